@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ondemand_envs import _checks
+from ondemand_envs._rendering import View, picture
 from ondemand_envs.spaces import Multiset
 
 Floats = NDArray[np.float64]
@@ -18,7 +19,7 @@ Observation = dict[str, Counts]
 Batch = Mapping[str, NDArray[Any]]
 
 
-class DailyEnv(gym.Env[Observation, Any], ABC):
+class DailyEnv(gym.Env[Any, Any], ABC):
     """An episode of `days` steps that observes multisets and the day, and acts in a unit box."""
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 10}  # noqa: RUF012 (as gym.Env has it)
@@ -34,13 +35,13 @@ class DailyEnv(gym.Env[Observation, Any], ABC):
         self.observation_space = gym.spaces.Dict({**blocks, "day": day})
         self.action_space = gym.spaces.Box(0, 1, (action_size,), np.float32)
         self._day = 0
-        self._blocks: Observation = {}  # empty until the first reset
+        self._today: Observation = {}  # empty until the first reset
         self._last_action: Floats | None = None
         self._last_reward = 0.0
 
     @abstractmethod
     def reward(self, observation: Batch, action: NDArray[Any], next_observation: Batch) -> Floats:
-        """The rewards of `n` steps, shape (n,). Every array given has a leading axis of length `n`."""
+        """The rewards of `n` steps, shape (n,), from arrays with a leading axis, or of one step without."""
 
     @abstractmethod
     def _start(self) -> Observation:
@@ -50,14 +51,17 @@ class DailyEnv(gym.Env[Observation, Any], ABC):
     def _advance(self, action: Floats) -> Observation:
         """Draw tomorrow's multisets."""
 
+    @abstractmethod
+    def _view(self) -> View:
+        """What there is to show today."""
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Go to day 0. There are no `options`."""
         super().reset(seed=seed)
         self._day, self._last_action, self._last_reward = 0, None, 0.0
-        self._blocks = self._start()
-        return self._observe(), {}
+        return self._observe(self._start()), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Play one day. A refused action changes nothing."""
@@ -65,15 +69,27 @@ class DailyEnv(gym.Env[Observation, Any], ABC):
         if self._day == self.days:
             raise ResetNeeded(f"The episode ended on day {self.days}: call reset() to start another.")
         action = self._checked(action)
-        today = self._batch_of_one()
-        self._blocks = self._advance(action)
+        yesterday, blocks = self._today, self._advance(action)
         self._day += 1
+        observation = self._observe(blocks)
         self._last_action = action
-        self._last_reward = float(self.reward(today, action[None], self._batch_of_one())[0])
-        return self._observe(), self._last_reward, self._day == self.days, False, {}
+        self._last_reward = float(self.reward(yesterday, action, self._today))
+        return observation, self._last_reward, self._day == self.days, False, {}
+
+    def render(self) -> Any:
+        """Today as text (`"ansi"`), as a uint8 picture (`"rgb_array"`), or None without a `render_mode`."""
+        if self.render_mode is None:
+            return None
+        self._require_reset("render")
+        view = self._view()
+        return view.text() if self.render_mode == "ansi" else picture(view)
+
+    def _headline(self) -> str:
+        earned = "" if self._last_action is None else f": earned {self._last_reward:.1f}"
+        return f"Day {self._day} of {self.days}{earned}"
 
     def _require_reset(self, method: str) -> None:
-        if not self._blocks:
+        if not self._today:
             raise ResetNeeded(f"The episode has not begun: call reset() before {method}().")
 
     def _checked(self, action: Any) -> Floats:
@@ -82,16 +98,15 @@ class DailyEnv(gym.Env[Observation, Any], ABC):
             raise ValueError(
                 f"The action must be an array of numbers of shape {self.action_space.shape}, not {action!r}."
             )
-        if not all(0 <= fraction <= 1 for fraction in fractions.tolist()):  # NaN fails too
-            raise ValueError(f"Every entry of the action must be a number from 0 to 1, not {action!r}.")
+        for fraction in fractions.tolist():
+            if not 0 <= fraction <= 1:  # NaN fails too
+                raise ValueError(f"Every entry of the action must be a number from 0 to 1, not {action!r}.")
         return fractions
 
-    def _observe(self) -> Observation:
-        observation = {name: counts.copy() for name, counts in self._blocks.items()}
-        observation["day"] = np.array([self._day], np.int64)
+    def _observe(self, blocks: Observation) -> Observation:
+        """Complete today's observation, and hand out a copy, which the caller is free to change."""
+        blocks["day"] = np.array([self._day], np.int64)
+        self._today, observation = blocks, {}
+        for name, counts in blocks.items():
+            observation[name] = counts.copy()
         return observation
-
-    def _batch_of_one(self) -> Batch:
-        batch = {name: counts[None] for name, counts in self._blocks.items()}
-        batch["day"] = np.array([[self._day]], np.int64)
-        return batch

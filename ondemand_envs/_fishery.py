@@ -1,5 +1,6 @@
 """The formulas of the fishing problem. `FishingEnv` states them and explains the constants."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from ondemand_envs._daily import Counts, Floats
 
 # Sets a lake's random stream apart, so that no noise or agent given the same seed repeats its draws.
 _LAKE_STREAM = int.from_bytes(b"lake")
+_SMALLEST_SAFE_MASS = 1e-250  # well clear of underflow
 
 
 def draw_means(species: int, lake_seed: int) -> Floats:
@@ -62,11 +64,22 @@ class Lake:
 
     def draw_catch(self, depth: float, rng: np.random.Generator) -> Counts:
         """One day's catch, shape (species,)."""
-        mean, size = self._mean_size(depth), -1.0
+        mean, size = float(self._mean_size(depth)), -1.0
         while size < 0:  # the mean is never negative, so at least half of the draws are kept
-            size = rng.normal(mean, self.fishery.catch_sd)
-        shares = self.shares(depth, self.fishery.net_radius)
-        return rng.multinomial(min(round(size), self.fishery.max_catch), shares)
+            size = mean + self.fishery.catch_sd * rng.standard_normal()
+        return rng.multinomial(min(round(size), self.fishery.max_catch), self.net_shares(depth))
+
+    def net_shares(self, depth: float) -> list[float]:
+        """`shares(depth, net_radius)` in plain floats, which for one depth is several times faster."""
+        radius, scale = self.fishery.net_radius, self.fishery.depth_sd * math.sqrt(2)
+        masses = []
+        for mean in self.means.tolist():
+            distance = abs(depth - mean)
+            masses.append(math.erfc((distance - radius) / scale) - math.erfc((distance + radius) / scale))
+        total = sum(masses)
+        if total < _SMALLEST_SAFE_MASS:
+            return self.shares(depth, radius).tolist()
+        return [mass / total for mass in masses]
 
     def expected_catch(self, depths: Floats) -> Floats:
         """The mean of `draw_catch`. Depths of shape (n,) give shape (n, species)."""

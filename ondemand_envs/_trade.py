@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,7 @@ _TIE = 1e-9  # utilities this close are equal to an exact maximiser
 
 @dataclass(frozen=True, eq=False)
 class Trade:
-    """Our rivals and what their shipments earn us. A rival has `options = max_shipments + 1` choices."""
+    """The constants of the problem."""
 
     stakes: Floats  # (rivals,)
     tastes: Floats  # (rivals, companies)
@@ -29,50 +28,52 @@ class Trade:
     openness_cost: float
     adjustment_cost: float
 
-    def stakes_on(self, day: int) -> Floats:
-        """What each rival has at stake, shape (rivals,)."""
-        if self.cycle == 0:
-            return self.stakes
-        phase = 2 * math.pi * (day % self.cycle_days) / self.cycle_days
-        return self.stakes * (1 + self.cycle * np.sin(phase + self._head_starts))
 
-    def slope(self, kept_share: Floats, shipments: Counts) -> Floats:
-        """The slope β that a rival infers from one action. The arguments broadcast."""
-        return kept_share / self._standing[shipments]
+class Rivals:
+    """How the rivals choose. A rival has `options = max_shipments + 1` numbers of shipments to pick from.
 
-    def choice_weights(self, stake: Floats, slope: Floats, shipments: Counts) -> Floats:
-        """Numbers proportional to the chance of each next number of shipments.
+    A step's arrays are so small that its cost is the number of numpy calls. Hence the tables made here, and
+    the arithmetic in place.
+    """
 
-        The arguments broadcast to shape (...), and the result has shape (..., options).
+    def __init__(self, trade: Trade) -> None:
+        self._exact = trade.rationality == math.inf
+        scale = 1.0 if self._exact else trade.rationality  # folded into the stakes and the costs
+        self._cycle_days = trade.cycle_days
+        openness = np.linspace(0, 1, trade.max_shipments + 1)
+        self._standing = openness + trade.belief_offset  # what a rival believes that we reward in proportion
+        self._standing_row = self._standing[None]
+        self._whole_share = np.ones(())
+        change = openness - openness[:, None]  # (today's options, tomorrow's)
+        self._costs = scale * (trade.openness_cost * openness**2 + trade.adjustment_cost * change**2)
+        count = len(trade.stakes)
+        turns = np.arange(trade.cycle_days)[:, None] / trade.cycle_days + np.arange(count) / count
+        stakes = scale * trade.stakes * (1 + trade.cycle * np.sin(2 * np.pi * turns))
+        self._stakes = np.repeat(stakes[..., None], len(openness), axis=-1)  # (cycle_days, rivals, options)
+
+    def stake(self, day: int, rival: int) -> float:
+        """What one rival has at stake on a day, scaled as `logits` takes it."""
+        return float(self._stakes[day % self._cycle_days, rival, 0])
+
+    def slopes(self, kept_shares: Floats, totals: Counts) -> Floats:
+        """The slopes β inferred from one action, by rivals with these shipments. The arguments broadcast."""
+        return kept_shares / self._standing[totals]
+
+    def logits(self, stakes: Floats | float, slopes: Floats, totals: Counts) -> Floats:
+        """The log chance of each next number of shipments, up to a constant, shape (n, options).
+
+        `slopes` and `totals` have shape (n,), and `stakes` is a number or has the shape of the result.
         """
-        expected_share = np.minimum(1.0, slope[..., None] * self._standing)
-        utility = stake[..., None] * expected_share - self._costs.take(shipments, axis=0)
-        shortfall = utility - utility.max(axis=-1, keepdims=True)
-        if self.rationality == math.inf:
-            return (shortfall >= -_TIE).astype(np.float64)
-        return np.exp(self.rationality * shortfall)
+        utility = np.minimum(self._whole_share, slopes[:, None].dot(self._standing_row))
+        utility *= stakes
+        utility -= self._costs.take(totals, 0)
+        if self._exact:
+            return np.where(utility >= utility.max(axis=1, keepdims=True) - _TIE, 0.0, -math.inf)
+        return utility
 
     def draw_totals(self, day: int, slopes: Floats, totals: Counts, rng: np.random.Generator) -> Counts:
         """Each rival's next number of shipments. All arrays have shape (rivals,)."""
-        cumulative = self.choice_weights(self.stakes_on(day), slopes, totals).cumsum(axis=1)
-        return (cumulative > rng.random((len(totals), 1)) * cumulative[:, -1:]).argmax(axis=1)
-
-    @cached_property
-    def _head_starts(self) -> Floats:
-        """How far each rival leads the business cycle, in radians, shape (rivals,)."""
-        return np.linspace(0, 2 * np.pi, len(self.stakes), endpoint=False)
-
-    @cached_property
-    def _openness(self) -> Floats:
-        return np.linspace(0, 1, self.max_shipments + 1)
-
-    @cached_property
-    def _standing(self) -> Floats:
-        """What a rival believes that we reward in proportion, by its shipments, shape (options,)."""
-        return self._openness + self.belief_offset
-
-    @cached_property
-    def _costs(self) -> Floats:
-        """A rival's cost by its shipments today and tomorrow, shape (options, options)."""
-        change = self._openness - self._openness[:, None]
-        return self.openness_cost * self._openness**2 + self.adjustment_cost * change**2
+        logits = self.logits(self._stakes[day % self._cycle_days], slopes, totals)
+        # Minus the log of an exponential is Gumbel noise, under which the largest logit is a softmax draw.
+        logits -= np.log(rng.standard_exponential(logits.shape))
+        return logits.argmax(1)

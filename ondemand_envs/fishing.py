@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ondemand_envs import _checks
 from ondemand_envs._daily import Batch, DailyEnv, Floats, Observation
 from ondemand_envs._fishery import Fishery, Lake, draw_means
+from ondemand_envs._fishing_view import FishingView
 from ondemand_envs.spaces import Multiset
 
 
@@ -97,7 +98,7 @@ class FishingEnv(DailyEnv):
         """The worth of the next catch, shape (n,), at the prices of the next observation's day.
 
         `next_observation` holds `"catch"` (n, species) and `"day"` (n, 1). Counts may be fractions, and a
-        fractional day is rounded.
+        fractional day is rounded. One step may be given without the leading axis.
         """
         day = np.asarray(next_observation["day"])[..., 0]
         if day.dtype.kind == "f":
@@ -111,6 +112,20 @@ class FishingEnv(DailyEnv):
 
     def _advance(self, action: Floats) -> Observation:
         return {"catch": self._drawn_lake().draw_catch(action.item(), self.np_random)}
+
+    def _view(self) -> FishingView:
+        lake = self._drawn_lake()
+        return FishingView(
+            headline=self._headline(),
+            means=lake.means,
+            depth_sd=lake.fishery.depth_sd,
+            net_depth=None if self._last_action is None else self._last_action.item(),
+            net_radius=lake.fishery.net_radius,
+            catch=self._today["catch"],
+            prices=lake.prices(self._day),
+            highest_price=lake.fishery.base_price + max(lake.fishery.price_premium, 0),
+            large_catch=lake.fishery.catch_mean + lake.fishery.catch_swing + 3 * lake.fishery.catch_sd,
+        )
 
     def _random_lake(self, lake_seed: int) -> Lake:
         return Lake(self._fishery, draw_means(self._species, lake_seed))

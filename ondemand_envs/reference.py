@@ -6,10 +6,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from scipy.special import softmax
 
 from ondemand_envs._daily import Floats
 from ondemand_envs._fishery import Lake
-from ondemand_envs._trade import Trade
+from ondemand_envs._trade import Rivals, Trade
 from ondemand_envs.fishing import FishingEnv
 from ondemand_envs.tariff import TariffEnv
 
@@ -77,18 +78,20 @@ def _rival_returns(trade: Trade, rival: int, days: int) -> tuple[float, float, f
     """One rival's part of the oracle, best constant and random returns, by backward induction."""
     shipments = np.arange(trade.max_shipments + 1)
     kept = _KEPT_SHARES[:, None]
+    rivals = Rivals(trade)
+    slopes = rivals.slopes(kept, shipments)  # (actions, states)
     worth = trade.tastes[rival] @ trade.shipment_values
-    rewards = worth * shipments + trade.home_value * (1 - kept)  # (actions, states)
+    rewards = worth * shipments + trade.home_value * (1 - kept)
 
     @lru_cache(maxsize=max(1, _CACHED_FLOATS // (rewards.size * len(shipments))))
     def transitions(stake: float) -> Floats:
         """Shape (actions, states, next states). Stakes recur with the business cycle."""
-        weights = trade.choice_weights(np.asarray(stake), trade.slope(kept, shipments), shipments)
-        return weights / weights.sum(axis=-1, keepdims=True)
+        logits = rivals.logits(stake, slopes.ravel(), np.tile(shipments, len(kept)))
+        return softmax(logits, axis=1).reshape(*slopes.shape, -1)
 
     oracle, random, constant = np.zeros(len(shipments)), np.zeros(len(shipments)), np.zeros(rewards.shape)
     for day in reversed(range(days)):
-        moves = transitions(trade.stakes_on(day)[rival])
+        moves = transitions(rivals.stake(day, rival))
         oracle = (rewards + moves @ oracle).max(axis=0)
         constant = rewards + np.matvec(moves, constant)
         random = np.trapezoid(rewards + moves @ random, _KEPT_SHARES, axis=0)

@@ -38,7 +38,7 @@ class Multiset(Box):
         """Draw one bag, every bag in the space being equally likely."""
         if mask is not None or probability is not None:
             raise ValueError("A Multiset is sampled uniformly: leave out mask and probability.")
-        # A flat Dirichlet-multinomial is uniform over the ways to split max_size. The extra part is unused room.
+        # A flat Dirichlet-multinomial is uniform over the splits of max_size. The last part is spare room.
         shares = self.np_random.dirichlet(np.ones(self.low.size + 1))
         return self.np_random.multinomial(self.max_size, shares)[:-1].reshape(self.shape)
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ondemand_envs import _checks
 from ondemand_envs._daily import Batch, Counts, DailyEnv, Floats, Observation
-from ondemand_envs._trade import Trade
+from ondemand_envs._tariff_view import TariffView
+from ondemand_envs._trade import Rivals, Trade
 from ondemand_envs.spaces import Multiset
 
 
@@ -83,42 +84,52 @@ class TariffEnv(DailyEnv):
             openness_cost=_checks.number("openness_cost", openness_cost, 0),
             adjustment_cost=_checks.number("adjustment_cost", adjustment_cost, 0),
         )
+        self._rivals = Rivals(self._trade)
+        self._tastes = list(self._trade.tastes)
         self._names = [f"shipments_{rival}" for rival in range(rivals)]
         blocks = {name: Multiset((companies,), max_shipments) for name in self._names}
         super().__init__(days, blocks, rivals, render_mode)
         self._totals = np.zeros(rivals, np.int64)
         self._slopes = np.zeros(rivals)
         self._home_values = np.full(rivals, self._trade.home_value)
+        self._home_at_full_tariffs = self._trade.home_value * (rivals + 1)
 
     def reward(self, observation: Batch, action: NDArray[Any], next_observation: Batch) -> Floats:
         """What the current shipments and the home market earn, shape (n,).
 
         `observation` holds each rival's shipments (n, companies), and `action` is (n, rivals). Counts may
-        be fractions.
+        be fractions. One step may be given without the leading axis.
         """
         shipments = np.asarray(observation[self._names[0]])
         for name in self._names[1:]:
             shipments = shipments + observation[name]
-        under_full_tariffs = self._trade.home_value * (len(self._names) + 1)
-        return shipments @ self._trade.shipment_values + under_full_tariffs - action @ self._home_values
+        home = self._home_at_full_tariffs - np.asarray(action).dot(self._home_values)
+        return shipments.dot(self._trade.shipment_values) + home
 
     def _start(self) -> Observation:
         return self._ship(np.full(len(self._names), self._trade.initial_shipments))
 
     def _advance(self, action: Floats) -> Observation:
-        trade = self._trade
-        slopes = trade.slope(action, self._totals)
-        if trade.memory > 0 and self._day > 0:
-            slopes = trade.memory * self._slopes + (1 - trade.memory) * slopes
+        slopes, memory = self._rivals.slopes(action, self._totals), self._trade.memory
+        if memory > 0 and self._day > 0:
+            slopes += memory * (self._slopes - slopes)
         self._slopes = slopes
-        return self._ship(trade.draw_totals(self._day, slopes, self._totals, self.np_random))
+        return self._ship(self._rivals.draw_totals(self._day, slopes, self._totals, self.np_random))
+
+    def _view(self) -> TariffView:
+        return TariffView(
+            headline=self._headline(),
+            tariffs=None if self._last_action is None else 1 - self._last_action,
+            shipments=np.stack([self._today[name] for name in self._names]),
+            max_shipments=self._trade.max_shipments,
+            shipment_values=self._trade.shipment_values,
+        )
 
     def _ship(self, totals: Counts) -> Observation:
         """Split each rival's total among the companies."""
         self._totals = totals
-        split = self.np_random.multinomial
-        orders = zip(self._names, totals.tolist(), self._trade.tastes, strict=True)
-        return {name: split(total, taste) for name, total, taste in orders}
+        splits = map(self.np_random.multinomial, totals.tolist(), self._tastes)
+        return dict(zip(self._names, splits))  # noqa: B905 (equal by construction, and strict=True is slow)
 
 
 def _checked_tastes(tastes: Any, rivals: int, companies: int) -> Floats:
