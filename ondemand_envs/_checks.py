@@ -23,9 +23,7 @@ def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
     return int(value)
 
 
-def number(
-    name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, allow_inf: bool = False
-) -> float:
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, allow_inf: bool = False) -> float:
     """A real number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")

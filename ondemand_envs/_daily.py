@@ -24,9 +24,7 @@ class DailyEnv(gym.Env[Any, Any], ABC):
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 10}  # noqa: RUF012 (as gym.Env has it)
 
-    def __init__(
-        self, days: int, blocks: Mapping[str, Multiset], action_size: int, render_mode: str | None
-    ) -> None:
+    def __init__(self, days: int, blocks: Mapping[str, Multiset], action_size: int, render_mode: str | None) -> None:
         if render_mode not in (None, "rgb_array", "ansi"):
             raise ValueError(f"render_mode must be 'rgb_array', 'ansi' or None, not {render_mode!r}.")
         self.render_mode = render_mode

@@ -23,9 +23,7 @@ class Multiset(Box):
     forms of it are plain boxes, which bound each count but not their sum.
     """
 
-    def __init__(
-        self, shape: Sequence[int], max_size: int, *, seed: int | np.random.Generator | None = None
-    ) -> None:
+    def __init__(self, shape: Sequence[int], max_size: int, *, seed: int | np.random.Generator | None = None) -> None:
         if not np.iterable(shape):
             raise TypeError(f"shape must be a tuple, such as (5,) for five kinds of item, not {shape!r}.")
         shape = tuple(_checks.whole("Every entry of shape", length, 1) for length in shape)

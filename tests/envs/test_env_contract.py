@@ -185,9 +185,7 @@ def test_reference_returns_looks_through_wrappers_and_leaves_the_episode_alone(e
     assert data_equivalence(play(env, 3), play(twin, 3), exact=True)
 
 
-@pytest.mark.parametrize(
-    "make", [lambda: gym.make("Pendulum-v1"), lambda: gym.make_vec(FISHING, 2), lambda: FISHING]
-)
+@pytest.mark.parametrize("make", [lambda: gym.make("Pendulum-v1"), lambda: gym.make_vec(FISHING, 2), lambda: FISHING])
 def test_reference_returns_refuses_anything_else(make):
     with pytest.raises(TypeError, match="single environment made as OnDemandFishing-v0"):
         reference_returns(make())

@@ -89,9 +89,7 @@ def test_far_from_every_species_the_nearest_takes_all():
     np.testing.assert_allclose(prices(FishingEnv(demand_swing=50), 1), [1, 1, 1, 1, 3])
 
 
-@pytest.mark.parametrize(
-    ("size_by_depth", "depth", "mean"), [(False, 0.25, 30), (True, 0.25, 35), (True, 0.75, 25)]
-)
+@pytest.mark.parametrize(("size_by_depth", "depth", "mean"), [(False, 0.25, 30), (True, 0.25, 35), (True, 0.75, 25)])
 def test_catch_size(size_by_depth, depth, mean):
     sizes = catches(depth, size_by_depth=size_by_depth).sum(axis=1)
     assert sizes.mean() == pytest.approx(mean, abs=0.2)

@@ -1,0 +1,184 @@
+"""The agent: two spaces in, one action at a time out."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ondemand_agent.baseline import Baseline
+from ondemand_agent.checks import check_count, check_number, check_type
+from ondemand_agent.controller import Controller
+from ondemand_agent.experience import StepLayout
+from ondemand_agent.exploration import EpsilonGreedy, Optimistic
+from ondemand_agent.forecast import Forecast, forecast
+from ondemand_agent.knowledge import Known, Learned
+from ondemand_agent.limits import Fence, Limits
+from ondemand_agent.model.declarations import Declarations, Transition
+from ondemand_agent.record import Record
+from ondemand_agent.replanning import TrustFactor
+from ondemand_agent.simulation.problem import Subsolver
+from ondemand_agent.step import Step
+from ondemand_agent.subsolvers.planner import Planner
+from ondemand_agent.threads import one_blas_thread
+
+_OPTIMISTIC = Optimistic()
+_REPLAN = TrustFactor(longest=4)
+_ENDLESS_DISCOUNT = 0.95
+
+
+class OnDemandAgent:
+    """Learns a model of the world from its one live episode, and acts on it.
+
+    Args:
+        observation_space: A `Multiset`, `Box`, `Discrete`, `MultiDiscrete` or `MultiBinary`, or a `Dict` of them.
+        action_space: Any of those but a `Multiset`, and bounded.
+        horizon: How many steps will be observed in all, or `None` for no known end.
+        discount: The weight of each next reward; by default 1 with a horizon, and 0.95 without.
+        transition: `Known` or `Learned` for the whole observation, or a dict of them by block name.
+            Blocks not named are learned.
+        reward: `Known`, or `Learned` as it is by default.
+        termination: `Known`: which steps end the episode. By default none do.
+        subsolver: Anything with `solve(problem) -> policy`; by default `Planner()`.
+        exploration: `Optimistic()`, `EpsilonGreedy()`, or `None` for none.
+        replan: How long a policy serves; by default `TrustFactor(longest=4)`.
+        limits: What `act` may never return.
+        baseline: The rule in use today, `observation -> action`, followed until the model knows better.
+        journal: The path of a file that keeps every observed step. An existing one is resumed.
+        seed: The same seed and the same calls give the same actions.
+    """
+
+    def __init__(
+        self,
+        observation_space: gym.Space,
+        action_space: gym.Space,
+        *,
+        horizon: int | None = None,
+        discount: float | None = None,
+        transition: Transition = None,
+        reward: Known | Learned | None = None,
+        termination: Known | None = None,
+        subsolver: Subsolver | None = None,
+        exploration: Optimistic | EpsilonGreedy | None = _OPTIMISTIC,
+        replan: TrustFactor | None = None,
+        limits: Limits | None = None,
+        baseline: Callable[[Any], Any] | None = None,
+        journal: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        check_count("horizon", horizon)
+        check_count("seed", seed, least=0)
+        if discount is None:
+            discount = _ENDLESS_DISCOUNT if horizon is None else 1.0
+        check_number("discount", discount, 0, 1)
+        check_type("exploration", exploration, (Optimistic, EpsilonGreedy), "Optimistic(), EpsilonGreedy() or None")
+        check_type("replan", replan, TrustFactor, "TrustFactor(growth, longest)")
+        check_type("limits", limits, Limits, "Limits(max_change, allowed)")
+        self._horizon = None if horizon is None else int(horizon)
+        self._layout = StepLayout(observation_space, action_space)
+        declarations = Declarations(self._layout, transition, reward, termination)
+        self._controller = Controller(
+            declarations,
+            Fence(limits or Limits(), self._layout, declarations.estimated),
+            _checked(Planner() if subsolver is None else subsolver, self._layout),
+            exploration,
+            replan or _REPLAN,
+            None if baseline is None else Baseline(baseline, self._layout),
+            self._horizon,
+            float(discount),
+            np.random.SeedSequence(seed),
+        )
+        self._record = Record(self._layout, journal)  # Last, so that a refused argument leaves no file.
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The observed steps, in order. History from `learn_from` is not among them."""
+        return tuple(map(self._layout.step, self._record.observed()))
+
+    def act(self, observation: Any) -> Any:
+        """Advise an element of the action space; the same one if asked again.
+
+        Raises:
+            RuntimeError: The episode has terminated or reached its horizon.
+            ValueError: The observation is not in its space, or the limits permit no action.
+        """
+        elapsed = len(self._record.observed())
+        if ending := self._ending():
+            raise RuntimeError(f"The episode is over: {ending}")
+        row = _read(self._layout.observation.read, observation, f"act at step {elapsed}")
+        with one_blas_thread():
+            return self._layout.action.element(self._controller.advise(self._record.experience(), row, elapsed))
+
+    def observe(
+        self,
+        observation: Any,
+        action: Any,
+        reward: Any,
+        next_observation: Any,
+        terminated: bool = False,
+        *,
+        key: Any = None,
+        replace: bool = False,
+    ) -> None:
+        """Record a step with the action really taken, and use up one step of the horizon.
+
+        With a journal, it returns only once the step is safe on disk. A `key`, such as a date, makes a
+        retry harmless: the same key and content is a no-op, and other content raises unless `replace=True`.
+        """
+        self._record.observe(Step(observation, action, reward, next_observation, terminated), key, replace)
+
+    def learn_from(self, steps: Iterable[Step]) -> None:
+        """Add past steps, which use no horizon and are not journalled. If one is refused, none is added.
+
+        An `action` or a `reward` of `None` trains the models that do not need it.
+        """
+        self._record.add_history(steps)
+
+    def forecast(self, observation: Any, action: Any, level: float = 0.9) -> Forecast:
+        """The `.reward` and `.next_observation` to expect, each with a `.mean`, a `.low` and a `.high`.
+
+        The interval is central, holds the outcome with probability `level`, and is free of optimism.
+
+        Raises:
+            RuntimeError: There is nothing to learn from yet.
+        """
+        if not 0 < level < 1:
+            raise ValueError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
+        row = _read(self._layout.observation.read, observation, "forecast")
+        action_row = _read(self._layout.action.read, action, "forecast")
+        with one_blas_thread():
+            world = self._controller.world(self._record.experience())
+            if world.untrained or not len(world.experience):
+                raise RuntimeError(
+                    f"There is no step to learn {' and '.join(world.untrained) or 'anything'} from yet. Call observe, "
+                    "or learn_from with the actions and rewards that the models need."
+                )
+            return forecast(world, row, action_row, level)
+
+    def _ending(self) -> str | None:
+        """Why no step is left, if none is."""
+        observed = self._layout.experience(self._record.observed())
+        if observed.terminated.any():
+            return "a step was observed with terminated=True. Build a new agent, and give it these steps as history."
+        if self._horizon is not None and len(observed) >= self._horizon:
+            return f"its horizon of {self._horizon} steps is used up. Build an agent with a longer one, or with None."
+        return None
+
+
+def _read(reader: Callable[[Any], np.ndarray], value: Any, where: str) -> np.ndarray:
+    try:
+        return reader(value)
+    except ValueError as error:
+        raise ValueError(f"In {where}, {error}") from None
+
+
+def _checked(subsolver: Any, layout: StepLayout) -> Subsolver:
+    if isinstance(subsolver, type) or not callable(getattr(subsolver, "solve", None)):
+        raise TypeError(
+            f"subsolver cannot be {subsolver!r}. Pass Planner(), SB3Subsolver(algorithm), "
+            "or an object with a method solve(problem) -> policy."
+        )
+    if hasattr(subsolver, "_check_actions"):
+        subsolver._check_actions(layout.action)
+    return subsolver

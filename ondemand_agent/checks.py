@@ -1,0 +1,24 @@
+"""Checks of the plain arguments that several classes take."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Refuse anything but `None` or a whole number from `least` up."""
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or value < least):
+        raise ValueError(f"{name} must be an int of at least {least}, or None, not {value!r}.")
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    """Refuse anything but a number from `low` to `high`."""
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        allowed = f"from {low} to {high}" if math.isfinite(high) else f"of at least {low}"
+        raise ValueError(f"{name} must be a number {allowed}, not {value!r}.")
+
+
+def check_type(name: str, value: Any, kinds: Any, remedy: str) -> None:
+    """Refuse anything but `None` or an instance of `kinds`."""
+    if value is not None and not isinstance(value, kinds):
+        raise TypeError(f"{name} cannot be {value!r}. Pass {remedy}.")

@@ -1,0 +1,144 @@
+"""One block of a space: its bounds, and its values as flat rows."""
+
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ondemand_envs import Multiset
+
+Array = NDArray[Any]
+
+LARGEST_WHOLE = 2.0**53  # Rows are float64, which skips whole numbers beyond this.
+_SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class Kind(Enum):
+    NUMBERS = "numbers"
+    MULTISET = "multiset"
+    CATEGORIES = "categories"
+
+
+def feature_count(label: str, space: spaces.Space) -> int:
+    """How many features the space makes: one per number, and one per value of a category."""
+    if not isinstance(space, _SUPPORTED):
+        raise ValueError(
+            f"{label} is a {type(space).__name__}, which is not supported. Use Box, Discrete, MultiDiscrete, "
+            "MultiBinary or Multiset, alone or as the values of one flat Dict."
+        )
+    count = spaces.flatdim(space)
+    if not count:
+        raise ValueError(f"{label} holds no values. Leave it out of the space.")
+    return count
+
+
+class Block:
+    """One key of a `Dict` space, or the whole of any other, as `columns` of a flat row."""
+
+    def __init__(self, name: str, label: str, space: Any, first_column: int) -> None:
+        self.name = name
+        self.label = label
+        self.space = space
+        self.shape: tuple[int, ...] = space.shape
+        self.width = int(np.prod(self.shape))
+        self.columns = slice(first_column, first_column + self.width)
+        self.whole = space.dtype.kind != "f"
+        self.max_size = space.max_size if isinstance(space, Multiset) else None
+        if isinstance(space, spaces.Box):
+            self.kind = Kind.MULTISET if isinstance(space, Multiset) else Kind.NUMBERS
+            low, high = space.low, space.high
+        else:
+            self.kind = Kind.CATEGORIES
+            low, high = _category_bounds(space)
+        limit = LARGEST_WHOLE if self.whole else np.inf
+        self.low, self.high = (np.ravel(end).astype(float).clip(-limit, limit) for end in (low, high))
+
+    def read(self, value: Any) -> Array:
+        """One value, however the user holds it, as a row (width,). It must be in the space."""
+        row = self.shaped(value)
+        if not self.whole:
+            with np.errstate(over="ignore"):
+                row = row.astype(self.space.dtype).astype(float)
+        elif (row != np.rint(row)).any():
+            raise ValueError(f"{self.label} takes whole numbers, not {row[row != np.rint(row)][0]}. Round it.")
+        outside = np.flatnonzero((row < self.low) | (row > self.high) | np.isinf(row))
+        if len(outside):
+            at = outside[0]
+            raise ValueError(
+                f"{self.label} holds {row[at]:.9g}, outside its space's range of {self.low[at]:.9g} to "
+                f"{self.high[at]:.9g}. Correct the value, or build the agent with a wider space."
+            )
+        if self.max_size is not None and row.sum() > self.max_size:
+            raise ValueError(
+                f"{self.label} holds {row.sum():.0f} items, outside its space's max_size of {self.max_size}. "
+                "Correct the counts, or build the agent with a larger max_size."
+            )
+        return row
+
+    def shaped(self, value: Any) -> Array:
+        """One value of the right shape as a row (width,), whether or not it is within bounds."""
+        array = self._numbers(value)
+        if array.shape != self.shape and not array.size == self.width == 1:
+            raise ValueError(f"{self.label} has shape {array.shape}. Give it shape {self.shape}.")
+        return array.ravel()
+
+    def rows(self, values: Any, count: int) -> Array:
+        """A batch of `count` values as rows (count, width), whether or not they are within bounds."""
+        array = self._numbers(values)
+        wanted = (count, *self.shape)
+        if array.shape != wanted and not (self.width == 1 and array.shape in ((count,), (count, 1))):
+            raise ValueError(
+                f"{self.label} has shape {array.shape} for a batch of {count}. "
+                f"Give it shape {wanted}, with the batch axis first."
+            )
+        return array.reshape(count, self.width)
+
+    def clip(self, rows: Array) -> Array:
+        """Rows (n, width) brought into the space."""
+        rows = rows.clip(self.low, self.high)
+        if not self.whole:
+            return rows.astype(self.space.dtype).astype(float)
+        rows = np.rint(rows)
+        if self.max_size is not None:
+            shrink = self.max_size / np.maximum(rows.sum(axis=1, keepdims=True), max(self.max_size, 1))
+            rows = np.diff(np.rint(np.cumsum(rows * shrink, axis=1)), axis=1, prepend=0)
+        return rows
+
+    def batch(self, rows: Array, estimated: bool = False) -> Array:
+        """Rows (n, width) as values (n, *shape). Estimated numbers keep their fractions."""
+        values = rows.reshape(len(rows), *self.shape)
+        if not estimated or self.kind is Kind.CATEGORIES:
+            return values.astype(self.space.dtype)
+        return values.astype(np.int64 if self.whole and (values == np.rint(values)).all() else float)
+
+    def describe(self) -> dict[str, Any]:
+        """The space in plain values."""
+        names = {Kind.NUMBERS: "Box", Kind.MULTISET: "Multiset", Kind.CATEGORIES: "Categories"}
+        return {
+            "kind": names[self.kind],
+            "shape": list(self.shape),
+            "dtype": self.space.dtype.name,
+            "low": [float(end) if np.isfinite(end) else None for end in self.low],
+            "high": [float(end) if np.isfinite(end) else None for end in self.high],
+        }
+
+    def _numbers(self, value: Any) -> Array:
+        try:
+            array = np.array(value, dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(
+                f"{self.label} is missing a value or is not numeric: {value!r:.80}. "
+                f"Give it numbers of shape {self.shape}."
+            ) from None
+        if not np.isfinite(array).all():
+            raise ValueError(f"{self.label} has a missing (NaN or None) or infinite value. Fill in a number.")
+        return array
+
+
+def _category_bounds(space: Any) -> tuple[Any, Any]:
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape), np.ones(space.shape)
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return space.start, space.start + (counts - 1)

@@ -1,0 +1,41 @@
+"""What the model expects of an action, with honest intervals."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ondemand_agent.encoding import Array
+from ondemand_agent.model.chance import Scenarios
+from ondemand_agent.model.world import World
+
+_SCENARIOS = 2000
+
+
+class Interval(NamedTuple):
+    """A mean and a central interval. For an observation, each is shaped like one, in floats."""
+
+    mean: Any
+    low: Any
+    high: Any
+
+
+class Forecast(NamedTuple):
+    reward: Interval
+    next_observation: Interval
+
+
+def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
+    """The forecast for one observation row and action row, with noise and without optimism."""
+    scenarios = Scenarios(0, _SCENARIOS)
+    outcome = world.step(observation[None], action[None], scenarios)
+    rewards = outcome.rewards + world.reward_errors(outcome, Scenarios(1, _SCENARIOS))
+    layout = world.declarations.layout.observation
+
+    def summary(samples: Array) -> list[Array]:
+        low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return [np.where(np.ptp(samples, axis=0) > 0, samples.mean(axis=0), low), low, high]
+
+    def shaped(row: Array) -> Any:
+        return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
+
+    return Forecast(Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following))))

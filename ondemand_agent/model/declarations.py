@@ -1,0 +1,120 @@
+"""The user's `Known` and `Learned`, checked against the spaces and made ready to call."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ondemand_agent.checks import check_type
+from ondemand_agent.encoding import Array, Block
+from ondemand_agent.experience import StepLayout
+from ondemand_agent.knowledge import Known, Learned
+from ondemand_agent.model.chance import Chance, Scenarios
+from ondemand_agent.model.functions import UserFunction
+from ondemand_agent.model.inputs import Inputs, inputs_of
+
+Transition = Known | Learned | Mapping[str, Known | Learned] | None
+_EITHER = "Known(function) or Learned(...)"
+
+
+class KnownTransition:
+    """The next value of one block or, with `block=None`, of the whole observation."""
+
+    def __init__(self, function: UserFunction, layout: StepLayout, block: Block | None) -> None:
+        self.function = function
+        self.columns = slice(None) if block is None else block.columns
+        self._space = layout.observation if block is None else block
+        self._categorical = layout.observation.categorical[self.columns]
+
+    def __call__(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+        if not self.function.samples:
+            return self._draw(rows)
+        draws = chance.call(self._draw, rows)
+        if draws.shape[1] == 1:
+            return draws[:, 0]
+        votes = (draws[:, :, None] == draws[:, None]).sum(axis=2)
+        commonest = np.take_along_axis(draws, votes.argmax(axis=1)[:, None], axis=1)[:, 0]
+        return self._space.clip(np.where(self._categorical, commonest, draws.mean(axis=1)))
+
+    def _draw(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
+        answer = self.function(rows, rng)
+        try:
+            return self._space.clip(self._space.rows(answer, len(rows[0])))
+        except ValueError as error:
+            raise ValueError(f"{self.function.label} returned a bad value: {error}") from None
+
+
+def known_column(function: UserFunction, rows: tuple[Array, ...], chance: Chance) -> Array:
+    """A known reward or termination (n,)."""
+    if isinstance(chance, Scenarios):
+        chance = replace(chance, seed=chance.seed + 1)  # Not the very draws that the transition had.
+    return chance.call(function.column, rows).mean(axis=1) if function.samples else function.column(rows)
+
+
+class Declarations:
+    """Which parts of the world are known, and what each of the others is learned from."""
+
+    def __init__(
+        self,
+        layout: StepLayout,
+        transition: Transition,
+        reward: Known | Learned | None,
+        termination: Known | None,
+    ) -> None:
+        check_type("transition", transition, (Known, Learned, Mapping), f"{_EITHER}, or a dict of them")
+        check_type("reward", reward, (Known, Learned), _EITHER)
+        check_type("termination", termination, Known, "Known(function)")
+        self.layout = layout
+        blocks = layout.observation.blocks
+        by_block = _by_block(transition, blocks)
+        learned = {name: knowledge for name, knowledge in by_block.items() if isinstance(knowledge, Learned)}
+        self.estimated = frozenset(learned)
+
+        def bind(known: Known, what: str, arity: int) -> UserFunction:
+            return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated)
+
+        self.learned: list[tuple[Block, Learned, Inputs]] = [
+            (blocks[name], knowledge, inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated))
+            for name, knowledge in learned.items()
+        ]
+        if isinstance(transition, Known):
+            self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
+        else:
+            self.known = [
+                KnownTransition(bind(knowledge, f"transition of {name!r}", 2), layout, blocks[name])
+                for name, knowledge in by_block.items()
+                if isinstance(knowledge, Known)
+            ]
+        self.known_columns = layout.observation.per_column(lambda block: block.name not in learned)
+        self.reward: UserFunction | Inputs = (
+            bind(reward, "reward", 3)
+            if isinstance(reward, Known)
+            else inputs_of(reward or Learned(), "the reward", 3, layout, self.estimated)
+        )
+        self.termination = None if termination is None else bind(termination, "termination", 3)
+
+    def try_out(self, observation: Array, action: Array) -> None:
+        """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
+        # A batch as long as no block is wide shows up a missing or transposed batch axis.
+        widths = {length for block in self.layout.observation.blocks.values() for length in block.shape}
+        count = min(set(range(2, len(widths) + 3)) - widths)
+        rows = (np.tile(observation, (count, 1)), np.tile(action, (count, 1)))
+        following, chance = rows[0].copy(), Scenarios(0, count)
+        for known in self.known:
+            following[:, known.columns] = known(rows, chance)
+        for _, _, inputs in self.learned:
+            inputs(rows)
+        for function in (self.reward, self.termination):
+            if function is not None:
+                (function.column if isinstance(function, UserFunction) else function)((*rows, following))
+
+
+def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Known | Learned]:
+    if not isinstance(transition, Mapping):
+        return dict.fromkeys(blocks, transition or Learned())
+    for name, knowledge in transition.items():
+        if name not in blocks:
+            raise ValueError(f"transition names an unknown block, {name!r}. Choose from {list(blocks)}.")
+        check_type(f"transition[{name!r}]", knowledge, (Known, Learned), _EITHER)
+    return {name: transition.get(name) or Learned() for name in blocks}

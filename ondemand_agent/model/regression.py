@@ -1,0 +1,143 @@
+"""Gaussian-process regression in the user's units, which refits only when that is worth it."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ondemand_agent.encoding import Array
+from ondemand_agent.model.gp import fit_kernel
+from ondemand_agent.model.kernel import Kernel, Roles
+from ondemand_agent.model.posterior import Posterior, select_centres
+from ondemand_agent.model.scaling import spans
+
+_REFIT_GROWTH = 1.3
+_RESCALE_RATIO = 2.0  # Data that has spread out this much since the last fit calls for a new one.
+_MOST_FIT_ROWS = 200
+_RECENT = slice(-512, None)  # The rows whose errors stand for the noise.
+_CONSTANT_NOISE = 1e-4
+
+
+class Sample(NamedTuple):
+    """What a regression learns from."""
+
+    x: Array  # (n, d)
+    y: Array  # (n, k)
+    roles: Roles
+    widths: Array  # (d,), the distance between each input's bounds
+    fallback_sd: Array  # (k,), the size of a surprise in an output that has not varied yet
+    pooled: bool = False  # Whether the outputs share their units, and so one scale.
+
+
+class Scales(NamedTuple):
+    x_centre: Array
+    x_span: Array
+    y_centre: Array
+    y_sd: Array
+    constant: bool
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        x, y = (values if len(values) else np.zeros((1, values.shape[1])) for values in sample[:2])
+        x_span = spans(x, sample.widths, 2.0)
+        x_span = np.where(sample.roles.action & (sample.widths > 0), sample.widths, x_span)
+        y_sd = y.std(axis=0)
+        if sample.pooled:
+            y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
+        varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
+        y_sd = np.where(varies, y_sd, sample.fallback_sd)
+        return cls(x.mean(axis=0), x_span, y.mean(axis=0), y_sd, not varies.any())
+
+    def inputs(self, x: Array) -> Array:
+        return (x - self.x_centre) / self.x_span
+
+    def apply(self, sample: Sample) -> tuple[Array, Array]:
+        return self.inputs(sample.x), (sample.y - self.y_centre) / self.y_sd
+
+    def resembles(self, other: Self) -> bool:
+        ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
+        return self.constant == other.constant and bool(np.abs(np.log(ratios)).max() < np.log(_RESCALE_RATIO))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    scales: Scales
+    posterior: Posterior
+    fitted_at: int
+
+    @classmethod
+    def fit(cls, sample: Sample, warm: Kernel | None = None, *, restart: bool = False) -> Self:
+        """Fit hyperparameters from `warm`, and from the defaults too on a `restart` or a failure."""
+        scales = Scales.of(sample)
+        x, y = scales.apply(sample)
+        default = Kernel.default(sample.roles)
+        if warm is not None and not all(map(np.array_equal, warm.roles, sample.roles)):
+            warm = None
+        if scales.constant:
+            # A fit would conclude that nothing can ever change, and all exploring would stop.
+            kernel = default.with_noise(_CONSTANT_NOISE)
+        else:
+            kernel = _best_kernel(warm, default, restart, x, y)
+        return cls(scales, Posterior.condition(kernel, x, y), len(x))
+
+    def is_stale(self, sample: Sample) -> bool:
+        """Whether `sample` has outgrown these hyperparameters."""
+        return (
+            len(sample.x) >= self.fitted_at * _REFIT_GROWTH
+            or not all(map(np.array_equal, self.posterior.kernel.roles, sample.roles))
+            or not self.scales.resembles(Scales.of(sample))
+        )
+
+    def conditioned(self, sample: Sample) -> Self:
+        """The same hyperparameters, on new data."""
+        return replace(self, posterior=self.posterior.updated(*self.scales.apply(sample)))
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        """Means (n, k), and doubts (n, k): the posterior's standard deviations, without noise."""
+        mean, variance = self.posterior.predict(self.scales.inputs(x))
+        return self.scales.y_centre + mean * self.scales.y_sd, np.sqrt(variance)[:, None] * self.scales.y_sd
+
+    def correlation(self, x: Array) -> Array:
+        """The posterior correlation (n,) of the function at each input with its value at the first."""
+        return self.posterior.correlation(self.scales.inputs(x))
+
+    @property
+    def noise_sd(self) -> Array:
+        """The fitted noise (k,)."""
+        return np.sqrt(self.posterior.kernel.noise) * self.scales.y_sd
+
+    @cached_property
+    def held_out(self) -> tuple[Array, Array]:
+        """For the most recent rows, each predicted from the rest: the means (n, k) and surprises (n, k).
+
+        A surprise is the error in predicted standard deviations.
+        """
+        errors, variances = self.posterior.leave_one_out(_RECENT)
+        means = self.scales.y_centre + (self.posterior.y[_RECENT] - errors) * self.scales.y_sd
+        return means, errors / np.sqrt(variances)[:, None]
+
+
+def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, x: Array, y: Array) -> Kernel:
+    rows = _fit_rows(warm or default, x)
+    attempts = [[default]] if warm is None else [[warm, default]] if restart else [[warm], [default]]
+    for starts in attempts:
+        try:
+            return fit_kernel(starts, x[rows], y[rows])
+        except np.linalg.LinAlgError as error:
+            cause = error
+    kept = "default" if warm is None else "last good"
+    warnings.warn(f"A fit failed ({cause}), so the {kept} hyperparameters are kept.", RuntimeWarning, 2)
+    return warm or default
+
+
+def _fit_rows(kernel: Kernel, x: Array) -> Array:
+    """Indices of a bounded sample of rows: the rare inputs, which exploring paid for, and an even spread."""
+    if len(x) <= _MOST_FIT_ROWS:
+        return np.arange(len(x))
+    centres = select_centres(kernel, x, len(x))[0][: _MOST_FIT_ROWS // 4]
+    rare = np.array([(x == centre).all(axis=1).argmax() for centre in centres])
+    others = np.setdiff1d(np.arange(len(x)), rare)
+    # A fixed shuffle, since every k-th row could be one and the same weekday.
+    return np.union1d(rare, np.random.default_rng(0).permutation(others)[: _MOST_FIT_ROWS - len(rare)])

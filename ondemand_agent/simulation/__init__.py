@@ -1,0 +1,1 @@
+"""The learned world as a problem to solve, with optimism and limits applied."""

@@ -1,0 +1,1 @@
+"""The subsolvers that come with the library."""

@@ -1,0 +1,71 @@
+"""The default subsolver: a search over sequences of actions, repeated at every step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ondemand_agent.checks import check_count
+from ondemand_agent.encoding import Array
+from ondemand_agent.simulation.problem import Policy, SimulatedProblem
+from ondemand_agent.simulation.simulator import Simulator, Situation
+from ondemand_agent.subsolvers.search import Search
+
+_DEEPEST = 20
+_PAIRS = 16
+_EFFECT_COVERED = 0.85
+_REMEASURE_GROWTH = 1.1
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Plans `lookahead` steps ahead, takes the first, and plans again.
+
+    With `None` it looks as far as today's action still moves the rewards, up to 20 steps.
+    """
+
+    lookahead: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("lookahead", self.lookahead)
+
+    def solve(self, problem: SimulatedProblem) -> Policy:
+        """A policy that searches the problem's model afresh from each state it is given."""
+        simulator, start = problem._simulator, problem._situation
+        notes: _Notes = simulator.memory.setdefault(self, _Notes())
+        steps = len(simulator.world.experience)
+        if self.lookahead is None and steps >= notes.measured_at * _REMEASURE_GROWTH:
+            notes.depth, notes.measured_at = measure_depth(simulator, start), max(steps, 1)
+        depth = self.lookahead or notes.depth
+
+        def policy(state: Array) -> object:
+            (observation,), (elapsed,), (last,) = problem._codec.decode(np.asarray(state, dtype=float)[None])
+            rng = np.random.default_rng([simulator.seed, int(elapsed)])
+            hints = np.vstack([start.anchors, simulator.world.experience.actions_taken[-1:]])
+            situation = Situation(
+                observation, int(elapsed), last, simulator.fence.anchors(observation, last, hints, rng)
+            )
+            search = Search(simulator, situation, int(max(1, min(depth, simulator.steps_left(situation)))), rng)
+            notes.plan = search.best_plan(notes.plan)
+            return simulator.layout.action.element(notes.plan[0])
+
+        return policy
+
+
+@dataclass
+class _Notes:
+    depth: int = 1
+    measured_at: int = 0
+    plan: Array | None = None
+
+
+def measure_depth(simulator: Simulator, situation: Situation) -> int:
+    """How many steps hold most of the first action's effect on the rewards, between plans that differ only in it."""
+    layout, rng = simulator.layout.action, np.random.default_rng(simulator.seed)
+    depth = int(min(_DEEPEST, simulator.steps_left(situation)))
+    plans = np.tile(layout.sample(rng, _PAIRS * depth).reshape(_PAIRS, depth, -1), (2, 1, 1))
+    plans[:_PAIRS, 0] = layout.sample(rng, _PAIRS)
+    rewards = simulator.rollout(situation, plans, Search.chances(simulator, depth, _PAIRS))[1]
+    effect = np.cumsum(np.abs(rewards[:_PAIRS] - rewards[_PAIRS:]).mean(axis=0))
+    if not effect[-1]:
+        return depth
+    return min(depth, int(np.searchsorted(effect, _EFFECT_COVERED * effect[-1])) + 1)
