@@ -133,12 +133,12 @@ class Controller:
     def _solve(self, simulator: Simulator, situation: Situation) -> _Solution:
         if isinstance(self.exploration, Optimistic) and simulator.world.learns_from_actions:
             simulator = simulator.optimistic(situation, self._rng(_Stream.OPTIMISM, situation.elapsed))
-        problem = SimulatedProblem(simulator, situation)
+        serves = int(min(steps_served(self.replan, situation.elapsed + 1), simulator.steps_left(situation)))
+        problem = SimulatedProblem(simulator, situation, serves)
         policy = self.subsolver.solve(problem)
         if not callable(policy):
             raise TypeError(f"The subsolver's solve returned {policy!r:.80}. Return a function, state -> action.")
-        expires = situation.elapsed + steps_served(self.replan, situation.elapsed + 1)
-        return _Solution(policy, problem, expires, simulator.world.experience.revision)
+        return _Solution(policy, problem, situation.elapsed + serves, simulator.world.experience.revision)
 
     def _rng(self, stream: _Stream, elapsed: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seeds.entropy, spawn_key=(stream, elapsed)))

@@ -28,7 +28,8 @@ class SimulatedProblem:
         discount: The weight of each next reward.
     """
 
-    def __init__(self, _simulator: Simulator, _situation: Situation) -> None:
+    def __init__(self, _simulator: Simulator, _situation: Situation, _serves: int) -> None:
+        self._serves = _serves  # How many real steps the policy will be used for.
         self._simulator = _simulator
         self._situation = _situation
         self._codec = StateCodec(_simulator, _situation)
