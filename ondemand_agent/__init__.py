@@ -9,6 +9,7 @@ from ondemand_agent.replanning import TrustFactor
 from ondemand_agent.simulation.problem import SimulatedProblem
 from ondemand_agent.step import Step
 from ondemand_agent.subsolvers.planner import Planner
+from ondemand_agent.subsolvers.sb3 import SB3Subsolver
 
 __all__ = [
     "EpsilonGreedy",
@@ -18,6 +19,7 @@ __all__ = [
     "OnDemandAgent",
     "Optimistic",
     "Planner",
+    "SB3Subsolver",
     "SimulatedProblem",
     "Step",
     "TrustFactor",
