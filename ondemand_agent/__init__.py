@@ -5,6 +5,7 @@ from ondemand_agent.episode import run_episode
 from ondemand_agent.exploration import EpsilonGreedy, Optimistic
 from ondemand_agent.knowledge import Known, Learned
 from ondemand_agent.limits import Limits
+from ondemand_agent.plots import plot_belief
 from ondemand_agent.replanning import TrustFactor
 from ondemand_agent.simulation.problem import SimulatedProblem
 from ondemand_agent.step import Step
@@ -23,5 +24,6 @@ __all__ = [
     "SimulatedProblem",
     "Step",
     "TrustFactor",
+    "plot_belief",
     "run_episode",
 ]

@@ -29,6 +29,8 @@ class DailyEnv(gym.Env[Any, Any], ABC):
             raise ValueError(f"render_mode must be 'rgb_array', 'ansi' or None, not {render_mode!r}.")
         self.render_mode = render_mode
         self.days = _checks.whole("days", days, 1)
+        # Gymnasium has a place for a time limit, but none for the length of a problem that ends by itself.
+        self.metadata = {**self.metadata, "episode_length": self.days}
         day = gym.spaces.Box(0, self.days, (1,), np.int64)
         self.observation_space = gym.spaces.Dict({**blocks, "day": day})
         self.action_space = gym.spaces.Box(0, 1, (action_size,), np.float32)

@@ -1,0 +1,43 @@
+"""Errors and warnings as plain sentences on stderr."""
+
+import re
+import traceback
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+import typer
+
+_GYMNASIUM_DRESSING = re.compile(r"\x1b\[\d+m(WARN: )?")
+
+
+def tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """End a failure with one message and status 1. Warnings wait for success, so that they never bury it."""
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            yield
+        except Exception as error:
+            # The library refuses input with these, in words written for the user.
+            tell(f"Error: {error if isinstance(error, ValueError | TypeError | ImportError) else located(error)}")
+            raise typer.Exit(1) from None
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        tell(f"Warning: {_GYMNASIUM_DRESSING.sub('', message)}")
+
+
+def located(error: BaseException) -> str:
+    """An unforeseen error with its type and place, which stand in for a traceback."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})."
+
+
+def suggestion(typed: str, names: Iterable[str]) -> str:
+    """A question that offers the name closest to what was typed, with a space after it; or nothing."""
+    by_lower_case = {name.lower(): name for name in names}
+    closest = get_close_matches(typed.lower(), by_lower_case, n=1)
+    return f"Did you mean {by_lower_case[closest[0]]}? " if closest else ""

@@ -1,0 +1,75 @@
+"""From the command's options to an agent."""
+
+import inspect
+from typing import Any
+
+from gymnasium import Space, spaces
+
+from ondemand_agent.agent import OnDemandAgent
+from ondemand_agent.cli.environment import Problem
+from ondemand_agent.cli.messages import suggestion
+from ondemand_agent.exploration import EpsilonGreedy
+from ondemand_agent.knowledge import Known, Learned
+from ondemand_agent.model.declarations import Transition
+from ondemand_agent.replanning import TrustFactor
+from ondemand_agent.subsolvers.sb3 import ALGORITHM_NAMES, SB3Subsolver, algorithm_named
+from ondemand_envs import Multiset
+
+_PLANNER = "planner"
+SUBSOLVER_NAMES = (_PLANNER, *ALGORITHM_NAMES)
+
+
+def subsolver_name(typed: str | None, paper: bool) -> str:
+    """The subsolver's name in its proper case."""
+    if typed is None:
+        return "DQN" if paper else _PLANNER
+    for name in SUBSOLVER_NAMES:
+        if name.lower() == typed.lower():
+            return name
+    raise ValueError(
+        f"There is no subsolver {typed!r}. {suggestion(typed, SUBSOLVER_NAMES)}"
+        f"Choose from {', '.join(SUBSOLVER_NAMES)}."
+    )
+
+
+def known_reward(problem: Problem, required: bool, paper: bool) -> Known | None:
+    """The environment's reward function, if it is `required`, or if it is there for the paper's method to use."""
+    function: Any = getattr(problem.env.unwrapped, "reward", None)
+    if (required or paper) and _takes_a_step(function):
+        return Known(function)
+    if required:
+        raise ValueError(
+            f"--known-reward needs a function env.unwrapped.reward(observation, action, next_observation), which "
+            f"{problem.id} does not have. Leave out --known-reward, and the reward is learned."
+        )
+    return None
+
+
+def build_agent(problem: Problem, subsolver: str, paper: bool, reward: Known | None, seed: int) -> OnDemandAgent:
+    observations, actions = problem.env.observation_space, problem.env.action_space
+    choices: dict[str, Any] = {}
+    if paper:
+        choices.update(transition=_warped(observations), exploration=EpsilonGreedy(), replan=TrustFactor())
+    if subsolver != _PLANNER:
+        choices.update(subsolver=SB3Subsolver(algorithm_named(subsolver)))
+    try:
+        return OnDemandAgent(observations, actions, horizon=problem.horizon, reward=reward, seed=seed, **choices)
+    except ValueError as error:
+        raise ValueError(f"{problem.id} cannot be played: {error}") from None
+
+
+def _warped(space: Space) -> Transition:
+    if isinstance(space, spaces.Dict):
+        return {name: Learned(warp=isinstance(block, Multiset)) for name, block in space.items()}
+    return Learned(warp=isinstance(space, Multiset))
+
+
+def _takes_a_step(function: Any) -> bool:
+    """Other environments use the name for a running total, or for a method with other arguments."""
+    try:
+        signature = inspect.signature(function)
+        rng = {"rng": None} if "rng" in signature.parameters else {}
+        signature.bind("observation", "action", "next_observation", **rng)
+    except (TypeError, ValueError):
+        return False
+    return True
