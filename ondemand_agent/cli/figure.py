@@ -24,7 +24,9 @@ _DASHES = {"oracle": "--", "best_constant": "-.", "random": ":"}
 def check_destination(path: Path) -> Path:
     """Refuse now what could not be saved after the run, and leave the disk as it was."""
     if path.suffix.lower() not in FORMATS:
-        raise ValueError(f"--plot cannot tell a format from {str(path)!r}. End the name in one of {', '.join(FORMATS)}.")
+        raise ValueError(
+            f"--plot cannot tell a format from {str(path)!r}. End the name in one of {', '.join(FORMATS)}."
+        )
     path = Path(os.path.realpath(path.expanduser()))
     try:
         existed = path.exists()
@@ -49,7 +51,7 @@ def episode_figure(report: Report, agent: OnDemandAgent, errors: dict[str, Array
 
     experience = agent._record.experience()
     steps = np.arange(1, len(experience) + 1)
-    figure = Figure(figsize=(9, 6.4), layout="constrained")
+    figure = Figure(figsize=(10, 6.2), layout="constrained")
     panels = figure.subplots(3, sharex=True)
     _draw_actions(panels[0], steps, experience.actions, agent._layout.action)
     _draw_rewards(panels[1], steps, experience.rewards, report.references or {})
@@ -62,7 +64,8 @@ def episode_figure(report: Report, agent: OnDemandAgent, errors: dict[str, Array
     panels[2].locator_params(axis="x", integer=True, min_n_ticks=1)
     oracle = (report.references or {}).get("oracle", 0)
     share = f", {report.total_reward / oracle:.0%} of the oracle's" if oracle > 0 else ""
-    figure.suptitle(literal(f"{report.env_id}: return {amount(report.total_reward)}{share}\n{report.method}"))
+    figure.suptitle(literal(f"{report.env_id}: return {amount(report.total_reward)}{share}"), fontweight="bold")
+    figure.supxlabel(report.method, x=0.99, ha="right", color=GREY, fontsize=9)
     figure.align_ylabels()
     return figure
 
@@ -93,7 +96,7 @@ def _draw_rewards(ax: "Axes", steps: Array, rewards: Array, references: dict[str
     _title(ax, "Rewards")
     _dots_and_trend(ax, steps, rewards, COLOURS[0], "agent")
     for name, total in references.items():
-        label = f"{name.replace('_', ' ')}, mean"
+        label = f"{name.replace('_', ' ')} (mean)"
         ax.axhline(total / len(steps), color=GREY, linewidth=1, linestyle=_DASHES[name], label=label)
     ax.set_ylabel("reward")
 
