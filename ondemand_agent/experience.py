@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ondemand_agent.encoding import ActionLayout, Array, Layout
+from ondemand_agent.encoding.block import as_floats
 from ondemand_agent.step import Step
 
 
@@ -19,7 +20,7 @@ class Experience:
     rewards: Array  # (n,)
     next_observations: Array  # (n, observation width)
     terminated: Array  # (n,)
-    revision: int = 0  # Rises whenever the steps change in any way but by one more being observed.
+    revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -48,7 +49,8 @@ class StepLayout:
             try:
                 cells.append(unrecorded[field] if value is None and field in unrecorded else reader(value))
             except ValueError as error:
-                raise ValueError(f"In {field} of {where}, {error} Nothing was recorded.") from None
+                hint = f" If the {field} is not known, give None for all of it." if field in unrecorded else ""
+                raise ValueError(f"In {field} of {where}, {error}{hint} Nothing was recorded.") from None
         return np.hstack(cells)
 
     def step(self, row: Array) -> Step:
@@ -62,6 +64,11 @@ class StepLayout:
             bool(terminated[0]),
         )
 
+    def differing_fields(self, row: Array, other: Array) -> list[str]:
+        """The names of the fields in which two complete rows differ."""
+        parts = np.split(row != other, self._ends)
+        return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
+
     def experience(self, rows: Array, revision: int = 0) -> Experience:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
@@ -70,7 +77,7 @@ class StepLayout:
 
 def _scalar(value: Any) -> float:
     try:
-        return np.asarray(value, dtype=float).item()
+        return as_floats(value).item()
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -80,7 +87,7 @@ def _read_reward(value: Any) -> float:
     if not math.isfinite(reward):
         shown = "NaN" if isinstance(value, float) and math.isnan(value) else f"{value!r:.80}"
         raise ValueError(f"the reward is {shown}. Give one finite number.")
-    return reward
+    return reward + 0.0  # Makes 0 of -0, as a journal would.
 
 
 def _read_flag(value: Any) -> float:

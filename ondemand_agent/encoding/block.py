@@ -34,6 +34,22 @@ def feature_count(label: str, space: spaces.Space) -> int:
     return count
 
 
+def as_floats(value: Any) -> Array:
+    """A float64 copy of real numbers, however they are held. What is masked becomes NaN."""
+    array = np.asarray(_unmasked(value))
+    if array.dtype.kind in "cmMV":  # numpy would make floats of these, though they are not real numbers.
+        raise TypeError(f"{array.dtype} is not a type of real numbers.")
+    return array.astype(float)
+
+
+def _unmasked(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_unmasked(item) for item in value]
+    if isinstance(value, np.ma.MaskedArray):
+        return np.where(value.mask, np.nan, value.data)
+    return value
+
+
 class Block:
     """One key of a `Dict` space, or the whole of any other, as `columns` of a flat row."""
 
@@ -114,7 +130,7 @@ class Block:
         return values.astype(np.int64 if self.whole and (values == np.rint(values)).all() else float)
 
     def describe(self) -> dict[str, Any]:
-        """The space in plain values."""
+        """The space in plain values. Journals store this, so it is part of their format."""
         names = {Kind.NUMBERS: "Box", Kind.MULTISET: "Multiset", Kind.CATEGORIES: "Categories"}
         return {
             "kind": names[self.kind],
@@ -126,14 +142,15 @@ class Block:
 
     def _numbers(self, value: Any) -> Array:
         try:
-            array = np.array(value, dtype=float)
+            array = as_floats(value)
         except (TypeError, ValueError, OverflowError):
             raise ValueError(
                 f"{self.label} is missing a value or is not numeric: {value!r:.80}. "
                 f"Give it numbers of shape {self.shape}."
             ) from None
         if not np.isfinite(array).all():
-            raise ValueError(f"{self.label} has a missing (NaN or None) or infinite value. Fill in a number.")
+            at = f" at index {np.argwhere(~np.isfinite(array))[0].tolist()}" if array.size > 1 else ""
+            raise ValueError(f"{self.label} has a missing (NaN or None) or infinite value{at}. Fill in a number.")
         return array
 
 

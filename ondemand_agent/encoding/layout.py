@@ -21,6 +21,8 @@ class Layout:
         self.role = role
         self.keyed = isinstance(space, spaces.Dict)
         named = dict(space.spaces) if isinstance(space, spaces.Dict) else {role: space}
+        if not all(isinstance(name, str) for name in named):
+            raise ValueError(f"the {role} space has the keys {list(named)}. Name each of its blocks with a str.")
         labels = {name: f"{role} block {name!r}" if self.keyed else f"the {role}" for name in named}
         _check_size(role, {labels[name]: feature_count(labels[name], named[name]) for name in named})
 
@@ -95,12 +97,15 @@ class Layout:
     def _parts(self, value: Any) -> list[tuple[Block, Any]]:
         if not self.keyed:
             return [(self.blocks[self.role], value)]
+        if hasattr(value, "_asdict"):  # A named tuple, such as a row of pandas' itertuples.
+            value = value._asdict()
         if not hasattr(value, "keys"):
             raise ValueError(
                 f"the {self.role} is a {type(value).__name__}. Give a dict with the keys {list(self.blocks)}."
             )
+        given = value.keys()
         for name, block in self.blocks.items():
-            if name not in value:
+            if name not in given:
                 raise ValueError(f"{block.label} is missing. Give all of the keys {list(self.blocks)}.")
         return [(block, value[name]) for name, block in self.blocks.items()]
 
