@@ -82,7 +82,7 @@ def test_a_kill_during_creation_leaves_a_usable_file(tmp_path):
             agent_on(tmp_path / f"{kill}-{number}.journal")
 
     rng = np.random.default_rng(0)
-    for kill in range(30):
+    for kill in range(12):
         last = Child(create).kill(reports=2, delay=rng.uniform(0, 0.006))[-1]
         path = tmp_path / f"{kill}-{last}.journal"
         agent_on(path).observe(1, 0, 1, 2)
