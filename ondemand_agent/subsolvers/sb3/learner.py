@@ -18,7 +18,7 @@ from ondemand_agent.subsolvers.sb3.task import Task, effective_discount
 from ondemand_agent.subsolvers.sb3.vec_env import TaskEnv, TrialEnv
 
 _REMEASURE_GROWTH = 1.2
-_SHORT_WINDOW = 4  # Beyond it, the default budget grows with the root of the window.
+_USUAL_WINDOW = 4  # It gets the recipe's budget, and other windows in proportion to their roots.
 _FIRST_SOLVE = 4  # In default budgets, as a new network has everything to learn.
 
 
@@ -75,13 +75,13 @@ class Learner:
     def _budget(self, task: Task) -> int:
         if self._settings.timesteps is not None:
             return self._settings.timesteps
-        growth = max((task.window / _SHORT_WINDOW) ** 0.5, 1 if self._trained else _FIRST_SOLVE)
+        growth = max((task.window / _USUAL_WINDOW) ** 0.5, 0 if self._trained else _FIRST_SOLVE)
         return max(int(self._settings.recipe.timesteps * min(growth, MOST_GROWTH)), self._first_update())
 
     def _first_update(self) -> int:
         """How many steps it simulates before it learns anything."""
         model = self._model
-        if isinstance(model, OffPolicyAlgorithm):
+        if isinstance(self._model, OffPolicyAlgorithm):
             return model.learning_starts + model.train_freq.frequency * model.n_envs
         return model.n_steps * model.n_envs if isinstance(model, OnPolicyAlgorithm) else 1
 

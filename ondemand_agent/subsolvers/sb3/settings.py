@@ -12,6 +12,8 @@ from ondemand_agent.subsolvers.sb3.recipes import Recipe, Takes
 
 MOST_GROWTH = 8  # The longest solve, in default budgets.
 _FEWEST_ROUNDS = 8
+_WIDEST_BINNED = 16  # Each binned coordinate is a distribution of its own, and they are slow.
+_LSTM_SHARING = {"shared_lstm", "enable_critic_lstm"}
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,15 @@ class Settings:
         return max(2, min(self.recipe.envs, (self.timesteps or self.recipe.timesteps) // _FEWEST_ROUNDS))
 
     def actions(self, layout: ActionLayout) -> Actions:
+        """The form of actions that suits both the algorithm and the user's space."""
         takes = self.recipe.takes
-        if takes is Takes.NUMBERS or (takes is Takes.EITHER and not self.bins and not layout.categorical.all()):
+        gaussian = self.options.get("use_sde") or "log_std_init" in (self.options.get("policy_kwargs") or {})
+        # A Gaussian policy stays on the first peak that it climbs, while one over bins keeps them all in view.
+        suits_bins = layout.categorical.all() or layout.width <= _WIDEST_BINNED
+        discrete = self.bins is not None or (Takes.CHOICES in takes and suits_bins and not gaussian)
+        if Takes.NUMBERS in takes and not discrete:
             return Cube(layout)
-        if self.recipe.episodic and not self.bins:
-            return Cube(layout)
-        return Grid(layout, self.bins, joint=takes is Takes.ONE_CHOICE or self.recipe.episodic)
+        return Grid(layout, self.bins, joint=Takes.CHOICES not in takes)
 
     def keywords(self) -> dict[str, Any]:
         """Fresh copies, as algorithms change the dicts and noise processes that they are given."""
@@ -50,6 +55,8 @@ class Settings:
         network, given = dict(self.recipe.network), options.pop("policy_kwargs", None) or {}
         if "optimizer_class" in given or options.get("use_rms_prop"):
             network.pop("optimizer_kwargs", None)
+        if given.keys() & _LSTM_SHARING:  # These exclude each other, so ours cannot stay beside the user's.
+            network = {name: value for name, value in network.items() if name not in _LSTM_SHARING}
         ours["policy_kwargs"] = network | given
         accepted = keywords_of(self.algorithm)
         return deepcopy({name: value for name, value in ours.items() if name in accepted} | options)

@@ -24,7 +24,7 @@ class Runs(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     problem: SimulatedProblem
-    depth: int  # How many steps an action's effect lasts.
+    depth: int  # How many steps a plan must cover to value its first action.
     discount: float
     centre: float = 0.0
     scale: float = 1.0
@@ -36,7 +36,7 @@ class Task:
     @property
     def window(self) -> int:
         """The steps that the policy will serve, and those in which the last of them pays off."""
-        return min(self.served + 2 * (self.depth - 1), self.problem.steps_left or _FOREVER)
+        return min(self.served + self.depth - 1, self.problem.steps_left or _FOREVER)
 
     def step(self, runs: Runs, rows: Array, rng: np.random.Generator) -> tuple[Runs, Array, Array]:
         """Take actions (n, width): the runs a step later, the standardised rewards (n,), and which terminated."""
@@ -69,4 +69,4 @@ class Task:
 
 def effective_discount(problem: SimulatedProblem, depth: int) -> float:
     """A discount that looks little further than an action's effect: later rewards only add noise to its value."""
-    return min(problem.discount, 1 - 1 / (4 * depth)) if depth > 1 else 0.0
+    return min(problem.discount, 1 - 1 / (3 * depth)) if depth > 1 else 0.0
