@@ -24,7 +24,6 @@ from ondemand_agent.subsolvers.planner import Planner
 from ondemand_agent.threads import one_blas_thread
 
 _OPTIMISTIC = Optimistic()
-_REPLAN = TrustFactor(longest=4)
 _ENDLESS_DISCOUNT = 0.95
 
 
@@ -42,7 +41,8 @@ class OnDemandAgent:
         termination: `Known`: which steps end the episode. By default none do.
         subsolver: Anything with `solve(problem) -> policy`; by default `Planner()`.
         exploration: `Optimistic()`, `EpsilonGreedy()`, or `None` for none.
-        replan: How long a policy serves; by default `TrustFactor(longest=4)`.
+        replan: How long a policy serves; by default one step for a `Planner`, whose solves are cheap,
+            and `TrustFactor(longest=4)` for any other subsolver.
         limits: What `act` may never return.
         baseline: The rule in use today, `observation -> action`, followed until the model knows better.
         journal: The path of a file that keeps every observed step. An existing one is resumed.
@@ -77,13 +77,14 @@ class OnDemandAgent:
         check_type("limits", limits, Limits, "Limits(max_change, allowed)")
         self._horizon = None if horizon is None else int(horizon)
         self._layout = StepLayout(observation_space, action_space)
+        subsolver = _checked(Planner() if subsolver is None else subsolver, self._layout)
         declarations = Declarations(self._layout, transition, reward, termination)
         self._controller = Controller(
             declarations,
             Fence(limits or Limits(), self._layout, declarations.estimated),
-            _checked(Planner() if subsolver is None else subsolver, self._layout),
+            subsolver,
             exploration,
-            replan or _REPLAN,
+            replan or TrustFactor(longest=1 if isinstance(subsolver, Planner) else 4),
             None if baseline is None else Baseline(baseline, self._layout),
             self._horizon,
             float(discount),

@@ -40,7 +40,7 @@ def random_action(exploration: EpsilonGreedy, layout: ActionLayout, rng: np.rand
 
 
 def opening_length(layout: ActionLayout) -> int:
-    return min(max(5, 3 * int((layout.span > 0).sum())), _LONGEST_OPENING)
+    return min(max(3, 2 * int((layout.span > 0).sum())), _LONGEST_OPENING)
 
 
 def opening_action(layout: ActionLayout, taken: Array, rng: np.random.Generator) -> Array:

@@ -27,7 +27,7 @@ class Design(NamedTuple):
 class Factors:
     """Named blocks of the observation, the action and the next observation.
 
-    Transitions see a multiset as its shares and size. A reward sees its counts, which it tends to add up.
+    Transitions see a multiset as its shares and size. A reward sees its size and its counts, which it tends to add up.
     """
 
     def __init__(self, names: Collection[str] | None, label: str, arity: int, layout: StepLayout) -> None:
@@ -39,14 +39,14 @@ class Factors:
                 raise ValueError(f"The inputs of {label} name an unknown block, {name!r}. Choose from {offered}.")
         chosen = offered if names is None else names
         self._layouts = (layout.observation, layout.action, layout.observation)
-        # (source, the positions among its features, whether those are a multiset to decompose)
+        # (source, the positions among its features, whether those are a multiset)
         self._pieces: list[tuple[int, Array, bool]] = []
         for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")):
             for name, block in blocks.items():
                 if prefix + name in chosen:
                     columns = layout.observation.feature_columns
                     own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
-                    self._pieces.append((source, own, block.kind is Kind.MULTISET and not self._is_reward))
+                    self._pieces.append((source, own, block.kind is Kind.MULTISET))
         if "action" in chosen:
             self._pieces.append((ACTION, np.arange(len(layout.action.feature_columns)), False))
 
@@ -54,24 +54,33 @@ class Factors:
         """Features (n, d) of rows of observations, actions and perhaps next observations."""
         features = [layout.features(values) for layout, values in zip(self._layouts, rows, strict=False)]
         parts: list[Array] = []
-        for source, positions, split in self._pieces:
+        for source, positions, is_multiset in self._pieces:
             values = features[source][:, positions]
-            parts += decompose(values) if split else [values]
+            if is_multiset:
+                shares, sizes = decompose(values)
+                parts += [values if self._is_reward else shares, sizes]
+            else:
+                parts.append(values)
         return np.hstack(parts) if parts else np.zeros((len(rows[0]), 1))
 
     def design(self, experience: Experience, context: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick like a clock."""
-        described = []  # (width, is the action, is context) of each input
-        for source, positions, split in self._pieces:
+        described = []  # Of each input: its width, whether it is the action, whether context, and its group.
+        group = 0
+        for source, positions, is_multiset in self._pieces:
             layout = self._layouts[source]
             widths = (layout.feature_high - layout.feature_low)[positions]
-            if split:
-                described += [(1, False, False)] * len(positions) + [(widths.max(), False, False)]
+            if is_multiset:
+                group += self._is_reward
+                described += [(widths[0] if self._is_reward else 1, False, False, group)] * len(positions)
+                described.append((widths[0], False, False, 0))
                 continue
             for width, column in zip(widths, layout.feature_columns[positions], strict=True):
-                described.append((width, source == ACTION, source != ACTION and context[column]))
-        widths, action, is_context = np.array(described or [(1, False, False)], dtype=float).T
-        roles = Roles(action > 0, is_context > 0, (is_context == 0) & self._is_reward)
+                is_context = source != ACTION and context[column]
+                group += self._is_reward and not is_context
+                described.append((width, source == ACTION, is_context, 0 if is_context else group))
+        widths, action, contexts, groups = np.array(described or [(1, False, False, 0)], dtype=float).T
+        roles = Roles(action > 0, contexts > 0, groups.astype(int))
         x = self((experience.observations, experience.actions, experience.next_observations))
         return Design(x, roles, widths, bool(action.any()))
 
@@ -100,7 +109,7 @@ class Features:
         action = moves.any(axis=0)
         nothing = np.zeros_like(action)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles(action, nothing, nothing), widths, bool(action.any()))
+        return Design(x, Roles(action, nothing, nothing.astype(int)), widths, bool(action.any()))
 
 
 Inputs = Factors | Features

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 
 from ondemand_agent.encoding import Array
-from ondemand_agent.model.kernel import Kernel
+from ondemand_agent.model.kernel import Covariances, Kernel
 
 EXACT_UP_TO = 64
 MOST_CENTRES = 256
@@ -60,18 +60,18 @@ class Posterior:
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and the variance (n,) of each output without its noise."""
-        similarity = self.kernel(x, self.centres)
+        similarity = self._covariances(x)
         explained = similarity @ self._variance_factor
         variance = self.kernel.diagonal(x) - np.einsum("ij,ij->i", explained, explained)
         return similarity @ self._weights, np.maximum(variance, 1e-14)
 
     def mean(self, x: Array) -> Array:
         """Means (n, k) alone."""
-        return self.kernel(x, self.centres) @ self._weights
+        return self._covariances(x) @ self._weights
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        explained = self.kernel(x, self.centres) @ self._variance_factor
+        explained = self._covariances(x) @ self._variance_factor
         covariance = self.kernel(x, x[:1])[:, 0] - explained @ explained[0]
         variance = self.predict(x)[1]
         return (covariance / np.sqrt(variance * variance[0])).clip(-1, 1)
@@ -84,7 +84,7 @@ class Posterior:
         return (self.y[rows] - self.mean(self.x[rows])) / kept[:, None], self.kernel.noise / kept
 
     def _features(self, x: Array) -> Array:
-        return self.kernel(x, self.centres) @ self.whitener
+        return self._covariances(x) @ self.whitener
 
     def _absorb(self, x: Array, y: Array) -> Self:
         gram, moments = self.gram, self.moments
@@ -93,6 +93,10 @@ class Posterior:
             gram = gram + features.T @ features
             moments = moments + features.T @ y[start : start + _CHUNK]
         return replace(self, x=x, y=y, gram=gram, moments=moments)
+
+    @cached_property
+    def _covariances(self) -> Covariances:
+        return Covariances(self.kernel, self.centres)
 
     @cached_property
     def _weight_covariance(self) -> Array:
@@ -122,7 +126,7 @@ def select_centres(kernel: Kernel, candidates: Array, rows: int) -> tuple[Array,
 
 
 def _tolerance(kernel: Kernel, rows: int) -> float:
-    return 1e-9 if rows <= EXACT_UP_TO else _REDUNDANT * kernel.noise
+    return 1e-9 if rows <= EXACT_UP_TO else _REDUNDANT * max(kernel.noise, 1e-3)
 
 
 def _pivoted_cholesky(matrix: Array, tolerance: float) -> tuple[Array, Array]:

@@ -13,9 +13,10 @@ from ondemand_agent.model.kernel import Kernel, Roles
 from ondemand_agent.model.posterior import Posterior, select_centres
 from ondemand_agent.model.scaling import spans
 
-_REFIT_GROWTH = 1.3
+_REFIT_GROWTH = 1.4
 _RESCALE_RATIO = 2.0  # Data that has spread out this much since the last fit calls for a new one.
-_MOST_FIT_ROWS = 200
+_LEAST_FIT_ROWS = 5
+_MOST_FIT_ROWS = 160
 _RECENT = slice(-512, None)  # The rows whose errors stand for the noise.
 _CONSTANT_NOISE = 1e-4
 
@@ -48,6 +49,8 @@ class Scales(NamedTuple):
             y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
         varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
         y_sd = np.where(varies, y_sd, sample.fallback_sd)
+        for group in range(1, sample.roles.groups.max() + 1):
+            x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
         return cls(x.mean(axis=0), x_span, y.mean(axis=0), y_sd, not varies.any())
 
     def inputs(self, x: Array) -> Array:
@@ -72,10 +75,14 @@ class Regression:
         """Fit hyperparameters from `warm`, and from the defaults too on a `restart` or a failure."""
         scales = Scales.of(sample)
         x, y = scales.apply(sample)
-        default = Kernel.default(sample.roles)
-        if warm is not None and not all(map(np.array_equal, warm.roles, sample.roles)):
-            warm = None
-        if scales.constant:
+        # An amount counts from its own zero, where that is near: no sales earn nothing, at any price.
+        zero = -scales.x_centre / scales.x_span
+        default = Kernel.default(sample.roles, np.where(np.abs(zero) <= 1, zero, 0))
+        if warm is not None:
+            warm = replace(default, parameters=warm.parameters) if warm.roles.matches(sample.roles) else None
+        if len(x) < _LEAST_FIT_ROWS:
+            kernel = default
+        elif scales.constant:
             # A fit would conclude that nothing can ever change, and all exploring would stop.
             kernel = default.with_noise(_CONSTANT_NOISE)
         else:
@@ -86,7 +93,7 @@ class Regression:
         """Whether `sample` has outgrown these hyperparameters."""
         return (
             len(sample.x) >= self.fitted_at * _REFIT_GROWTH
-            or not all(map(np.array_equal, self.posterior.kernel.roles, sample.roles))
+            or not self.posterior.kernel.roles.matches(sample.roles)
             or not self.scales.resembles(Scales.of(sample))
         )
 

@@ -11,7 +11,7 @@ from ondemand_agent.limits import Fence
 from ondemand_agent.model.chance import AVERAGE, Chance
 from ondemand_agent.model.world import Outcome, World
 
-_OPTIMISM = 1.5  # How many standard deviations of doubt count as reward.
+_OPTIMISM = 2.0  # How many standard deviations of doubt count as reward.
 _DOUBT_CAP = 2.0  # In units of an output's spread; beyond it, one unknown place is as good as another.
 _CURIOSITY = 0.02  # The least worth of an output's spread, as a share of the reward's.
 _PROBES = 8
@@ -91,13 +91,14 @@ class Simulator:
         outputs, depth = len(spread), int(min(_PROBE_DEPTH, self.steps_left(situation)))
         probes = max(1, min(_PROBES, 512 // outputs))
         plans = np.repeat(self.layout.action.sample(rng, probes)[:, None], depth, axis=1)
-        moves = np.vstack([np.eye(outputs), -np.eye(outputs)])
+        moves = np.vstack([np.zeros(outputs), np.eye(outputs), -np.eye(outputs)])
         followed, rewards = self.rollout(
             situation, np.tile(plans, (len(moves), 1, 1)), shifts=np.repeat(moves, probes, axis=0)
         )
-        up, down = rewards.sum(axis=1).reshape(2, outputs, probes)
+        returns = rewards.sum(axis=1).reshape(len(moves), probes)
+        effects = np.abs(returns[1:] - returns[0]).reshape(2, outputs, probes).max(axis=0)
         doubts = self.world.step(np.tile(situation.observation, (probes, 1)), followed[:probes, 0]).doubts
-        slopes = np.linalg.norm(up - down, axis=1) / np.maximum(2 * np.linalg.norm(doubts, axis=0), 1e-300)
+        slopes = np.linalg.norm(effects, axis=1) / np.maximum(np.linalg.norm(doubts, axis=0), 1e-300)
         # Where no reward has responded yet, as before a distant goal, curiosity alone must lead.
         reward_spread = rewards[:, 0].std() or np.abs(rewards).max() or 1.0
         floor = np.divide(_CURIOSITY * reward_spread, spread * outputs**0.5, out=np.zeros(outputs), where=spread > 0)

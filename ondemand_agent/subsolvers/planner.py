@@ -1,6 +1,6 @@
 """The default subsolver: a search over sequences of actions, repeated at every step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ondemand_agent.subsolvers.search import Search
 
 _DEEPEST = 20
 _PAIRS = 16
-_EFFECT_COVERED = 0.85
+_EFFECT_COVERED = 0.8
 _REMEASURE_GROWTH = 1.1
 
 
@@ -64,8 +64,10 @@ def measure_depth(simulator: Simulator, situation: Situation) -> int:
     depth = int(min(_DEEPEST, simulator.steps_left(situation)))
     plans = np.tile(layout.sample(rng, _PAIRS * depth).reshape(_PAIRS, depth, -1), (2, 1, 1))
     plans[:_PAIRS, 0] = layout.sample(rng, _PAIRS)
-    rewards = simulator.rollout(situation, plans, Search.chances(simulator, depth, _PAIRS))[1]
+    rewards = replace(simulator, worth=None).rollout(situation, plans, Search.chances(simulator, depth, _PAIRS))[1]
     effect = np.cumsum(np.abs(rewards[:_PAIRS] - rewards[_PAIRS:]).mean(axis=0))
     if not effect[-1]:
         return depth
-    return min(depth, int(np.searchsorted(effect, _EFFECT_COVERED * effect[-1])) + 1)
+    delay = int(np.searchsorted(effect, _EFFECT_COVERED * effect[-1]))
+    # A plan's last actions are short-sighted, so it must run on for as long again.
+    return min(depth, 1 + 2 * delay)

@@ -80,21 +80,22 @@ class Search:
 
     def _polish(self, plan: Array) -> Array:
         """Improve the first action with the rest held fixed, which a search over whole plans does poorly."""
-        layout, best = self.simulator.layout.action, plan[0]
-        rounds = 1 if layout.width == 1 else 2 if self.depth > 1 else 8
-        for _ in range(rounds):
-            moves = self._moves(best)
-            tried, values = self._first_action_values(np.vstack([best, moves]), plan[1:])
-            gains = values[1:] - values[0]
-            if not (gains > 0).any():
-                break
+        layout = self.simulator.layout.action
+        best = centre = plan[0]
+        for _ in range(1 if layout.width == 1 else 2 if self.depth > 1 else 10):
+            moves = self._moves(centre)
+            tried, values = self._first_action_values(np.vstack([best, centre, moves]), plan[1:])
+            if not values.argmax():
+                if (centre == best).all():
+                    break
+                centre = best
+                continue
+            best, gains = tried[values.argmax()], values[2:] - values[1]
             # Each coordinate's best move, all made at once, ends the search sooner where they are independent.
-            merits = np.where(moves != best, gains[:, None], -np.inf)
-            together = np.where(merits.max(axis=0) > 0, moves[merits.argmax(axis=0), np.arange(layout.width)], best)
-            best = tried[values.argmax()]
-            if (together != best).any():
-                tried, values = self._first_action_values(np.vstack([best, together]), plan[1:])
-                best = tried[values.argmax()]
+            merits = np.where(moves != centre, gains[:, None], -np.inf)
+            centre = np.where(merits.max(axis=0) > 0, moves[merits.argmax(axis=0), np.arange(layout.width)], centre)
+            if self.simulator.fence.has_rule:
+                centre = best
         return np.vstack([best, plan[1:]])
 
     def _moves(self, action: Array) -> Array:
