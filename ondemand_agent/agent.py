@@ -41,8 +41,7 @@ class OnDemandAgent:
         termination: `Known`: which steps end the episode. By default none do.
         subsolver: Anything with `solve(problem) -> policy`; by default `Planner()`.
         exploration: `Optimistic()`, `EpsilonGreedy()`, or `None` for none.
-        replan: How long a policy serves; by default one step for a `Planner`, whose solves are cheap,
-            and `TrustFactor(longest=4)` for any other subsolver.
+        replan: How long a policy serves; by default `TrustFactor(longest=4)`, and `longest=2` for a `Planner`.
         limits: What `act` may never return.
         baseline: The rule in use today, `observation -> action`, followed until the model knows better.
         journal: The path of a file that keeps every observed step. An existing one is resumed.
@@ -84,7 +83,7 @@ class OnDemandAgent:
             Fence(limits or Limits(), self._layout, declarations.estimated),
             subsolver,
             exploration,
-            replan or TrustFactor(longest=1 if isinstance(subsolver, Planner) else 4),
+            replan or TrustFactor(longest=2 if isinstance(subsolver, Planner) else 4),
             None if baseline is None else Baseline(baseline, self._layout),
             self._horizon,
             float(discount),

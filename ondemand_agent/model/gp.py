@@ -11,7 +11,7 @@ from ondemand_agent.encoding import Array
 from ondemand_agent.model.kernel import Kernel, prior
 
 _STEP = 1.5  # The unit of the climb, in logarithms.
-_MOST_EVALUATIONS = 40
+_MOST_EVALUATIONS = 30
 _ENOUGH_GAIN = 0.05  # A climb ends at a step that adds less than this to the log posterior.
 
 

@@ -14,7 +14,7 @@ from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.warping import unwarp, warp
 
-_CONTEST_GROWTH = 2.0  # The targets are compared again, and fitted afresh, when the data has doubled.
+_CONTEST_GROWTH = 2.5  # The targets are compared again, and fitted afresh, at this growth of the data.
 _SURPRISE = 0.1  # The share of its span by which a value that has never varied is thought able to.
 
 

@@ -11,7 +11,9 @@ from ondemand_agent.limits import Fence
 from ondemand_agent.model.chance import AVERAGE, Chance
 from ondemand_agent.model.world import Outcome, World
 
-_OPTIMISM = 2.0  # How many standard deviations of doubt count as reward.
+_OPTIMISM = 1.5  # How many standard deviations of doubt count as reward, in the long run.
+_REWARD_OPTIMISM = 1.0  # Less for a learned reward, which may drift and so never be free of doubt.
+_EARLY_STEPS = 10  # With about this few steps the doubts are themselves unsure, and count for much more.
 _DOUBT_CAP = 2.0  # In units of an output's spread; beyond it, one unknown place is as good as another.
 _CURIOSITY = 0.02  # The least worth of an output's spread, as a share of the reward's.
 _PROBES = 8
@@ -102,4 +104,6 @@ class Simulator:
         # Where no reward has responded yet, as before a distant goal, curiosity alone must lead.
         reward_spread = rewards[:, 0].std() or np.abs(rewards).max() or 1.0
         floor = np.divide(_CURIOSITY * reward_spread, spread * outputs**0.5, out=np.zeros(outputs), where=spread > 0)
-        return replace(self, worth=_OPTIMISM * np.maximum(slopes, floor))
+        optimism = np.append(np.full(outputs - 1, _OPTIMISM), _REWARD_OPTIMISM)
+        optimism += 3 * _EARLY_STEPS / (_EARLY_STEPS + len(self.world.experience))
+        return replace(self, worth=optimism * np.maximum(slopes, floor))
