@@ -1,0 +1,1 @@
+"""Measurements of the agent through its public names. Run one from the checkout: python -m benchmarks.scores"""
