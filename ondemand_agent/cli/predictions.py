@@ -45,7 +45,7 @@ class PredictionLog(gym.Wrapper):
         layout, experience = self._agent._layout.observation, self._agent._record.experience()
         expected = np.array(self._expected[: len(experience)])
         errors = {}
-        units = _units(layout, ignored=Clocks.find(layout, experience).ticking)
+        units = _units(layout, ignored=Clocks.find(self._agent._layout, experience).ticking)
         actual, predicted = layout.features(experience.next_observations), layout.features(expected[:, :-1])
         if squares := [_relative_squares(predicted[:, unit], actual[:, unit]) for unit in _varying(units, actual)]:
             errors["next observation"] = np.sqrt(np.mean(squares, axis=0))

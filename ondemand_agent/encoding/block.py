@@ -12,6 +12,7 @@ from ondemand_envs import Multiset
 Array = NDArray[Any]
 
 LARGEST_WHOLE = 2.0**53  # Rows are float64, which skips whole numbers beyond this.
+_AS_GOOD_AS_INFINITE = 1e300  # The width between larger bounds would overflow.
 _SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -70,6 +71,8 @@ class Block:
             low, high = _category_bounds(space)
         limit = LARGEST_WHOLE if self.whole else np.inf
         self.low, self.high = (np.ravel(end).astype(float).clip(-limit, limit) for end in (low, high))
+        for end in (self.low, self.high):
+            end[np.abs(end) > _AS_GOOD_AS_INFINITE] *= np.inf
 
     def read(self, value: Any) -> Array:
         """One value, however the user holds it, as a row (width,). It must be in the space."""

@@ -8,7 +8,10 @@ from scipy.special import ndtr
 from ondemand_agent.encoding import Array, Block, Kind
 from ondemand_agent.model.decomposition import compose, decompose, project_to_simplex
 
-_MOST_OWN_KERNELS = 12  # The numbers of a wider block share one kernel, so that its fit stays quick.
+# The numbers of a wider block share one kernel, which keeps its fit quick. Whole numbers do so sooner:
+# several of them are mostly noisy counts of like things, whose evidence is better pooled.
+_MOST_OWN_KERNELS = 12
+_MOST_OWN_KERNELS_IF_WHOLE = 4
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def quantities_of(block: Block, columns: list[int]) -> list[Quantity]:
         return [Size(block, tuple(columns)), Shares(block, tuple(columns))]
     if block.kind is Kind.CATEGORIES:
         return [Indicators(block, (column,)) for column in columns]
-    if len(columns) > _MOST_OWN_KERNELS:
+    if len(columns) > (_MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS):
         return [Quantity(block, tuple(columns))]
     return [Quantity(block, (column,)) for column in columns]
 

@@ -1,6 +1,7 @@
 """Three ways to treat chance in a simulated step."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +9,19 @@ from scipy.special import ndtri
 
 from ondemand_agent.encoding import Array
 
-Sampler = Callable[[tuple[Array, ...], np.random.Generator], Array]
+Rows = tuple[Array, ...]
+Sampler = Callable[[Rows, np.random.Generator], Array]
 
-_DRAWS_PER_MEAN = 16
+_DRAWS_PER_MEAN = 32
 
 
 class Average:
     """No chance: every outcome is its mean."""
 
-    def call(self, sampler: Sampler, rows: tuple[Array, ...]) -> Array:
-        """Several draws (n, draws, ...) for each row, for the caller to average."""
-        repeated = tuple(np.repeat(values, _DRAWS_PER_MEAN, axis=0) for values in rows)
-        draws = sampler(repeated, np.random.default_rng(0))
-        return draws.reshape(len(rows[0]), _DRAWS_PER_MEAN, *draws.shape[1:])
+    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
+        """The same few draws (n, draws, ...) for each row, for the caller to average."""
+        runs = zip(*(np.repeat(values[:, None], _DRAWS_PER_MEAN, axis=1) for values in rows), strict=True)
+        return np.stack(_with_equal_luck(sampler, runs, 0, name))
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Independent:
     def normals(self, rows: int, outputs: int) -> Array:
         return self.rng.standard_normal((rows, outputs))
 
-    def call(self, sampler: Sampler, rows: tuple[Array, ...]) -> Array:
+    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
         return sampler(rows, self.rng)[:, None]
 
 
@@ -52,9 +53,19 @@ class Scenarios:
         quantiles = ndtri((np.arange(self.count) + 0.5) / self.count)
         return np.random.default_rng(self.seed).permuted(np.tile(quantiles[:, None], outputs), axis=0)
 
-    def call(self, sampler: Sampler, rows: tuple[Array, ...]) -> Array:
+    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
         runs = zip(*(np.split(values, len(values) // self.count) for values in rows), strict=True)
-        return np.concatenate([sampler(run, np.random.default_rng(self.seed)) for run in runs])[:, None]
+        return np.concatenate(_with_equal_luck(sampler, runs, self.seed, name))[:, None]
+
+
+def _with_equal_luck(sampler: Sampler, runs: Iterable[Rows], seed: int, name: str) -> list[Array]:
+    """Sample each run from the same stream, which no function of another name shares."""
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    start, draws = rng.bit_generator.state, []
+    for run in runs:
+        rng.bit_generator.state = start
+        draws.append(sampler(run, rng))
+    return draws
 
 
 Chance = Average | Independent | Scenarios

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.encoding import Array, Kind, Layout
-from ondemand_agent.experience import Experience
+from ondemand_agent.experience import Experience, StepLayout
 
 _LEAST_TICKS = 4
+_TRIES_PER_CHOICE = 4  # After this many steps for each category of action, a clock no longer waits for them all.
 
 
 class Clocks(NamedTuple):
@@ -19,11 +20,10 @@ class Clocks(NamedTuple):
     wraps: Array
 
     @classmethod
-    def find(cls, layout: Layout, experience: Experience) -> Self:
+    def find(cls, layouts: StepLayout, experience: Experience) -> Self:
+        layout = layouts.observation
         nothing = np.zeros(layout.width, dtype=bool)
-        taken = experience.actions_taken
-        # Under one unchanging action, a steady change may just as well be that action's effect.
-        if len(experience) < _LEAST_TICKS or (len(taken) and (taken == taken[0]).all()):
+        if len(experience) < _LEAST_TICKS or not _well_tried(layouts.action, experience.actions_taken):
             return cls(layout, nothing, np.zeros(layout.width), nothing)
         before, after = experience.observations, experience.next_observations
         ticks = np.quantile(after - before, 0.5, axis=0, method="higher")
@@ -45,3 +45,12 @@ class Clocks(NamedTuple):
         if wraps.any():
             following[:, wraps] = low[wraps] + (following[:, wraps] - low[wraps]) % (high - low + 1)[wraps]
         return following.clip(low, high)
+
+
+def _well_tried(actions: Layout, taken: Array) -> bool:
+    """Whether actions have varied enough for a steady change not to be just the effect of those tried."""
+    if not len(taken):
+        return True
+    choices = np.where(actions.categorical, actions.high - actions.low + 1, 0)
+    tried = np.array([len(np.unique(column)) for column in taken.T])
+    return bool(tried.max() > 1 and ((tried >= choices) | (len(taken) >= _TRIES_PER_CHOICE * choices)).all())

@@ -1,7 +1,6 @@
 """The user's `Known` and `Learned`, checked against the spaces and made ready to call."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,17 +24,20 @@ class KnownTransition:
         self.function = function
         self.columns = slice(None) if block is None else block.columns
         self._space = layout.observation if block is None else block
-        self._categorical = layout.observation.categorical[self.columns]
+        self.categorical = layout.observation.categorical[self.columns]
 
     def __call__(self, rows: tuple[Array, ...], chance: Chance) -> Array:
         if not self.function.samples:
             return self._draw(rows)
-        draws = chance.call(self._draw, rows)
+        draws = chance.call(self._draw, rows, self.function.label)
         if draws.shape[1] == 1:
             return draws[:, 0]
-        votes = (draws[:, :, None] == draws[:, None]).sum(axis=2)
-        commonest = np.take_along_axis(draws, votes.argmax(axis=1)[:, None], axis=1)[:, 0]
-        return self._space.clip(np.where(self._categorical, commonest, draws.mean(axis=1)))
+        typical = draws.mean(axis=1)
+        for column in np.flatnonzero(self.categorical):
+            values = draws[:, :, column]
+            votes = (values[:, :, None] == values[:, None]).sum(axis=2)
+            typical[:, column] = values[np.arange(len(values)), votes.argmax(axis=1)]
+        return self._space.clip(typical)
 
     def _draw(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
         answer = self.function(rows, rng)
@@ -47,9 +49,9 @@ class KnownTransition:
 
 def known_column(function: UserFunction, rows: tuple[Array, ...], chance: Chance) -> Array:
     """A known reward or termination (n,)."""
-    if isinstance(chance, Scenarios):
-        chance = replace(chance, seed=chance.seed + 1)  # Not the very draws that the transition had.
-    return chance.call(function.column, rows).mean(axis=1) if function.samples else function.column(rows)
+    return (
+        chance.call(function.column, rows, function.label).mean(axis=1) if function.samples else function.column(rows)
+    )
 
 
 class Declarations:

@@ -3,76 +3,53 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from ondemand_agent.encoding import Array
 from ondemand_agent.model.regression import Regression
 
 _KNOTS = 9
-_PRIOR_STEPS = 3.0  # How many steps' worth of trust the plain Gaussian noise starts with.
-_SHAPE_PRIOR_STEPS = 30.0
-_NORMAL_GRID = np.linspace(-3, 3, 25)
+_MOST_EXTRA_DOUBT = 2.0
+_PRIOR_STEPS = 3.0  # How many steps' worth of trust the fitted noise, and independence, start with.
 
 
 class Noise:
     """Noise for the J outputs of several regressions, each of which learned from its `rows` of the steps.
 
-    A Gaussian process has one noise level, a normal shape and independent outputs. Here the level follows
-    the predicted value, and the shape and the correlations follow the errors really made.
+    A Gaussian process has one noise level and independent outputs, which makes intervals for totals far too
+    narrow. Here the level follows the predicted value, and the correlations follow the errors really made.
     """
 
     def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array]) -> None:
-        self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise at each.
-        self._shapes: list[Array] = []  # Per output: its quantiles at the normal grid.
-        steps = np.unique(
-            np.concatenate([own[-len(r.held_out[0]) :] for r, own in zip(regressions, rows, strict=True)])
-        )
-        columns = []
-        for regression, own in zip(regressions, rows, strict=True):
-            means, surprises = regression.held_out
-            positions = np.searchsorted(steps, own[len(own) - len(means) :])
-            for mean, surprise, sd in zip(means.T, surprises.T, regression.noise_sd, strict=True):
-                knots, ratios = _local_scale(mean, surprise)
-                residuals = surprise / np.interp(mean, knots, ratios)
-                self._levels.append((knots, sd * ratios))
-                self._shapes.append(_quantiles(residuals))
-                columns.append(np.zeros(len(steps)))
-                columns[-1][positions] = residuals
-        errors = np.column_stack(columns)
-        scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(columns))
+        self._fitted = np.concatenate([regression.noise_sd for regression in regressions])
+        self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
+        recent = [own[len(own) - len(r.held_out[0]) :] for r, own in zip(regressions, rows, strict=True)]
+        steps = np.unique(np.concatenate(recent))
+        errors = np.zeros((len(steps), len(self._fitted)))
+        for regression, own in zip(regressions, recent, strict=True):
+            positions = np.searchsorted(steps, own)
+            for means, surprises in zip(*(values.T for values in regression.held_out), strict=True):
+                level = _local_scale(means, surprises, self._fitted[len(self._levels)])
+                errors[positions, len(self._levels)] = surprises / np.interp(means, *level)
+                self._levels.append(level)
+        scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(self._fitted))
         sds = np.sqrt(np.diag(scatter))
         self._mixer = np.linalg.cholesky(scatter / np.outer(sds, sds)).T
 
-    def sd(self, means: Array) -> Array:
-        """The noise (n, J) around predicted `means` (n, J)."""
-        return np.column_stack([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
+    def spread(self, means: Array, doubts: Array) -> Array:
+        """The standard deviations (n, J) of outcomes around predicted `means` (n, J), their `doubts` included."""
+        factors = np.column_stack([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
+        # Where errors run large, the doubt was too small as well. Where they run small, it may still be right.
+        return np.hypot(doubts * factors.clip(1, _MOST_EXTRA_DOUBT), self._fitted * factors)
 
     def correlate(self, normals: Array) -> Array:
         """Independent standard normals (n, J) as correlated ones."""
         return normals @ self._mixer
 
-    def reshape(self, normals: Array) -> Array:
-        """Standard normals (n, J) with the skew and tails of each output's errors."""
-        bends = [
-            np.interp(z, _NORMAL_GRID, shape - _NORMAL_GRID) for z, shape in zip(normals.T, self._shapes, strict=True)
-        ]
-        return normals + np.column_stack(bends)
 
-
-def _local_scale(means: Array, surprises: Array) -> tuple[Array, Array]:
+def _local_scale(means: Array, surprises: Array, noise: float) -> tuple[Array, Array]:
     """Knots across the predicted values, and the root mean square surprise near each."""
-    if not len(means) or not np.ptp(means):
-        return np.zeros(1), np.sqrt(np.full(1, (surprises @ surprises + _PRIOR_STEPS) / (len(means) + _PRIOR_STEPS)))
-    knots = np.linspace(means.min(), means.max(), _KNOTS)
-    weights = np.exp(-0.5 * ((means - knots[:, None]) / (np.ptp(means) / (_KNOTS - 1))) ** 2)
+    low, width = (means.min(), np.ptp(means)) if len(means) else (0, 0)
+    knots = np.linspace(low, low + width, _KNOTS)
+    # Leaving a row out moves its prediction against its error, so finer detail than the noise is an artefact.
+    weights = np.exp(-0.5 * ((means - knots[:, None]) / max(width / (_KNOTS - 1), noise)) ** 2)
     return knots, np.sqrt((weights @ surprises**2 + _PRIOR_STEPS) / (weights.sum(axis=1) + _PRIOR_STEPS))
-
-
-def _quantiles(residuals: Array) -> Array:
-    """Quantiles at the normal grid: the residuals' own, centred, in so far as there are enough of them."""
-    count = len(residuals)
-    if count < 2:
-        return _NORMAL_GRID
-    ranks = ndtri((np.arange(count) + 1) / (count + 1))
-    bend = np.interp(_NORMAL_GRID, ranks, np.sort(residuals) - residuals.mean() - ranks)
-    return _NORMAL_GRID + bend * count / (count + _SHAPE_PRIOR_STEPS)

@@ -67,7 +67,7 @@ class Process:
             if not last.regression.is_stale(current):
                 return replace(last, regression=last.regression.conditioned(current), rows=rows)
             if len(rows) < last.contested_at * _CONTEST_GROWTH:
-                return replace(last, regression=Regression.fit(current, kernel), rows=rows)
+                return replace(last, regression=Regression.fit(current, kernel).refined(), rows=rows)
 
         def contestant(target: str) -> Process:
             warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
@@ -76,7 +76,8 @@ class Process:
             return cls(delta, Regression.fit(sample(delta), warm, restart=True), rows, len(rows))
 
         targets = ("level", "change") if knowledge.target == "auto" else (knowledge.target,)
-        return min(map(contestant, targets), key=lambda process: process._error(before, after))
+        winner = min(map(contestant, targets), key=lambda process: process._error(before, after))
+        return replace(winner, regression=winner.regression.refined())
 
     def _error(self, before: Array, after: Array) -> float:
         """The leave-one-out squared error, in the quantity's own units."""

@@ -16,7 +16,9 @@ from ondemand_agent.model.scaling import spans
 _REFIT_GROWTH = 1.4
 _RESCALE_RATIO = 2.0  # Data that has spread out this much since the last fit calls for a new one.
 _LEAST_FIT_ROWS = 5
-_MOST_FIT_ROWS = 160
+_FIT_ROWS = 160
+_FIT_ROWS_IF_NOISY = 512
+_NOISY = 0.15  # The share of the variance from which noise hides the hyperparameters in a small sample.
 _RECENT = slice(-512, None)  # The rows whose errors stand for the noise.
 _CONSTANT_NOISE = 1e-4
 
@@ -86,8 +88,16 @@ class Regression:
             # A fit would conclude that nothing can ever change, and all exploring would stop.
             kernel = default.with_noise(_CONSTANT_NOISE)
         else:
-            kernel = _best_kernel(warm, default, restart, x, y)
+            kernel = _best_kernel(warm, default, restart, x, y, _FIT_ROWS)
         return cls(scales, Posterior.condition(kernel, x, y), len(x))
+
+    def refined(self) -> Self:
+        """After a fit: if the data is noisy and has more rows than that used, a further fit to more of them."""
+        kernel, x, y = self.posterior.kernel, self.posterior.x, self.posterior.y
+        if len(x) < _REFIT_GROWTH * _FIT_ROWS or kernel.noise < _NOISY:
+            return self
+        kernel = _best_kernel(kernel, Kernel.default(kernel.roles, kernel.zero), False, x, y, _FIT_ROWS_IF_NOISY)
+        return replace(self, posterior=Posterior.condition(kernel, x, y))
 
     def is_stale(self, sample: Sample) -> bool:
         """Whether `sample` has outgrown these hyperparameters."""
@@ -126,8 +136,8 @@ class Regression:
         return means, errors / np.sqrt(variances)[:, None]
 
 
-def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, x: Array, y: Array) -> Kernel:
-    rows = _fit_rows(warm or default, x)
+def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, x: Array, y: Array, most: int) -> Kernel:
+    rows = _fit_rows(warm or default, x, most)
     attempts = [[default]] if warm is None else [[warm, default]] if restart else [[warm], [default]]
     for starts in attempts:
         try:
@@ -139,12 +149,12 @@ def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, x: Array, 
     return warm or default
 
 
-def _fit_rows(kernel: Kernel, x: Array) -> Array:
+def _fit_rows(kernel: Kernel, x: Array, most: int) -> Array:
     """Indices of a bounded sample of rows: the rare inputs, which exploring paid for, and an even spread."""
-    if len(x) <= _MOST_FIT_ROWS:
+    if len(x) <= most:
         return np.arange(len(x))
-    centres = select_centres(kernel, x, len(x))[0][: _MOST_FIT_ROWS // 4]
+    centres = select_centres(kernel, x, len(x))[0][: most // 4]
     rare = np.array([(x == centre).all(axis=1).argmax() for centre in centres])
     others = np.setdiff1d(np.arange(len(x)), rare)
     # A fixed shuffle, since every k-th row could be one and the same weekday.
-    return np.union1d(rare, np.random.default_rng(0).permutation(others)[: _MOST_FIT_ROWS - len(rare)])
+    return np.union1d(rare, np.random.default_rng(0).permutation(others)[: most - len(rare)])

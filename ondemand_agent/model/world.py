@@ -39,18 +39,18 @@ class World:
     @classmethod
     def learn(cls, declarations: Declarations, experience: Experience, last: Self | None = None) -> Self:
         """The model of all of `experience`, warm-started from the `last` one."""
-        clocks = Clocks.find(declarations.layout.observation, experience)
+        clocks = Clocks.find(declarations.layout, experience)
         context = declarations.known_columns | clocks.ticking
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes, reward, uses_action = [], None, False
         for block, knowledge, inputs in declarations.learned:
             columns = [column for column in range(block.columns.start, block.columns.stop) if not context[column]]
-            if columns and len(experience):
+            if len(experience):
                 design = inputs.design(experience, context)
                 uses_action |= design.uses_action
                 quantities = quantities_of(block, columns)
                 own = [Process.learn(q, knowledge, design, experience, earlier.get(q)) for q in quantities]
-                processes.append((inputs, own))
+                processes += [(inputs, own)] if own else []
         if not isinstance(declarations.reward, UserFunction) and len(experience):
             design = declarations.reward.design(experience, context)
             uses_action |= design.uses_action
@@ -73,8 +73,13 @@ class World:
 
     @property
     def draws_categories(self) -> bool:
-        """Whether some category is learned, so that a mean step can only stand for the likeliest outcome."""
-        return any(isinstance(process.delta.quantity, Indicators) for process in self.flat)
+        """Whether a category or the termination is left to chance, so that a mean step is only the likeliest one."""
+        termination = self.declarations.termination
+        return (
+            any(isinstance(process.delta.quantity, Indicators) for process in self.flat)
+            or any(known.function.samples and known.categorical.any() for known in self.declarations.known)
+            or (termination is not None and termination.samples)
+        )
 
     @cached_property
     def untrained(self) -> list[str]:
@@ -94,7 +99,7 @@ class World:
         """One step from each row. `shifts` (n, J + 1) moves each output by that many of its doubts."""
         means, doubts = self._predict((observations, actions))
         outputs = means if shifts is None else means + shifts[:, :-1] * doubts
-        spread = None if isinstance(chance, Average) or not self.flat else np.hypot(doubts, self._noise.sd(means))
+        spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, doubts)
         if isinstance(chance, Scenarios) and chance.fan_out:
             runs = np.repeat(np.arange(len(actions)), chance.count)
             observations, actions, outputs, doubts = observations[runs], actions[runs], outputs[runs], doubts[runs]
@@ -122,8 +127,8 @@ class World:
         if self.reward is None:
             return np.zeros(scenarios.count)
         noise = Noise([self.reward], [np.arange(len(self.reward.posterior.x))])
-        spread = np.hypot(outcome.doubts[:, -1:], noise.sd(outcome.rewards[:, None]))
-        return (spread * noise.reshape(scenarios.normals(scenarios.count, 1)))[:, 0]
+        spread = noise.spread(outcome.rewards[:, None], outcome.doubts[:, -1:])
+        return (spread * scenarios.normals(scenarios.count, 1))[:, 0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
         """How each doubt (n, J + 1) at each row is correlated with the same doubt at the first row."""
@@ -156,8 +161,8 @@ class World:
         normals = None
         if spread is not None and not isinstance(chance, Average):
             normals = self._noise.correlate(chance.normals(*outputs.shape))
-            runs = (len(outputs) // len(normals), 1)
-            errors, normals = spread * np.tile(self._noise.reshape(normals), runs), np.tile(normals, runs)
+            normals = np.tile(normals, (len(outputs) // len(normals), 1))
+            errors = spread * normals
         values: dict[Quantity, Array] = {}
         picks: dict[Quantity, Array] = {}
         end = 0
@@ -179,7 +184,7 @@ class World:
 
 def _learn_reward(sample: Sample, last: Regression | None) -> Regression:
     if last is None:
-        return Regression.fit(sample)
+        return Regression.fit(sample).refined()
     if not last.is_stale(sample):
         return last.conditioned(sample)
-    return Regression.fit(sample, last.posterior.kernel, restart=True)
+    return Regression.fit(sample, last.posterior.kernel, restart=True).refined()

@@ -13,7 +13,7 @@ _POPULATION = 64
 _ELITE = 8
 _GENERATIONS = 2
 _SCENARIOS = 48
-_PARTICLES = 8
+_PARTICLES = 32
 _STRIDES = 2.0 ** -np.arange(2, 8)  # Moves of the pattern search, in ranges.
 _MOST_MOVES = 256
 
@@ -30,7 +30,7 @@ class Search:
         """Rollouts follow the mean, but the likeliest category is a poor stand-in for all of them."""
         if not simulator.world.draws_categories:
             return None
-        return [Scenarios(simulator.seed + 2 * t, particles, fan_out=False) for t in range(depth)]
+        return [Scenarios(simulator.seed + t, particles, fan_out=False) for t in range(depth)]
 
     def best_plan(self, previous: Array | None) -> Array:
         """The best plan (depth, width) found, starting from the rest of the `previous` step's."""
@@ -122,5 +122,8 @@ class Search:
         plans, rewards = self._rollout(np.hstack([firsts[:, None], np.tile(rest, (count, 1, 1))]))
         observations = np.tile(self.situation.observation, (count, 1))
         sampled = self.simulator.step(observations, plans[:, 0], Scenarios(self.simulator.seed, _SCENARIOS))
-        survival = 1 - sampled.terminated.reshape(count, -1).mean(axis=1)
+        # Rollouts that draw their outcomes have counted the chance of ending already.
+        survival = (
+            1 if self.simulator.world.draws_categories else 1 - sampled.terminated.reshape(count, -1).mean(axis=1)
+        )
         return plans[:, 0], sampled.rewards.reshape(count, -1).mean(axis=1) + survival * rewards[:, 1:].sum(axis=1)
