@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+from toy_problems import UNIT, Spy, bandit, peak, play
+
+from ondemand_agent import EpsilonGreedy, OnDemandAgent, Optimistic
+
+
+def test_the_rule_sees_only_real_observations_one_at_a_time():
+    def rule(observation):
+        shown.append(observation)
+        return 0.5
+
+    shown, space, rng = [], Box(0, 1, (2,)), np.random.default_rng(0)
+    agent = OnDemandAgent(space, UNIT, baseline=rule, seed=0)
+    play(agent, np.float32([0, 0]), lambda o, a: (1 + a, np.float32([a, rng.random()])), 8)
+    assert all(observation in space for observation in shown)
+    assert {tuple(observation) for observation in shown} == {tuple(step.observation) for step in agent.steps}
+
+
+@pytest.mark.parametrize("exploration", [Optimistic(), EpsilonGreedy(1), None])
+@pytest.mark.parametrize("subsolver", [None, Spy(1)], ids=["planner", "reckless"])
+def test_it_opens_with_the_rule_and_never_leaps_from_what_it_has_tried(exploration, subsolver):
+    actions = play(bandit(baseline=lambda o: 0.2, exploration=exploration, subsolver=subsolver), 0, peak, 10)
+    assert actions[0] == 0.2
+    assert np.abs(np.subtract(actions[:4], 0.2)).max() <= 0.25
+    assert all(np.abs(np.subtract(actions[:t], actions[t])).min() <= 0.25 for t in range(1, 10))
+
+
+def test_a_good_rule_loses_little():
+    agent = bandit(baseline=lambda o: 0.7)
+    play(agent, 0, peak, 20)
+    assert np.mean([step.reward for step in agent.steps]) > 0.97
+
+
+def test_a_poor_rule_is_left_behind():
+    assert np.median(play(bandit(baseline=lambda o: 0.2), 0, peak, 30)[-5:]) == pytest.approx(0.7, abs=0.1)
+
+
+@pytest.mark.parametrize(("gain", "noise", "expected"), [(5, 0.1, 1), (0.05, 1, 0)])
+def test_without_exploring_only_a_sure_gain_moves_it(gain, noise, expected):
+    agent = bandit(Discrete(2), baseline=lambda o: 0, exploration=None)
+    for luck in np.random.default_rng(0).normal(0, noise, 6):
+        agent.observe(0, 0, 10 + luck, 0)
+        agent.observe(0, 1, 10 + luck + gain, 0)
+    assert agent.act(0) == expected
+
+
+def test_a_baseline_that_earns_nothing_is_left():
+    assert max(play(bandit(baseline=lambda o: 0.0), 0, lambda o, a: (a, 0), 20)) > 0.3

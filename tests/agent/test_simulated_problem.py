@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.utils.env_checker import check_env
+from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
+
+from ondemand_agent import EpsilonGreedy, Known, Limits, OnDemandAgent, Optimistic, TrustFactor
+from ondemand_envs import Multiset
+
+LINE = Box(-np.inf, np.inf, (), np.float64)
+MIXED = Dict(bag=Multiset((2,), 20), level=Box(-np.inf, np.inf, (1,)), mood=Discrete(3, start=1))
+LEVER = Box(-1, 1, (1,))
+
+
+def trained(reward=lambda o, a, n: n, **settings):
+    """An agent that has seen a few low actions each lead to about itself, and the problem that it then poses."""
+    rng, spy = np.random.default_rng(0), Spy(0)
+    agent = OnDemandAgent(LINE, UNIT, reward=Known(reward), subsolver=spy, seed=0, **settings)
+    agent.learn_from(random_steps(0, Box(0, 0.4, ()), lambda o, a: (0, rng.normal(a, 0.02)), 20))
+    agent.act(0.2)
+    return agent, spy.problems[0]
+
+
+def rewards_of(problem, actions, rng=None):
+    return problem.step(np.tile(problem.start, (len(actions), 1)), np.array(actions), rng)[1]
+
+
+@pytest.fixture(
+    scope="module", params=[{}, {"horizon": 30, "limits": Limits(max_change=0.5)}], ids=["plain", "limited"]
+)
+def problems(request):
+    spy = Spy([0])
+    MIXED.seed(0)
+    agent = OnDemandAgent(MIXED, LEVER, subsolver=spy, replan=TrustFactor(1), seed=0, **request.param)
+    play(agent, MIXED.sample(), lambda o, a: (a[0], MIXED.sample()), 7)
+    return spy.problems
+
+
+def test_every_problem_has_the_same_spaces_and_they_hold_its_states(problems):
+    rng = np.random.default_rng(0)
+    assert len(problems) > 1
+    for problem in problems:
+        assert (problem.state_space, problem.action_space) == (problems[0].state_space, LEVER)
+        problem.state_space.seed(0)
+        states = np.array([problem.start, problem.state_space.sample(), problem.state_space.high])
+        for chance in (rng, None, rng):
+            assert all(state in problem.state_space for state in states)
+            states, rewards, terminated = problem.step(states, rng.uniform(-1, 1, (3, 1)), chance)
+            assert (rewards.shape, terminated.shape, terminated.dtype) == ((3,), (3,), bool)
+            assert np.isfinite(rewards).all()
+
+
+def test_as_env_passes_gymnasiums_checker(problems):
+    check_env(problems[-1].as_env(), skip_render_check=True)
+
+
+def test_the_mean_step_is_the_mean_of_the_sampled_ones():
+    _, problem = trained(exploration=None)
+    sampled = rewards_of(problem, [0.3] * 2000, np.random.default_rng(0))
+    assert rewards_of(problem, [0.3, 0.3]) == pytest.approx(sampled.mean(), abs=0.003)
+    assert (sampled.mean(), sampled.std()) == pytest.approx((0.3, 0.02), abs=0.015)
+    assert (sampled == rewards_of(problem, [0.3] * 2000, np.random.default_rng(0))).all()
+
+
+def test_a_state_far_from_the_data_stands_for_the_right_observation():
+    spy = Spy(0)
+    agent = OnDemandAgent(
+        LINE, UNIT, transition=Known(lambda o, a: 10 * o), reward=Known(lambda o, a, n: o), subsolver=spy
+    )
+    agent.act(1)
+    states = spy.problems[0].start[None]
+    for power in range(6):
+        states, rewards, _ = spy.problems[0].step(states, [0])
+        assert rewards[0] == pytest.approx(10**power)
+
+
+def test_a_simulated_episode_ends_with_the_real_horizon():
+    spy = Spy(0)
+    play(bandit(horizon=6, subsolver=spy, exploration=None, replan=TrustFactor(1)), 0, peak, 3)
+    problem, env = spy.problems[-1], spy.problems[-1].as_env()
+    assert (problem.steps_left, problem.discount) == (4, 1)
+    assert (env.reset()[0] == problem.start).all()
+    assert [env.step(0.5)[2:4] for _ in range(4)] == [(False, False)] * 3 + [(True, False)]
+
+
+def test_without_a_horizon_it_is_discounted_and_cut_off_but_never_terminated():
+    _, problem = trained()
+    assert (problem.steps_left, problem.discount) == (None, 0.95)
+    env = problem.as_env()
+    env.reset()
+    assert next(ends for _ in range(2000) if any(ends := env.step(0.5)[2:4])) == (False, True)
+
+
+def test_known_termination_ends_a_step():
+    _, problem = trained(termination=Known(lambda o, a, n: n > 0.25))
+    assert problem.step(np.tile(problem.start, (2, 1)), [0.1, 0.4])[2].tolist() == [False, True]
+
+
+def test_a_state_without_its_batch_axis_is_refused():
+    _, problem = trained()
+    with pytest.raises(ValueError, match=r"state\[None\]"):
+        problem.step(problem.start, [0.5])
+
+
+def test_optimism_favours_the_untried_even_when_it_would_pay_only_tomorrow():
+    def bonuses(reward):
+        return rewards_of(trained(reward)[1], [0.2, 1]) - rewards_of(trained(reward, exploration=None)[1], [0.2, 1])
+
+    tried, untried = bonuses(lambda o, a, n: o)
+    assert untried > 2 * tried > 0
+    assert untried == pytest.approx(bonuses(lambda o, a, n: n)[1], rel=0.5)
+
+
+@pytest.mark.parametrize("exploration", [None, EpsilonGreedy(0)])
+def test_other_exploration_adds_no_bonus(exploration):
+    assert rewards_of(trained(lambda o, a, n: o, exploration=exploration)[1], [1]) == pytest.approx(0.2)
+
+
+def test_forecasts_are_free_of_optimism():
+    optimist, realist = (trained(exploration=exploration)[0] for exploration in (Optimistic(), None))
+    assert optimist.forecast(0.2, 1) == realist.forecast(0.2, 1)
