@@ -10,7 +10,7 @@ import numpy as np
 from ondemand_agent.baseline import Baseline
 from ondemand_agent.checks import check_count, check_number, check_type
 from ondemand_agent.controller import Controller
-from ondemand_agent.experience import StepLayout
+from ondemand_agent.experience import Experience, StepLayout
 from ondemand_agent.exploration import EpsilonGreedy, Optimistic
 from ondemand_agent.forecast import Forecast, forecast
 from ondemand_agent.knowledge import Known, Learned
@@ -103,12 +103,12 @@ class OnDemandAgent:
             RuntimeError: The episode has terminated or reached its horizon.
             ValueError: The observation is not in its space, or the limits permit no action.
         """
-        elapsed = len(self._record.observed())
-        if ending := self._ending():
+        experience = self._record.experience()
+        if ending := self._ending(experience):
             raise RuntimeError(f"The episode is over: {ending}")
-        row = _read(self._layout.observation.read, observation, f"act at step {elapsed}")
+        row = _read(self._layout.observation.read, observation, f"act at step {experience.observed}")
         with one_blas_thread():
-            return self._layout.action.element(self._controller.advise(self._record.experience(), row, elapsed))
+            return self._layout.action.element(self._controller.advise(experience, row))
 
     def observe(
         self,
@@ -156,12 +156,16 @@ class OnDemandAgent:
                 )
             return forecast(world, row, action_row, level)
 
-    def _ending(self) -> str | None:
+    def _ending(self, experience: Experience | None = None) -> str | None:
         """Why no step is left, if none is."""
-        observed = self._layout.experience(self._record.observed())
-        if observed.terminated.any():
-            return "a step was observed with terminated=True. Build a new agent, and give it these steps as history."
-        if self._horizon is not None and len(observed) >= self._horizon:
+        if experience is None:
+            experience = self._record.experience()
+        if experience.terminated[len(experience) - experience.observed :].any():
+            return (
+                "a step was observed with terminated=True. Correct it with replace=True if that was a mistake, "
+                "or give these steps as history to a new agent, on a new journal."
+            )
+        if self._horizon is not None and experience.observed >= self._horizon:
             return f"its horizon of {self._horizon} steps is used up. Build an agent with a longer one, or with None."
         return None
 

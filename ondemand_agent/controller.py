@@ -74,12 +74,12 @@ class Controller:
                 self._world = self._world or World.learn(self.declarations, nothing)
         return self._world
 
-    def advise(self, experience: Experience, observation: Array, elapsed: int) -> Array:
-        """The action row for an observation row, after `elapsed` observed steps."""
+    def advise(self, experience: Experience, observation: Array) -> Array:
+        """The action row for an observation row."""
         advice = self._advice if experience is self._advised_on else {}
         key = observation.tobytes()
         if key not in advice:
-            advice[key] = self._decide(experience, observation, elapsed)
+            advice[key] = self._decide(experience, observation, experience.observed)
         self._advised_on, self._advice = experience, advice
         return advice[key]
 

@@ -20,6 +20,7 @@ class Experience:
     rewards: Array  # (n,)
     next_observations: Array  # (n, observation width)
     terminated: Array  # (n,)
+    observed: int = 0  # How many of the steps, at the end, were observed. The rest are history.
     revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
 
     def __len__(self) -> int:
@@ -69,10 +70,11 @@ class StepLayout:
         parts = np.split(row != other, self._ends)
         return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
 
-    def experience(self, rows: Array, revision: int = 0) -> Experience:
+    def experience(self, rows: Array, observed: int = 0, revision: int = 0) -> Experience:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
-        return Experience(observations, actions, rewards[:, 0], next_observations, terminated[:, 0] > 0, revision)
+        ended = terminated[:, 0] > 0
+        return Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision)
 
 
 def _scalar(value: Any) -> float:

@@ -1,11 +1,13 @@
 """What the model expects of an action, with honest intervals."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ondemand_agent.encoding import Array
 from ondemand_agent.model.chance import Scenarios
+from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.world import World
 
 _SCENARIOS = 2000
@@ -26,9 +28,9 @@ class Forecast(NamedTuple):
 
 def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
     """The forecast for one observation row and action row, with noise and without optimism."""
-    scenarios = Scenarios(0, _SCENARIOS)
+    scenarios = Scenarios(0, _SCENARIOS, stretch=_stretch([process.regression for process in world.flat]))
     outcome = world.step(observation[None], action[None], scenarios)
-    rewards = outcome.rewards + world.reward_errors(outcome, Scenarios(1, _SCENARIOS))
+    rewards = outcome.rewards + world.reward_errors(outcome, Scenarios(1, _SCENARIOS, stretch=_stretch([world.reward])))
     layout = world.declarations.layout.observation
 
     def summary(samples: Array) -> list[Array]:
@@ -39,3 +41,13 @@ def forecast(world: World, observation: Array, action: Array, level: float) -> F
         return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
 
     return Forecast(Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following))))
+
+
+def _stretch(regressions: Iterable[Regression | None]) -> float:
+    """How much larger new errors are than leave-one-out ones, whose rows also tuned the hyperparameters.
+
+    As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.
+    """
+    posteriors = [regression.posterior for regression in regressions if regression and regression.fitted_at]
+    shares = [len(posterior.kernel.parameters) / len(posterior.x) for posterior in posteriors]
+    return (1 + min(max(shares, default=0), 1)) ** 0.5

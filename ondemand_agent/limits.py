@@ -12,6 +12,7 @@ from ondemand_agent.experience import StepLayout
 from ondemand_agent.model.functions import UserFunction
 
 _SEARCHES = (64, 1024, 32768)  # How many actions each ever wider search for an allowed one tries.
+_LANDMARKS = (8, 128, 1024)  # The same for a simulated step, which must be quick.
 _ANCHORS = 16
 _BISECTIONS = 8
 
@@ -83,19 +84,24 @@ class Fence:
         reach = np.maximum(self._reach * (1 - self._layout.precision) - self._layout.precision * np.abs(last), 0)
         return np.fmax(last - reach, self._layout.low), np.fmin(last + reach, self._layout.high)
 
-    def _nearest_anchor(self, observations: Array, actions: Array, last: Array, anchors: Array) -> Array:
+    def _nearest_anchor(
+        self, observations: Array, actions: Array, last: Array, anchors: Array, tries: tuple[int, ...] = _LANDMARKS
+    ) -> Array:
         layout, count = self._layout, len(actions)
         # A simulated state may allow none of the real one's anchors, so some fixed landmarks join them.
-        landmarks = _scatter(layout, layout.low, layout.high, _ANCHORS, np.random.default_rng(0))
-        anchors = layout.clip(np.vstack([anchors, layout.low, layout.high, landmarks]))
-        pool = np.broadcast_to(anchors, (count, *anchors.shape))
+        landmarks = _scatter(layout, layout.low, layout.high, tries[0], np.random.default_rng(0))
+        pool = layout.clip(np.vstack([anchors, layout.low, layout.high, landmarks]))
+        pool = np.broadcast_to(pool, (count, *pool.shape))
         low, high = (end[:, None] for end in self._box(last))
         if self.needs_last_action:
             pool = np.hstack([pool, layout.clip(pool.clip(low, high).reshape(-1, layout.width)).reshape(pool.shape)])
         allowed = self._allows(np.repeat(observations, pool.shape[1], axis=0), pool.reshape(-1, layout.width))
         out_of_reach = (np.abs(pool - last[:, None]) > self._reach).any(axis=2)
         cost = layout.distance(pool, actions[:, None]) + 2 * out_of_reach + 4 * ~allowed.reshape(count, -1)
-        return pool[np.arange(count), cost.argmin(axis=1)]
+        nearest, lost = pool[np.arange(count), cost.argmin(axis=1)], ~allowed.reshape(count, -1).any(axis=1)
+        if lost.any() and tries[1:]:
+            nearest[lost] = self._nearest_anchor(observations[lost], actions[lost], last[lost], anchors, tries[1:])
+        return nearest
 
     def _bisect(self, observations: Array, inside: Array, outside: Array) -> Array:
         for _ in range(_BISECTIONS):

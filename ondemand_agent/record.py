@@ -39,7 +39,8 @@ class Record:
         """History and then the observed steps. It is the same object for as long as they do not change."""
         observed = self.observed()
         if self._experience is None:
-            self._experience = self._layout.experience(np.vstack([self._history, observed]), self._revision)
+            rows = np.vstack([self._history, observed])
+            self._experience = self._layout.experience(rows, len(observed), self._revision)
         return self._experience
 
     def observe(self, step: Step, key: Any, replace: bool) -> None:

@@ -41,16 +41,18 @@ class Independent:
 class Scenarios:
     """Each run of `count` rows meets the same `count` scenarios, so that luck cancels between runs.
 
-    With `fan_out`, each row given becomes such a run. Outcomes keep their fractions.
+    With `fan_out`, each row given becomes such a run. Learned outcomes keep their fractions, and their
+    scatter is widened by `stretch`.
     """
 
     seed: int
     count: int
     fan_out: bool = True
+    stretch: float = 1.0
 
     def normals(self, rows: int, outputs: int) -> Array:
         """Each output's `count` draws are evenly spaced quantiles, in an order of its own."""
-        quantiles = ndtri((np.arange(self.count) + 0.5) / self.count)
+        quantiles = self.stretch * ndtri((np.arange(self.count) + 0.5) / self.count)
         return np.random.default_rng(self.seed).permuted(np.tile(quantiles[:, None], outputs), axis=0)
 
     def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:

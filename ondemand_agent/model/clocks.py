@@ -23,7 +23,7 @@ class Clocks(NamedTuple):
     def find(cls, layouts: StepLayout, experience: Experience) -> Self:
         layout = layouts.observation
         nothing = np.zeros(layout.width, dtype=bool)
-        if len(experience) < _LEAST_TICKS or not _well_tried(layouts.action, experience.actions_taken):
+        if len(experience) < _LEAST_TICKS or not _well_tried(layouts.action, experience):
             return cls(layout, nothing, np.zeros(layout.width), nothing)
         before, after = experience.observations, experience.next_observations
         ticks = np.quantile(after - before, 0.5, axis=0, method="higher")
@@ -47,9 +47,10 @@ class Clocks(NamedTuple):
         return following.clip(low, high)
 
 
-def _well_tried(actions: Layout, taken: Array) -> bool:
+def _well_tried(actions: Layout, experience: Experience) -> bool:
     """Whether actions have varied enough for a steady change not to be just the effect of those tried."""
-    if not len(taken):
+    taken = experience.actions_taken
+    if len(experience) - len(taken) >= _LEAST_TICKS:  # History without actions cannot say, and is given the benefit.
         return True
     choices = np.where(actions.categorical, actions.high - actions.low + 1, 0)
     tried = np.array([len(np.unique(column)) for column in taken.T])

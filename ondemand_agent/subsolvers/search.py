@@ -16,6 +16,7 @@ _SCENARIOS = 48
 _PARTICLES = 32
 _STRIDES = 2.0 ** -np.arange(2, 8)  # Moves of the pattern search, in ranges.
 _MOST_MOVES = 256
+_MOST_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,11 @@ class Search:
         layout = self.simulator.layout.action
         strides = np.maximum(_STRIDES[:, None] * layout.span, layout.whole)
         axes = np.eye(layout.width)
-        steps = (strides[:, None] * axes).reshape(-1, layout.width)
+        # A wide action has more neighbours than one round can try, so each takes some of its coordinates.
+        columns = self.rng.permutation(layout.width)[:_MOST_COLUMNS] if layout.width > _MOST_COLUMNS else slice(None)
+        steps = (strides[:, None] * axes[columns]).reshape(-1, layout.width)
         moves = [action + steps, action - steps]
-        for column in np.flatnonzero(layout.categorical):
+        for column in np.flatnonzero(layout.categorical & axes[columns].any(axis=0)):
             values = np.arange(layout.low[column], layout.high[column] + 1)
             moves.append(np.where(axes[column], values[:, None], action))
         if self.simulator.fence.has_rule:

@@ -1,0 +1,70 @@
+"""A kitchen's nightly job: record today under its date, and print tomorrow's order.
+
+python examples/nightly.py kitchen.journal 2015-11-07 --ordered 5 5 11 33 24 35 25 --demand 4 6 9 40 21 38 22
+"""
+
+from argparse import ArgumentParser
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ondemand_agent import Known, Learned, OnDemandAgent
+
+INGREDIENTS = ["calamari", "fish", "shrimp", "chicken", "koefte", "lamb", "steak"]
+PORTIONS = spaces.Box(0, 200, (len(INGREDIENTS),), np.int64)
+
+
+def profit(order: Any, demand: Any) -> Any:
+    return (3 * np.minimum(order, demand) - order).sum(axis=-1)
+
+
+def kitchen(day: date, demand: Any = PORTIONS.low) -> dict[str, Any]:
+    """The kitchen on a day: in the morning, before any demand, or in the evening."""
+    return {"weekday": day.weekday(), "day": day.toordinal(), "demand": demand}
+
+
+def open_agent(journal: str) -> OnDemandAgent:
+    return OnDemandAgent(
+        spaces.Dict(weekday=spaces.Discrete(7), day=spaces.Box(0, 10**6, (1,), np.int64), demand=PORTIONS),
+        PORTIONS,
+        transition={
+            "weekday": Known(lambda morning, _: morning["weekday"]),
+            "day": Known(lambda morning, _: morning["day"]),
+            "demand": Learned(inputs=["weekday", "day"], target="level"),
+        },
+        reward=Known(lambda _, order, evening: profit(order, evening["demand"])),
+        journal=journal,
+        seed=0,
+    )
+
+
+def record(agent: OnDemandAgent, day: date, ordered: Any, demand: Any, replace: bool = False) -> None:
+    agent.observe(kitchen(day), ordered, profit(ordered, demand), kitchen(day, demand), key=day, replace=replace)
+
+
+def advise(agent: OnDemandAgent, day: date) -> None:
+    order = agent.act(kitchen(day))
+    expected = agent.forecast(kitchen(day), order)
+    low, high = expected.next_observation.low["demand"], expected.next_observation.high["demand"]
+    print(f"Order for {day:%A %Y-%m-%d}, with 90% intervals:")
+    for name, portions, least, most in zip(INGREDIENTS, order, low, high, strict=True):
+        print(f"  {name:9}{portions:4}   demand {least:.0f} to {most:.0f}")
+    print(f"Profit {expected.reward.mean:.0f}, from {expected.reward.low:.0f} to {expected.reward.high:.0f}")
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description="Record today under its date, and print tomorrow's order.")
+    parser.add_argument("journal")
+    parser.add_argument("today", type=date.fromisoformat, help="as 2015-11-07")
+    parser.add_argument("--ordered", type=int, nargs=len(INGREDIENTS), required=True, metavar="N")
+    parser.add_argument("--demand", type=int, nargs=len(INGREDIENTS), required=True, metavar="N")
+    parser.add_argument("--replace", action="store_true", help="correct a day that is already recorded")
+    options = parser.parse_args()
+    try:
+        agent = open_agent(options.journal)
+        record(agent, options.today, options.ordered, options.demand, options.replace)
+    except (ValueError, OSError) as error:
+        parser.exit(1, f"{error}\n")
+    advise(agent, options.today + timedelta(days=1))
