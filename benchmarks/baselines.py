@@ -77,7 +77,8 @@ def _ratio(steps: Sequence[Step], usual: Sequence[Step]) -> Values:
 
 
 def _collapses(runs: Sequence[Values]) -> str:
-    return f"{sum(run['lowest'] < VIABLE for run in runs)} collapsed; lowest stock {min(run['lowest'] for run in runs):.0f}"
+    lowest = np.array([run["lowest"] for run in runs])
+    return f"{(lowest < VIABLE).sum()} collapsed; lowest stock {lowest.min():.0f}"
 
 
 def _largest(runs: Sequence[Values]) -> str:

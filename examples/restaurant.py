@@ -86,7 +86,7 @@ def same_weekday(day: int) -> np.ndarray:
 
 
 def best_order(demands: np.ndarray) -> np.ndarray:
-    return np.quantile(demands, 1 - COST / PRICE, axis=0, method="higher")
+    return np.quantile(demands, (PRICE - COST) / PRICE, axis=0, method="higher")
 
 
 def compare(agent_orders: list[np.ndarray], days: range) -> pd.DataFrame:

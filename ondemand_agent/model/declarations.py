@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ondemand_agent.checks import check_type
-from ondemand_agent.encoding import Array, Block
+from ondemand_agent.encoding import Array, Block, Kind
 from ondemand_agent.experience import StepLayout
 from ondemand_agent.knowledge import Known, Learned
 from ondemand_agent.model.chance import Chance, Scenarios
@@ -14,6 +14,7 @@ from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.inputs import Inputs, inputs_of
 
 Transition = Known | Learned | Mapping[str, Known | Learned] | None
+MOST_LEARNED_CATEGORIES = 128  # Each has a fit of its own.
 _EITHER = "Known(function) or Learned(...)"
 
 
@@ -72,6 +73,7 @@ class Declarations:
         by_block = _by_block(transition, blocks)
         learned = {name: knowledge for name, knowledge in by_block.items() if isinstance(knowledge, Learned)}
         self.estimated = frozenset(learned)
+        _check_categories([blocks[name] for name in learned])
 
         def bind(known: Known, what: str, arity: int) -> UserFunction:
             return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated)
@@ -120,3 +122,12 @@ def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Known | Le
             raise ValueError(f"transition names an unknown block, {name!r}. Choose from {list(blocks)}.")
         check_type(f"transition[{name!r}]", knowledge, (Known, Learned), _EITHER)
     return {name: transition.get(name) or Learned() for name in blocks}
+
+
+def _check_categories(learned: list[Block]) -> None:
+    widths = {block.label: block.width for block in learned if block.kind is Kind.CATEGORIES}
+    if sum(widths.values()) > MOST_LEARNED_CATEGORIES:
+        raise ValueError(
+            f"{max(widths, key=widths.__getitem__)} brings the categorical coordinates to learn to "
+            f"{sum(widths.values())}, and the limit is {MOST_LEARNED_CATEGORIES}. Declare it Known, or make it a Box."
+        )

@@ -62,7 +62,7 @@ def appraise(simulator: Simulator, situation: Situation, candidates: Array, resp
     )
     downside[0] = upside[0] = 0
     strays = _strays(simulator, runs, count)
-    return Appraisal(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.any(axis=0))
+    return Appraisal(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
 
 
 def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> _Runs:

@@ -118,6 +118,13 @@ def test_the_largest_observation_works_and_one_more_is_refused(of_size):
         OnDemandAgent(of_size(MOST_FEATURES + 1), UNIT)
 
 
+def test_too_many_categories_to_learn_are_refused_but_may_be_known():
+    space = MultiBinary(129)
+    with pytest.raises(ValueError, match=r"the observation .* limit is 128"):
+        OnDemandAgent(space, UNIT)
+    assert OnDemandAgent(space, UNIT, transition=Known(lambda flags, _: flags)).act(space.sample()) in UNIT
+
+
 def test_bounds_at_the_largest_float():
     largest = np.finfo(float).max
     agent = OnDemandAgent(Box(-largest, largest, (), np.float64), UNIT, seed=0)

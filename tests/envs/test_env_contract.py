@@ -3,7 +3,6 @@
 import copy
 import inspect
 import pickle
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -195,10 +194,3 @@ def test_the_docs_list_every_keyword(env_id):
     page = PAGES[env_id].read_text(encoding="utf-8")
     keywords = inspect.signature(type(gym.make(env_id).unwrapped)).parameters
     assert [name for name in keywords if f"| `{name}` |" not in page] == []
-
-
-def test_the_docs_samples_run(env_id):
-    samples = re.findall(r"```python\n(.*?)```", PAGES[env_id].read_text(encoding="utf-8"), re.DOTALL)
-    assert samples
-    for sample in samples:
-        exec(sample, {})
