@@ -36,7 +36,9 @@ class Baseline:
 
     def action(self, observation: Array) -> Array:
         """What the rule does at a real observation."""
-        answer = self._layout.action.adopt(self._rule(self._layout.observation.element(observation)), "baseline")
+        answer = self._layout.action.adopt(
+            self._rule(self._layout.observation.element(observation)), "baseline", wary=True
+        )
         self._answers[observation.tobytes()] = answer
         return answer
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from ondemand_agent.encoding import Array
 from ondemand_agent.model.chance import Scenarios
@@ -28,9 +29,11 @@ class Forecast(NamedTuple):
 
 def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
     """The forecast for one observation row and action row, with noise and without optimism."""
-    scenarios = Scenarios(0, _SCENARIOS, stretch=_stretch([process.regression for process in world.flat]))
+    scenarios = Scenarios(0, _SCENARIOS, stretch=_stretch([process.regression for process in world.flat], level))
     outcome = world.step(observation[None], action[None], scenarios)
-    rewards = outcome.rewards + world.reward_errors(outcome, Scenarios(1, _SCENARIOS, stretch=_stretch([world.reward])))
+    rewards = outcome.rewards + world.reward_errors(
+        outcome, Scenarios(1, _SCENARIOS, stretch=_stretch([world.reward], level))
+    )
     layout = world.declarations.layout.observation
 
     def summary(samples: Array) -> list[Array]:
@@ -43,11 +46,14 @@ def forecast(world: World, observation: Array, action: Array, level: float) -> F
     return Forecast(Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following))))
 
 
-def _stretch(regressions: Iterable[Regression | None]) -> float:
+def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
     """How much larger new errors are than leave-one-out ones, whose rows also tuned the hyperparameters.
 
     As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.
+    A variance from so few rows is itself unsure, hence Student's t.
     """
     posteriors = [regression.posterior for regression in regressions if regression and regression.fitted_at]
     shares = [len(posterior.kernel.parameters) / len(posterior.x) for posterior in posteriors]
-    return (1 + min(max(shares, default=0), 1)) ** 0.5
+    freedom = max(min((len(posterior.x) for posterior in posteriors), default=1) - 1, 1)
+    tail = (1 + level) / 2
+    return (1 + min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))

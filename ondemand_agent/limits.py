@@ -1,6 +1,7 @@
 """What the agent may never advise."""
 
 import math
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -77,7 +78,7 @@ class Fence:
 
     def _allows(self, observations: Array, actions: Array) -> Array:
         assert self._rule is not None
-        return self._rule.column((observations, actions)) != 0
+        return self._rule.flags((observations, actions))
 
     def _box(self, last: Array) -> tuple[Array, Array]:
         """The lowest and highest actions within reach, with room for rounding to the action's type."""
@@ -144,4 +145,7 @@ def _reach(max_change: Any, layout: ActionLayout) -> Array:
             )
         return np.floor(reach.ravel()) if block.whole else reach.ravel()
 
+    if max_change is not None and layout.categorical.all():
+        message = "max_change binds nothing, as categories have no distances. For a quantity, use an integer Box."
+        warnings.warn(message, stacklevel=4)
     return np.where(layout.categorical, np.inf, layout.per_column(of))

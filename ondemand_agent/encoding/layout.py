@@ -1,5 +1,6 @@
 """A whole space as flat float64 rows, with one column per number or category."""
 
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -128,13 +129,24 @@ class ActionLayout(Layout):
         self._origin = self.low - self.whole / 2
         self._extent = self.span + self.whole
 
-    def adopt(self, action: Any, source: str) -> Array:
-        """An action that the user's `source` returned, as the nearest row (width,) in the space."""
+    def adopt(self, action: Any, source: str, *, wary: bool = False) -> Array:
+        """An action that the user's `source` returned, as the nearest row (width,) in the space.
+
+        If `wary`, a category that does not exist is refused, and a number that had to be clipped gets a warning.
+        """
         try:
-            row = np.concatenate([block.shaped(part) for block, part in self._parts(action)])
+            row = np.concatenate(
+                [
+                    block.read(part) if wary and block.kind is Kind.CATEGORIES else block.shaped(part)
+                    for block, part in self._parts(action)
+                ]
+            )
         except ValueError as error:
             raise ValueError(f"{source} returned a bad action: {error}") from None
-        return self.clip(row[None])[0]
+        nearest = self.clip(row[None])[0]
+        if wary and (np.abs(nearest - row) > self.whole / 2 + self.precision * np.abs(row)).any():
+            warnings.warn(f"{source} returned an action outside the action space, so it was clipped.", stacklevel=2)
+        return nearest
 
     def from_unit(self, points: Array) -> Array:
         """Points (n, width) of the unit cube as action rows. Uniform points give uniform actions."""

@@ -48,11 +48,10 @@ class KnownTransition:
             raise ValueError(f"{self.function.label} returned a bad value: {error}") from None
 
 
-def known_column(function: UserFunction, rows: tuple[Array, ...], chance: Chance) -> Array:
-    """A known reward or termination (n,)."""
-    return (
-        chance.call(function.column, rows, function.label).mean(axis=1) if function.samples else function.column(rows)
-    )
+def known_column(function: UserFunction, rows: tuple[Array, ...], chance: Chance, flags: bool = False) -> Array:
+    """A known reward (n,) or, with `flags`, the chance of a known termination."""
+    read = function.flags if flags else function.column
+    return chance.call(read, rows, function.label).mean(axis=1) if function.samples else read(rows)
 
 
 class Declarations:
@@ -101,7 +100,8 @@ class Declarations:
     def try_out(self, observation: Array, action: Array) -> None:
         """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
         # A batch as long as no block is wide shows up a missing or transposed batch axis.
-        widths = {length for block in self.layout.observation.blocks.values() for length in block.shape}
+        blocks = [*self.layout.observation.blocks.values(), *self.layout.action.blocks.values()]
+        widths = {length for block in blocks for length in block.shape}
         count = min(set(range(2, len(widths) + 3)) - widths)
         rows = (np.tile(observation, (count, 1)), np.tile(action, (count, 1)))
         following, chance = rows[0].copy(), Scenarios(0, count)
@@ -109,9 +109,9 @@ class Declarations:
             following[:, known.columns] = known(rows, chance)
         for _, _, inputs in self.learned:
             inputs(rows)
-        for function in (self.reward, self.termination):
-            if function is not None:
-                (function.column if isinstance(function, UserFunction) else function)((*rows, following))
+        (self.reward.column if isinstance(self.reward, UserFunction) else self.reward)((*rows, following))
+        if self.termination is not None:
+            self.termination.flags((*rows, following))
 
 
 def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Known | Learned]:

@@ -32,9 +32,12 @@ class UserFunction:
         observation, action = self._layout.observation, self._layout.action
         arguments = [observation.batch(rows[0], self._learned), action.batch(rows[1])]
         arguments += [observation.batch(following, self._learned) for following in rows[2:]]
-        if self.samples:
-            return self._function(*arguments, rng=rng or np.random.default_rng(0))
-        return self._function(*arguments)
+        keywords = {"rng": rng or np.random.default_rng(0)} if self.samples else {}
+        try:
+            return self._function(*arguments, **keywords)
+        except Exception as error:
+            error.add_note(f"{self.label} raised this on a batch of {len(rows[0])}: its arguments have a leading axis.")
+            raise
 
     def column(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
         """The answer as one number per row: (n,)."""
@@ -46,6 +49,13 @@ class UserFunction:
                 f"leading batch axis: return one value for each row, shape ({count},)."
             )
         return answer
+
+    def flags(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
+        """The answer as one boolean per row: (n,). A margin or a count must not pass for a yes."""
+        answer = self.column(rows, rng)
+        if not ((answer == 0) | (answer == 1)).all():
+            raise ValueError(f"{self.label} returned numbers other than 0 and 1. Return booleans, as `margin >= 0` is.")
+        return answer == 1
 
     def matrix(self, rows: tuple[Array, ...]) -> Array:
         """The answer as features: (n, d)."""

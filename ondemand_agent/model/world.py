@@ -110,8 +110,8 @@ class World:
         if shifts is not None:
             rewards = rewards + shifts[:, -1] * reward_doubts
         termination = self.declarations.termination
-        ended = np.zeros(len(rewards)) if termination is None else known_column(termination, rows, chance)
-        return Outcome(following, rewards, np.abs(ended) >= 0.5, np.column_stack([doubts, reward_doubts]))
+        ended = np.zeros(len(rewards)) if termination is None else known_column(termination, rows, chance, flags=True)
+        return Outcome(following, rewards, ended >= 0.5, np.column_stack([doubts, reward_doubts]))
 
     def rewards(self, rows: tuple[Array, ...], chance: Chance = AVERAGE) -> tuple[Array, Array]:
         """The expected rewards (n,) of rows of observations, actions and next observations, and their doubts."""

@@ -1,6 +1,7 @@
 """The default subsolver: a search over sequences of actions, repeated at every step."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -35,20 +36,7 @@ class Planner:
         steps = len(simulator.world.experience)
         if self.lookahead is None and steps >= notes.measured_at * _REMEASURE_GROWTH:
             notes.depth, notes.measured_at = measure_depth(simulator, start), max(steps, 1)
-        depth = self.lookahead or notes.depth
-
-        def policy(state: Array) -> object:
-            (observation,), (elapsed,), (last,) = problem._codec.decode(np.asarray(state, dtype=float)[None])
-            rng = np.random.default_rng([simulator.seed, int(elapsed)])
-            hints = np.vstack([start.anchors, simulator.world.experience.actions_taken[-1:]])
-            situation = Situation(
-                observation, int(elapsed), last, simulator.fence.anchors(observation, last, hints, rng)
-            )
-            search = Search(simulator, situation, int(max(1, min(depth, simulator.steps_left(situation)))), rng)
-            notes.plan = search.best_plan(notes.plan)
-            return simulator.layout.action.element(notes.plan[0])
-
-        return policy
+        return partial(_plan, problem, self.lookahead or notes.depth, notes)
 
 
 @dataclass
@@ -56,6 +44,18 @@ class _Notes:
     depth: int = 1
     measured_at: int = 0
     plan: Array | None = None
+
+
+def _plan(problem: SimulatedProblem, depth: int, notes: _Notes, state: Array) -> object:
+    """The first action of the best plan from `state`."""
+    simulator = problem._simulator
+    (observation,), (elapsed,), (last,) = problem._codec.decode(np.asarray(state, dtype=float)[None])
+    rng = np.random.default_rng([simulator.seed, int(elapsed)])
+    hints = np.vstack([problem._situation.anchors, simulator.world.experience.actions_taken[-1:]])
+    situation = Situation(observation, int(elapsed), last, simulator.fence.anchors(observation, last, hints, rng))
+    search = Search(simulator, situation, int(max(1, min(depth, simulator.steps_left(situation)))), rng)
+    notes.plan = search.best_plan(notes.plan)
+    return simulator.layout.action.element(notes.plan[0])
 
 
 def measure_depth(simulator: Simulator, situation: Situation) -> int:

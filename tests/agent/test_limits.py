@@ -7,6 +7,9 @@ from toy_problems import UNIT, Spy, bandit, peak, play
 
 from ondemand_agent import EpsilonGreedy, Known, Limits, OnDemandAgent, Optimistic, Planner, SB3Subsolver
 
+# The properties pair every limit with every space, those of categories alone too.
+pytestmark = pytest.mark.filterwarnings("ignore:max_change binds nothing")
+
 # Each space, with its least and its greatest action.
 SPACES = [
     (Box(0, 10, (2,)), [0, 0], [10, 10]),

@@ -1,5 +1,6 @@
 """One agent's algorithm, which is kept from solve to solve."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Learner:
         with isolated(seed):
             self._model = _build(settings, self._env)
         self._depth, self._measured_at, self._trained = 1, 0, False
+        self._recurrent_state: Any = None
         if settings.timesteps is not None and settings.timesteps < self._first_update():
             raise ValueError(
                 f"it would not update within timesteps={settings.timesteps}. Pass at least {self._first_update()}, "
@@ -51,8 +53,8 @@ class Learner:
             reopen(model, runs.states)
             # ARS counts each step once for every environment.
             model.learn(self._budget(task) * (self._env.num_envs if episodic else 1), log_interval=None)
-        self._trained = True
-        return self._policy(seed)
+        self._trained, self._recurrent_state = True, None
+        return partial(self._act, seed)
 
     def _task(self, problem: SimulatedProblem) -> Task:
         steps = len(problem._simulator.world.experience)
@@ -85,16 +87,12 @@ class Learner:
             return model.learning_starts + model.train_freq.frequency * model.n_envs
         return model.n_steps * model.n_envs if isinstance(model, OnPolicyAlgorithm) else 1
 
-    def _policy(self, seed: int) -> Policy:
-        memory = None  # Of a recurrent network.
-
-        def policy(state: Array) -> Any:
-            nonlocal memory
-            with isolated(seed):
-                actions, memory = self._model.predict(np.asarray(state)[None], memory, deterministic=True)
-            return self._layout.element(self._actions.rows(actions)[0])
-
-        return policy
+    def _act(self, seed: int, state: Array) -> Any:
+        with isolated(seed):
+            actions, self._recurrent_state = self._model.predict(
+                np.asarray(state)[None], self._recurrent_state, deterministic=True
+            )
+        return self._layout.element(self._actions.rows(actions)[0])
 
 
 def _build(settings: Settings, env: TaskEnv) -> Any:
