@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,3 +73,11 @@ def test_a_small_kitchen_is_filled_and_never_overfilled():
 
 def test_coverage_is_near_its_level_on_real_demand():
     assert 0.8 < forecasts.cover_restaurant(1000, days=50)["items"] < 0.98
+
+
+@pytest.mark.slow
+def test_a_command_that_defines_its_own_trials_runs_on_workers(tmp_path):
+    options = ["--only", "good/fishing", "--seeds", "1", "--jobs", "2", "--store", str(tmp_path)]
+    command = [sys.executable, "-m", "benchmarks.baselines", *options]
+    subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, check=True)
+    assert len(list(tmp_path.rglob("*.json"))) == 1
