@@ -12,6 +12,7 @@ from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.world import World
 
 _SCENARIOS = 2000
+_FREE_SHARE = 0.4  # Priors hold the hyperparameters back, so they overfit about as much as this share of them would.
 
 
 class Interval(NamedTuple):
@@ -56,4 +57,4 @@ def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
     shares = [len(posterior.kernel.parameters) / len(posterior.x) for posterior in posteriors]
     freedom = max(min((len(posterior.x) for posterior in posteriors), default=1) - 1, 1)
     tail = (1 + level) / 2
-    return (1 + min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))
+    return (1 + _FREE_SHARE * min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))
