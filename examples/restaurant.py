@@ -114,7 +114,7 @@ def main(picture: str = "restaurant.png") -> None:
     profits = compare([step.action for step in steps], SCORED)
     gaps = profits.sub(profits["weekday rule"], axis=0)
     summary = {"profit a day": profits.mean(), "less the weekday rule": gaps.mean(), "standard error": gaps.sem()}
-    print(pd.DataFrame(summary).round(2))
+    print(pd.DataFrame(summary).round(2).to_string())
     gap, error = gaps["agent"].mean(), gaps["agent"].sem()
     verdict = "ties with" if abs(gap) < 2 * error else "beats" if gap > 0 else "loses to"
     print(f"Over {len(SCORED)} days the agent {verdict} the weekday rule, going by two standard errors.")
