@@ -79,13 +79,14 @@ class Controller:
         advice = self._advice if experience is self._advised_on else {}
         key = observation.tobytes()
         if key not in advice:
-            advice[key] = self._decide(experience, observation, experience.observed)
+            advice[key] = self._decide(experience, observation)
         self._advised_on, self._advice = experience, advice
         return advice[key]
 
-    def _decide(self, experience: Experience, observation: Array, elapsed: int) -> Array:
+    def _decide(self, experience: Experience, observation: Array) -> Array:
+        elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
-        situation = self._situation(experience, observation, elapsed, usual)
+        situation = self._situation(experience, observation, usual)
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
@@ -100,17 +101,17 @@ class Controller:
             action = self.baseline.choose(simulator, situation, usual, proposal, explores, rng)
         return simulator.permitted(situation, action[None])[0]
 
-    def _situation(self, experience: Experience, observation: Array, elapsed: int, usual: Array | None) -> Situation:
+    def _situation(self, experience: Experience, observation: Array, usual: Array | None) -> Situation:
         recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
         last = recent[0] if len(recent) else np.full(recent.shape[1], np.nan)
         hints = recent if usual is None else np.vstack([usual, recent])
-        anchors = self.fence.anchors(observation, last, hints, self._rng(_Stream.ANCHORS, elapsed))
+        anchors = self.fence.anchors(observation, last, hints, self._rng(_Stream.ANCHORS, experience.observed))
         if self.fence.has_rule and not len(anchors):
             raise ValueError(
                 "No action was found that the limits allow for this observation. Loosen Limits' allowed, "
                 "or pass a baseline that returns an allowed action."
             )
-        return Situation(observation, elapsed, last, anchors)
+        return Situation(observation, experience.observed, last, anchors)
 
     def _proposal(self, simulator: Simulator, situation: Situation) -> Array:
         """An exploring action if one is due, or else the policy's."""

@@ -65,10 +65,6 @@ class Posterior:
         variance = self.kernel.diagonal(x) - np.einsum("ij,ij->i", explained, explained)
         return similarity @ self._weights, np.maximum(variance, 1e-14)
 
-    def mean(self, x: Array) -> Array:
-        """Means (n, k) alone."""
-        return self._covariances(x) @ self._weights
-
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
         explained = self._covariances(x) @ self._variance_factor
@@ -78,10 +74,11 @@ class Posterior:
 
     def leave_one_out(self, rows: slice) -> tuple[Array, Array]:
         """For those rows of the data, the errors (n, k) and variances (n,) of predicting each from the rest."""
-        features = self._features(self.x[rows])
+        similarity = self._covariances(self.x[rows])
+        features = similarity @ self.whitener
         leverage = np.einsum("ij,ij->i", features @ self._weight_covariance, features) / self.kernel.noise
         kept = np.maximum(1 - leverage, 1e-9)
-        return (self.y[rows] - self.mean(self.x[rows])) / kept[:, None], self.kernel.noise / kept
+        return (self.y[rows] - similarity @ self._weights) / kept[:, None], self.kernel.noise / kept
 
     def _features(self, x: Array) -> Array:
         return self._covariances(x) @ self.whitener

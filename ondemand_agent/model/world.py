@@ -132,12 +132,11 @@ class World:
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
         """How each doubt (n, J + 1) at each row is correlated with the same doubt at the first row."""
-        columns = [
-            process.regression.correlation(inputs(rows[:2]))
-            for inputs, own in self.processes
-            for process in own
-            for _ in process.regression.scales.y_sd
-        ]
+        columns = []
+        for inputs, own in self.processes:
+            x = inputs(rows[:2])
+            for process in own:
+                columns += [process.regression.correlation(x)] * len(process.regression.scales.y_sd)
         source = self.declarations.reward
         if isinstance(source, UserFunction) or self.reward is None:
             return np.column_stack([*columns, np.ones(len(rows[0]))])
