@@ -1,4 +1,4 @@
-"""Which code and libraries a result came from."""
+"""Which code, libraries and hardware a result came from."""
 
 import ast
 import hashlib
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+
+from cpuinfo import get_cpu_info
 
 ROOT = Path(__file__).resolve().parent.parent
 _LIBRARIES = ("GPy", "gymnasium", "numpy", "pandas", "sb3-contrib", "scipy", "stable-baselines3", "torch")
@@ -17,21 +19,35 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{library: version(library) for library in _LIBRARIES}}
 
 
+@cache
+def hardware() -> str:
+    return f"{get_cpu_info().get('brand_raw', 'unknown processor')}, {platform.system()} {platform.machine()}"
+
+
 @cache  # A process goes on running the code that it loaded, whatever happens to the files.
 def fingerprint(module: Path, root: Path = ROOT) -> str:
-    """A hash of the file `module` and of every file under `root` that it imports, directly or not."""
+    """A hash of the file `module` and of every file under `root` that it imports, directly or not.
+
+    Comments, docstrings and formatting are left out, so that mending a sentence does not cost hours of trials.
+    """
     sources, pending = {}, {module}
     while pending:
         file = pending.pop()
-        sources[file] = file.read_bytes()
-        for name in _imported_names(sources[file]):
+        tree = ast.parse(file.read_bytes())
+        sources[file] = ast.dump(_WithoutDocstrings().visit(tree)).encode()
+        for name in _imported_names(tree):
             pending |= _files_of(name, root) - sources.keys()
     return hashlib.sha256(b"\0".join(sources[file] for file in sorted(sources))).hexdigest()[:16]
 
 
-def _imported_names(source: bytes) -> Iterator[str]:
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
+def _imported_names(tree: ast.AST) -> Iterator[str]:
     """Every dotted name that may be a module, those imported inside a function too."""
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
