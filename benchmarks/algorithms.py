@@ -5,7 +5,8 @@ epsilon-greedy exploration and the paper's trust factor. Their score is the shar
 "default" rows use the agent's own exploration on declared tariffs, scored from 0 for random play to 1 for the oracle.
 """
 
-from benchmarks.arms import ALGORITHMS, play_agent, play_randomly
+from benchmarks.agents import agent_row
+from benchmarks.arms import ALGORITHMS, play_randomly
 from benchmarks.command import main
 from benchmarks.rows import Row
 
@@ -13,7 +14,7 @@ from benchmarks.rows import Row
 def _paper(algorithm: str, days: int, known_reward: bool = True) -> Row:
     name = f"paper/fishing-{days}/{algorithm}" + ("" if known_reward else "/reward-learned")
     method = {"paper": True, "declared": True, "known_reward": known_reward, "algorithm": algorithm}
-    return Row(name, play_agent, {"problem": "fishing", "days": days, **method}, seeds=10)
+    return agent_row(name, {"problem": "fishing", "days": days, **method}, seeds=10)
 
 
 def _random(days: int) -> Row:
@@ -22,7 +23,7 @@ def _random(days: int) -> Row:
 
 def _tariff(algorithm: str) -> Row:
     settings = {"problem": "tariff", "declared": True, "algorithm": algorithm}
-    return Row(f"default/tariff/{algorithm}", play_agent, settings, seeds=5)
+    return agent_row(f"default/tariff/{algorithm}", settings, seeds=5)
 
 
 ROWS = [
@@ -36,4 +37,4 @@ ROWS = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, ROWS)
+    main(__doc__, ROWS, name="algorithms")

@@ -1,6 +1,8 @@
 """The ways to play a problem. Each `play_` function is a trial, and hands its other keywords to the problem."""
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -8,13 +10,20 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.problems import PROBLEMS, Problem, shipment_blocks, tariff
 from ondemand_agent import EpsilonGreedy, Known, Learned, OnDemandAgent, SB3Subsolver, Step, TrustFactor, run_episode
+from ondemand_envs import reference_returns
 
 ALGORITHMS = {
     **dict.fromkeys(["A2C", "DDPG", "DQN", "PPO", "SAC", "TD3"], "stable_baselines3"),
     **dict.fromkeys(["ARS", "CrossQ", "MaskablePPO", "QRDQN", "RecurrentPPO", "TQC", "TRPO"], "sb3_contrib"),
+}
+_EXPLORATIONS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "epsilon": {"exploration": EpsilonGreedy()},
+    "none": {"exploration": None},
 }
 _SIMULATION_SEEDS = range(10**6, 10**6 + 10)  # Far from any seed that is reported or tuned on.
 
@@ -26,18 +35,37 @@ def play_agent(
     known_reward: bool = True,
     algorithm: str | None = None,
     paper: bool = False,
+    *,
+    warp: bool = False,
+    exploration: str = "default",
+    paper_trust: bool = False,
     **keywords: Any,
 ) -> dict[str, float]:
-    """One episode of the agent: with its defaults or the `paper`'s method, and the planner or an `algorithm`."""
+    """One episode of the agent, with the planner or an `algorithm`, and its CPU "seconds" without imports.
+
+    The `paper`'s method has three parts, which can also be had singly: the `warp` of what is declared, the
+    `exploration` "epsilon" (there is also "none"), and `paper_trust`, a trust factor with no cap.
+    """
     task = PROBLEMS[problem](seed, **keywords)
     options: dict[str, Any] = {"reward": task.reward if known_reward else None}
+    options.update(_EXPLORATIONS["epsilon" if paper else exploration])
     if declared:
-        options.update(transition=_warped(task.transition or {}) if paper else task.transition)
-    if paper:
-        options.update(exploration=EpsilonGreedy(), replan=TrustFactor())
+        options.update(transition=_warped(task.transition or {}) if paper or warp else task.transition)
+    if paper or paper_trust:
+        options.update(replan=TrustFactor())
     if algorithm is not None:
         options.update(subsolver=SB3Subsolver(getattr(import_module(ALGORITHMS[algorithm]), algorithm)))
-    return task.measure(run_episode(agent_for(task, seed, **options), task.env, seed=seed).steps)
+    with warmed_up(torch=algorithm is not None):
+        started = time.process_time()
+        steps = run_episode(agent_for(task, seed, **options), task.env, seed=seed).steps
+        seconds = time.process_time() - started
+    return {**task.measure(steps), "seconds": seconds}
+
+
+def expect_returns(problem: str, seed: int, **keywords: Any) -> dict[str, float]:
+    """What the true model expects of three policies, on the lake that the other arms meet with this seed."""
+    expected = reference_returns(PROBLEMS[problem](seed, **keywords).env)
+    return {"oracle": expected.oracle, "best constant": expected.best_constant, "random": expected.random}
 
 
 def play_randomly(problem: str, seed: int, **keywords: Any) -> dict[str, float]:
@@ -70,6 +98,17 @@ def follow(rule: Callable[[Any], Any], env: gym.Env, seed: int) -> list[Step]:
         steps.append(Step(observation, action, float(reward), following, terminated))
         observation = following
     return steps
+
+
+@contextmanager
+def warmed_up(torch: bool) -> Iterator[None]:
+    """Load what would otherwise load on first use, and keep all of it to one thread."""
+    import_module("GPy")
+    if torch:
+        import_module("stable_baselines3")
+        import_module("torch._dynamo")  # The first optimiser takes seconds to load it.
+    with threadpool_limits(1):
+        yield
 
 
 @cache

@@ -99,4 +99,4 @@ ROWS = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, ROWS)
+    main(__doc__, ROWS, name="baselines")

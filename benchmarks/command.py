@@ -1,38 +1,89 @@
 """The command line that the benchmarks share."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
 from joblib import cpu_count
 
+from benchmarks.measured import Measured
+from benchmarks.pages import regenerate
+from benchmarks.provenance import ROOT
+from benchmarks.published import Published, PublishedError
 from benchmarks.report import report
 from benchmarks.rows import Row
+from benchmarks.sections import Section, rows_section
 from benchmarks.store import DEFAULT_FOLDER
 from benchmarks.trials import run
+from benchmarks.workers import ClusterError
 
 
-def main(description: str | None, rows: Sequence[Row], arguments: Sequence[str] | None = None) -> None:
-    """Run the rows that the command line picks and print their report. If a trial failed, exit with status 1."""
+def main(
+    description: str | None,
+    rows: Sequence[Row],
+    arguments: Sequence[str] | None = None,
+    *,
+    name: str | None = None,
+    root: Path = ROOT,
+) -> None:
+    """Run the rows that the command line picks and print their report. If a trial failed, exit with status 1.
+
+    Only a command with a `name` can publish, which it does in the checkout at `root`.
+    """
     names = [row.name for row in rows]
-    parser = parser_for(description, names)
-    parser.add_argument("--seeds", type=at_least(1), metavar="N", help="seeds for each row (default: the row's own)")
-    parser.add_argument("--jobs", type=at_least(1), default=cpu_count(), metavar="N", help="default: one for each core")
-    parser.add_argument("--store", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: .trials")
+    parser = trials_parser(description, names, publishes=name is not None)
     options = parser.parse_args(arguments)
     picked = pick(parser, names, options.only)
-    rows, first = [row for row in rows if row.name in picked], options.first_seed
-    by_row = [row.trials(range(first, first + (options.seeds or row.seeds))) for row in rows]
+    chosen = [row for row in rows if row.name in picked]
+    (measured,) = measure(parser, options, [chosen])
+    print(report([(row, measured.results[row.name]) for row in chosen]))
+    if name is not None and options.publish:
+        publish(parser, rows_section(name, rows), measured, root)
+    if measured.failures:
+        sys.exit(1)
+
+
+def measure(parser: ArgumentParser, options: Namespace, groups: Sequence[Sequence[Row]]) -> list[Measured]:
+    """The results of each group of rows. All run together, so that they share their trials and the workers."""
+    first = options.first_seed
+    planned = [
+        {row.name: row.trials(range(first, first + (options.seeds or row.seeds))) for row in rows} for rows in groups
+    ]
+    trials = [trial for by_row in planned for own in by_row.values() for trial in own]
     try:
-        results = run([trial for trials in by_row for trial in trials], options.jobs, options.store)
+        results = iter(run(trials, options.jobs, options.store, options.scheduler))
     except KeyboardInterrupt:
         parser.exit(130, "Stopped. The finished trials are stored, and the same command goes on from them.\n")
-    remaining = iter(results)
-    print(report([(row, list(islice(remaining, len(trials)))) for row, trials in zip(rows, by_row, strict=True)]))
-    if any(result.error for result in results):
-        sys.exit(1)
+    except ClusterError as error:
+        parser.exit(2, f"{error}\n")
+    return [Measured({name: list(islice(results, len(own))) for name, own in by_row.items()}) for by_row in planned]
+
+
+def publish(parser: ArgumentParser, section: Section, measured: Measured, root: Path) -> None:
+    """Write the results, and then the docs from what was written."""
+    published = Published(section, root)
+    try:
+        published.save(measured)
+        regenerate(section, root)
+    except PublishedError as error:
+        parser.exit(2, f"{error}\n")
+    print(f"Published {published.file.relative_to(root)}", file=sys.stderr)
+
+
+def trials_parser(
+    description: str | None, names: Collection[str], seeds: str = "the row's own", publishes: bool = True
+) -> ArgumentParser:
+    """A parser for a command whose trials are stored. `seeds` describes their default number."""
+    parser = parser_for(description, names)
+    parser.add_argument("--seeds", type=at_least(1), metavar="N", help=f"seeds for each row (default: {seeds})")
+    parser.add_argument("--jobs", type=at_least(1), default=cpu_count(), metavar="N", help="default: one for each core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers, not on --jobs")
+    parser.add_argument("--store", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: .trials")
+    if publishes:
+        parser.add_argument("--publish", action="store_true", help="write to benchmarks/results, and update the docs")
+    return parser
 
 
 def parser_for(description: str | None, names: Collection[str]) -> ArgumentParser:

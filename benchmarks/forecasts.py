@@ -87,4 +87,4 @@ ROWS = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, ROWS)
+    main(__doc__, ROWS, name="forecasts")

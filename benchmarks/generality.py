@@ -31,4 +31,4 @@ ROWS = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, ROWS)
+    main(__doc__, ROWS, name="generality")

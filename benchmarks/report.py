@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from benchmarks.rows import Row
 from benchmarks.trials import Result
 
-_HEADER = ("row", "measure", "mean ± 95%", "worst run", "runs", "median CPU s", "notes")
+_HEADER = ("row", "measure", "mean ± 95%", "worst run", "runs", "seeds", "median CPU s", "notes")
 
 
 def mean_interval(values: Sequence[float], level: float = 0.95) -> tuple[float, float]:
@@ -41,13 +41,16 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
 
 def report(measured: Sequence[tuple[Row, Sequence[Result]]]) -> str:
     """The table of all rows, and below it every failure."""
-    failures = [
-        f"FAILED: {row.name} with {dict(result.trial.settings)}\n\n```\n{result.error}```"
-        for row, results in measured
-        for result in results
-        if result.error
-    ]
-    return "\n\n".join([table(_HEADER, (_cells(row, results) for row, results in measured)), *failures])
+    failures = [(row.name, result) for row, results in measured for result in results if result.error]
+    return "\n\n".join([rows_table(measured), *tracebacks(failures)])
+
+
+def rows_table(measured: Sequence[tuple[Row, Sequence[Result]]]) -> str:
+    return table(_HEADER, (_cells(row, results) for row, results in measured))
+
+
+def tracebacks(failures: Iterable[tuple[str, Result]]) -> list[str]:
+    return [f"FAILED: {name} with {dict(result.trial.settings)}\n\n```\n{result.error}```" for name, result in failures]
 
 
 def _cells(row: Row, results: Sequence[Result]) -> list[str]:
@@ -56,12 +59,12 @@ def _cells(row: Row, results: Sequence[Result]) -> list[str]:
     runs = f"{len(finished)}, and {failed} FAILED" if failed else str(len(finished))
     means = list(seed_means(results, row.measure).values())
     if not means:
-        return [row.name, row.measure, "", "", runs, "", ""]
+        return [row.name, row.measure, "", "", runs, "0", "", ""]
     mean, margin = mean_interval(means)
     estimate = f"{mean:,.{row.digits}f}" + (f" ± {margin:,.{row.digits}f}" if math.isfinite(margin) else "")
-    seconds = median(result.cpu_seconds for result in finished)
+    seconds = median(result.values.get("seconds", result.cpu_seconds) for result in finished)
     note = row.note([result.values for result in finished]) if row.note else ""
-    return [row.name, row.measure, estimate, _worst(row, finished), runs, f"{seconds:.1f}", note]
+    return [row.name, row.measure, estimate, _worst(row, finished), runs, str(len(means)), f"{seconds:.1f}", note]
 
 
 def _worst(row: Row, finished: Sequence[Result]) -> str:

@@ -9,25 +9,20 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any
 
-from benchmarks.arms import play_agent, play_best_tariffs
+from benchmarks.agents import KNOWLEDGE, agent_row
+from benchmarks.arms import play_best_tariffs
 from benchmarks.command import main
 from benchmarks.problems import FISHING_VARIANTS
 from benchmarks.rows import Row
 from benchmarks.trials import Values
 
-_KNOWLEDGE = {
-    "declared-known": {"declared": True, "known_reward": True},
-    "blind-known": {"declared": False, "known_reward": True},
-    "blind-learned": {"declared": False, "known_reward": False},
-}
 
-
-def _rows(name: str, settings: dict[str, Any], levels: Iterable[str] = _KNOWLEDGE, **how: Any) -> list[Row]:
-    return [Row(f"{name}/{level}", play_agent, {**settings, **_KNOWLEDGE[level]}, **how) for level in levels]
+def _rows(name: str, settings: dict[str, Any], levels: Iterable[str] = KNOWLEDGE, **how: Any) -> list[Row]:
+    return [agent_row(f"{name}/{level}", {**settings, **KNOWLEDGE[level]}, **how) for level in levels]
 
 
 def _fishing(days: int, algorithm: str | None = None) -> list[Row]:
-    name, levels = f"{algorithm or 'planner'}/fishing-{days}", ["declared-known"] if algorithm else _KNOWLEDGE
+    name, levels = f"{algorithm or 'planner'}/fishing-{days}", ["declared-known"] if algorithm else KNOWLEDGE
     return _rows(name, {"problem": "fishing", "days": days, "algorithm": algorithm}, levels, variants=FISHING_VARIANTS)
 
 
@@ -57,4 +52,4 @@ ROWS = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, ROWS)
+    main(__doc__, ROWS, name="scores")

@@ -3,17 +3,14 @@
 import resource
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import TransformAction
-from threadpoolctl import threadpool_limits
 
-from benchmarks.arms import agent_for, follow
+from benchmarks.arms import agent_for, follow, warmed_up
 from benchmarks.problems import fishing
 from benchmarks.profiling import seconds_by_stage
 from ondemand_agent import OnDemandAgent, SB3Subsolver, Step, run_episode
@@ -43,7 +40,7 @@ def time_agent(seed: int, days: int, species: int = 5, with_dqn: bool = False) -
     """A fishing episode with the reward known: blind with the planner, or declared `with_dqn`."""
     task = fishing(seed, days, species=species)
     env, options = task.env, dict[str, Any]()
-    with _warmed_up(torch=with_dqn):
+    with warmed_up(torch=with_dqn):
         if with_dqn:
             options.update(transition=task.transition, subsolver=SB3Subsolver(import_module("stable_baselines3").DQN))
         loaded = _peak_megabytes()
@@ -64,7 +61,7 @@ def time_refitting(seed: int, days: int) -> dict[str, float]:
     """
     task, steps, seconds = fishing(seed, days), list[Step](), 0.0
     observation, _ = task.env.reset(seed=seed)
-    with _warmed_up(torch=False):
+    with warmed_up(torch=False):
         for days_left in range(days, 0, -1):
             agent = agent_for(task, seed, horizon=days_left, reward=task.reward)
             agent.learn_from(steps)
@@ -84,7 +81,7 @@ def time_training(seed: int, days: int, episodes: int) -> dict[str, float]:
 
     task = fishing(seed, days)
     env: gym.Env = TransformAction(task.env, lambda index: _DEPTHS[index], gym.spaces.Discrete(len(_DEPTHS)))
-    with _warmed_up(torch=True):
+    with warmed_up(torch=True):
         started = time.process_time()
         model = DQN("MultiInputPolicy", env, seed=seed, device="cpu")
         model.set_logger(Logger(None, []))  # Its own would leave a temporary folder.
@@ -102,17 +99,6 @@ class _TimedAgent(OnDemandAgent):
         action = super().act(observation)
         self.slowest_act = max(self.slowest_act, time.process_time() - started)
         return action
-
-
-@contextmanager
-def _warmed_up(torch: bool) -> Iterator[None]:
-    """Load what would otherwise load on first use, and keep all of it to one thread."""
-    import_module("GPy")
-    if torch:
-        import_module("stable_baselines3")
-        import_module("torch._dynamo")  # The first optimiser takes seconds to load it.
-    with threadpool_limits(1):
-        yield
 
 
 def _peak_megabytes() -> float:
