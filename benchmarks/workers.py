@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, delayed, parallel_config
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Call = Callable[[], Any]
 Finished = Iterator[tuple[int, Any]]
-
-_DIED = "Its worker process died each time it was tried, as from a crash or a lack of memory."
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Lost:
 
 class ClusterError(RuntimeError):
     """The cluster cannot be used at all."""
+
+
+_DIED = Lost("Its worker process died each time it was tried, as from a crash or a lack of memory.")
 
 
 def on_cores(calls: Sequence[Call], jobs: int) -> Finished:
@@ -46,7 +50,7 @@ def on_cores(calls: Sequence[Call], jobs: int) -> Finished:
 def on_cluster(calls: Sequence[Call], address: str) -> Finished:
     """Run on the workers of the scheduler at `address`, which hands a dead worker's calls to another."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client
     except ImportError:
         raise ClusterError('Dask is not installed. In the checkout, run: pip install --editable ".[dask]"') from None
     try:
@@ -59,15 +63,32 @@ def on_cluster(calls: Sequence[Call], address: str) -> Finished:
     with client:
         if calls and not client.nthreads():
             print(f"Waiting for a worker. Start one with: dask worker {address} --nthreads 1", file=sys.stderr)
-        futures = {client.submit(call, pure=False, priority=-index): index for index, call in enumerate(calls)}
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                outcome = future.result()
-            except KilledWorker:
-                outcome = Lost(_DIED)
-            except Exception as error:
-                outcome = Lost(f"The cluster could not run it. {type(error).__name__}: {error}")
-            yield futures.pop(future), outcome
+        suspects = []
+        for index, outcome in _on_client(dict(enumerate(calls)), client):
+            if outcome is _DIED:
+                suspects.append(index)
+            else:
+                yield index, outcome
+        # Dask also gives up on the calls that only waited on the workers that died, so these go again, singly.
+        for index in suspects:
+            yield from _on_client({index: calls[index]}, client)
+
+
+def _on_client(calls: Mapping[int, Call], client: "Client") -> Finished:
+    from distributed import KilledWorker, as_completed
+
+    if client.status != "running":
+        yield from ((index, _DIED) for index in calls)
+        return
+    futures = {client.submit(call, pure=False, priority=-index): index for index, call in calls.items()}
+    for future in as_completed(futures, loop=client.loop):
+        try:
+            outcome = future.result()
+        except KilledWorker:
+            outcome = _DIED
+        except Exception as error:
+            outcome = Lost(f"The cluster could not run it. {type(error).__name__}: {error}")
+        yield futures.pop(future), outcome
 
 
 def _in_pool(calls: Mapping[int, Call], jobs: int) -> Finished:
@@ -84,5 +105,5 @@ def _alone(call: Call) -> Any:
     try:
         ((_, outcome),) = _in_pool({0: call}, jobs=2)  # With one job, joblib would run it in this process.
     except BrokenProcessPool:
-        return Lost(_DIED)
+        return _DIED
     return outcome

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter, ScalarFormatter
+from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from benchmarks.measured import Measured, Sample
 from benchmarks.report import mean_interval
@@ -48,7 +48,7 @@ def headline(
     axes.axhspan(heights[-1] - 0.5, heights[-1] + 0.5, color="0.93", zorder=0)
     axes.set_yticks(heights, cells)
     axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="return, as a share of the trained DQN's")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     _tidy(axes)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
