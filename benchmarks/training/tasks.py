@@ -1,6 +1,7 @@
 """The real environments as a network likes them: flat, scaled, and several copies at a time."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -10,28 +11,41 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from ondemand_envs import FishingEnv, TariffEnv, reference_returns
 
-DEPTHS = 41
 
-# About the mean and the spread of a day's reward. Episodes have one length, so a shift changes no policy's rank.
-_REWARD_SCALES = {"fishing": (45.0, 20.0), "tariff": (110.0, 20.0)}
+@dataclass(frozen=True)
+class Scales:
+    """How a problem's numbers are brought near 0. A pair is what to subtract, and what to divide by then."""
+
+    counts: tuple[float, float]
+    reward: tuple[float, float]  # Episodes have one length, so a shift changes no policy's rank.
+    last_day: float  # The day runs from minus this to this. A wide range lets a network tell near days apart.
+    levels: int | None = None  # How many evenly spaced actions to offer in place of a continuous one.
+
+
+SCALES = {
+    "fishing": Scales(counts=(6, 50), reward=(45, 20), last_day=3, levels=41),
+    "tariff": Scales(counts=(4, 3), reward=(110, 20), last_day=1),
+}
 
 
 class Scaled(gym.Wrapper):
-    """Observations flat and in [-1, 1], and rewards near 0. It keeps count of what was really played and earned.
+    """Observations flat with the day last, and actions in [-1, 1] or by level. It counts the real steps and rewards."""
 
-    An action is in [-1, 1] too or, given `levels`, the index of one of so many evenly spaced actions.
-    """
-
-    def __init__(self, env: gym.Env, reward_scale: tuple[float, float], levels: int | None) -> None:
+    def __init__(self, env: FishingEnv | TariffEnv, scales: Scales) -> None:
         super().__init__(env)
-        bounds: Any = gym.spaces.flatten_space(env.observation_space)
-        self._names = list(env.observation_space)  # type: ignore[call-overload]
-        self._centre = ((bounds.high + bounds.low) / 2).astype(np.float32)
-        self._radius = ((bounds.high - bounds.low) / 2).astype(np.float32)
-        self._reward_mean, self._reward_spread = reward_scale
-        self._grid = np.linspace(0, 1, levels)[:, None] if levels else None
-        self.observation_space = gym.spaces.Box(-1, 1, bounds.shape)
-        self.action_space = gym.spaces.Discrete(levels) if levels else gym.spaces.Box(-1, 1, env.action_space.shape)
+        assert isinstance(env.observation_space, gym.spaces.Dict)
+        self._names = sorted(env.observation_space, key=lambda name: name == "day")
+        size = gym.spaces.flatdim(env.observation_space)
+        day = (env.days / 2, env.days / 2 / scales.last_day)
+        self._centre, self._spread = np.array([*[scales.counts] * (size - 1), day], np.float32).T
+        self._reward_centre, self._reward_spread = scales.reward
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,))
+        self._grid: NDArray | None = None
+        if scales.levels:
+            self._grid = np.linspace(0, 1, scales.levels)[:, None]
+            self.action_space = gym.spaces.Discrete(scales.levels)
+        else:
+            self.action_space = gym.spaces.Box(-1, 1, env.action_space.shape)
         self.steps, self.earned = 0, 0.0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[NDArray, dict]:
@@ -43,27 +57,26 @@ class Scaled(gym.Wrapper):
         observation, reward, terminated, truncated, info = self.env.step(real_action)
         self.steps += 1
         self.earned += float(reward)
-        scaled_reward = (float(reward) - self._reward_mean) / self._reward_spread
+        scaled_reward = (float(reward) - self._reward_centre) / self._reward_spread
         return self._flat(observation), scaled_reward, terminated, truncated, info
 
     def _flat(self, observation: Mapping[str, NDArray]) -> NDArray:
         flat = np.concatenate([observation[name] for name in self._names], dtype=np.float32)
-        return (flat - self._centre) / self._radius
+        return (flat - self._centre) / self._spread
 
 
 class Task:
     """One instance of a `problem`. The seed picks the random lake, which is the one that every other arm meets."""
 
     def __init__(self, problem: str, seed: int, **keywords: Any) -> None:
-        if problem not in _REWARD_SCALES:
-            raise ValueError(f"There is no problem {problem!r}. Choose from {', '.join(_REWARD_SCALES)}.")
+        if problem not in SCALES:
+            raise ValueError(f"There is no problem {problem!r}. Choose from {', '.join(SCALES)}.")
         self._problem, self._seed, self._keywords = problem, seed, keywords
         self.days = self._real().days
 
     def copies(self, count: int) -> DummyVecEnv:
         """So many copies, which step together."""
-        levels = DEPTHS if self._problem == "fishing" else None
-        return DummyVecEnv([lambda: Scaled(self._real(), _REWARD_SCALES[self._problem], levels)] * count)
+        return DummyVecEnv([lambda: Scaled(self._real(), SCALES[self._problem])] * count)
 
     def measure(self, total: float) -> dict[str, float]:
         """An episode's return and, where there is an oracle, its score as `benchmarks.problems` defines it."""
