@@ -21,7 +21,7 @@ from benchmarks.command import at_least, pick
 from benchmarks.report import table
 from benchmarks.store import DEFAULT_FOLDER, Plain
 from benchmarks.trained import TUNING_FILE
-from benchmarks.training.learners import FULL_BUDGET
+from benchmarks.training.learners import FULL_BUDGET, Budget
 from benchmarks.training.runs import Tuned, train
 from benchmarks.trials import Trial, run
 
@@ -29,6 +29,7 @@ Variants = Sequence[Mapping[str, Any]]
 
 _FIRST_SEED = 1000
 _FINALISTS = 3
+_LEAST_EXPLORATION = 0.25
 _GOALS = {"trained": (FULL_BUDGET, "score"), "first": (1, "training return")}  # Episodes, and what to maximise.
 _DEFAULTS: Tuned = {}  # Those of Stable-Baselines3.
 
@@ -49,11 +50,17 @@ class Search:
         return {"algorithm": self.algorithm, "problem": self.problem, "days": self.days, "goal": self.goal}
 
     def records(self, jobs: int, store: Path) -> list[Plain]:
-        """Run the search, and return each candidate with its results, the best first."""
+        """Run the search, and return each candidate with its results, the chosen one first."""
         heats = self._ranked(self.candidates, self.variants[:1], jobs, store)
-        final = self._ranked([record["tuned"] for record in heats[:_FINALISTS]], self.variants, jobs, store)
-        ranked = [*final, *heats[_FINALISTS:]]
+        finalists = [record["tuned"] for record in heats if self._explores_enough(record["tuned"])][:_FINALISTS]
+        final = self._ranked(finalists, self.variants, jobs, store)
+        ranked = [*final, *(record for record in heats if record["tuned"] not in finalists)]
         return [{**self.subject, "chosen": record is final[0], **record} for record in ranked]
+
+    def _explores_enough(self, tuned: Tuned) -> bool:
+        """Whether exploration outlasts the episodes that the copies play first. If not, late days get too little."""
+        copies = Budget(FULL_BUDGET, self.days).copies
+        return self.goal != "trained" or tuned.get("exploration_decay", 1) ** copies >= _LEAST_EXPLORATION
 
     def _ranked(self, candidates: Sequence[Tuned], variants: Variants, jobs: int, store: Path) -> list[Plain]:
         episodes, measure = _GOALS[self.goal]
@@ -96,7 +103,10 @@ _SAC = _listed((0.003, 0.95), (0.006, 0.9), (0.006, 0.95), (0.0003, 0.99))  # It
 _LAKES = [{"size_by_depth": True}, {"random_means": True}, {"random_means": True, "size_by_depth": True}]
 
 SEARCHES = [
-    *(Search("DQN", "fishing", days, goal, _DQN, _LAKES) for days in (75, 365) for goal in _GOALS),
+    Search("DQN", "fishing", 75, "trained", _DQN, _LAKES),
+    Search("DQN", "fishing", 75, "first", _DQN, _LAKES),
+    Search("DQN", "fishing", 365, "trained", _DQN, [*_LAKES, {}, {}, {}]),  # A year on the plain lake is the hardest.
+    Search("DQN", "fishing", 365, "first", _DQN, _LAKES),
     Search("PPO", "tariff", 200, "trained", _PPO, [{}] * 2),
     Search("PPO", "tariff", 200, "first", _PPO, [{}] * 3),
     Search("SAC", "tariff", 200, "trained", _SAC, [{}] * 2),
@@ -119,7 +129,7 @@ def main(searches: Sequence[Search] = SEARCHES, arguments: Sequence[str] | None 
     except KeyboardInterrupt:
         parser.exit(130, "Stopped. The finished trials are stored, and the same command goes on from them.\n")
     _save(records, options.output)
-    print(table(("search", "candidate, the best first", "result on each seed"), map(_cells, records)))
+    print(table(("search", "candidate, the chosen first", "result on each seed"), map(_cells, records)))
 
 
 def _save(records: Sequence[Plain], file: Path) -> None:

@@ -110,6 +110,14 @@ def test_tuning_records_every_candidate_and_the_best_is_used(tmp_path, capsys):
     assert chosen("DQN", "fishing", 9, "first", file) == chosen("DQN", "fishing", None, "first", file) == best
 
 
+def test_a_candidate_that_soon_stops_exploring_is_recorded_but_not_chosen(tmp_path):
+    hasty = {"learning_rate": 0.01, "gamma": 0.1, "exploration_decay": 0.9}
+    idle = {"learning_rate": 0.0, "gamma": 0.1, "exploration_decay": 0.99}
+    first, second = tuning.Search("DQN", "fishing", 1, "trained", [hasty, idle], [{}]).records(1, tmp_path)
+    assert (first["tuned"], first["chosen"], second["chosen"]) == (idle, True, False)
+    assert second["results"] >= first["results"]
+
+
 def test_a_failed_search_records_nothing(tmp_path):
     file, search = tmp_path / "tuning.jsonl", tuning.Search("DQN", "fishing", 5, "first", [{"speed": 1}], [{}])
     with pytest.raises(SystemExit, match="FAILED"):
