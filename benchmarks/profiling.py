@@ -12,7 +12,7 @@ _INTERVAL = 0.005  # CPU seconds
 _MARKS = {
     "fitting": ("ondemand_agent.model.gp:",),
     # The posterior's weights are computed when a plan first needs them.
-    "conditioning": (":World.learn", ":Posterior._weight", ":Posterior._variance_factor"),
+    "conditioning": (":World.learn", ":Posterior._mean_factor", ":Posterior._variance_factor"),
     "planning": ("ondemand_agent.subsolvers.", "ondemand_agent.simulation."),
 }
 _REST = "the rest"

@@ -122,8 +122,9 @@ class Controller:
                 return random_action(self.exploration, layout, rng)
         taken = world.experience.actions_taken
         opens = isinstance(self.exploration, Optimistic) and self.baseline is None and world.learns_from_actions
-        if world.untrained or (opens and len(taken) < opening_length(layout)):
-            return opening_action(layout, taken, self._rng(_Stream.OPENING, 0))
+        length = opening_length(layout, self.declarations.knows_reward)
+        if world.untrained or (opens and len(taken) < length):
+            return opening_action(layout, length, taken, self._rng(_Stream.OPENING, 0))
         solution = self._solution
         if solution is None or situation.elapsed >= solution.expires or solution.revision != world.experience.revision:
             solution = self._solve(simulator, situation)

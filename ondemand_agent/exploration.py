@@ -39,16 +39,17 @@ def random_action(exploration: EpsilonGreedy, layout: ActionLayout, rng: np.rand
     return layout.adopt(exploration.distribution(rng), "EpsilonGreedy's distribution")
 
 
-def opening_length(layout: ActionLayout) -> int:
-    return min(max(3, 2 * int((layout.span > 0).sum())), _LONGEST_OPENING)
+def opening_length(layout: ActionLayout, reward_is_known: bool) -> int:
+    """A known reward says what is worth looking for. Without one, the best actions must be met by covering more."""
+    return min(max(3 if reward_is_known else 5, 2 * int((layout.span > 0).sum())), _LONGEST_OPENING)
 
 
-def opening_action(layout: ActionLayout, taken: Array, rng: np.random.Generator) -> Array:
+def opening_action(layout: ActionLayout, length: int, taken: Array, rng: np.random.Generator) -> Array:
     """The point of a Latin hypercube, fixed by `rng`, that is farthest from the actions `taken` (n, width).
 
     Going by distance, not by turn, spreads the actions out even if some were overruled.
     """
-    points = layout.from_unit(latin_hypercube(rng, opening_length(layout), layout.width))
+    points = layout.from_unit(latin_hypercube(rng, length, layout.width))
     if not len(taken):
         return points[0]
     distances = layout.distance(points[:, None], taken[-4 * _LONGEST_OPENING :])

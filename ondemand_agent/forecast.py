@@ -54,7 +54,7 @@ def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
     A variance from so few rows is itself unsure, hence Student's t.
     """
     posteriors = [regression.posterior for regression in regressions if regression and regression.fitted_at]
-    shares = [len(posterior.kernel.parameters) / len(posterior.x) for posterior in posteriors]
-    freedom = max(min((len(posterior.x) for posterior in posteriors), default=1) - 1, 1)
+    shares = [len(posterior.kernel.parameters) / len(posterior.data) for posterior in posteriors]
+    freedom = max(min((len(posterior.data) for posterior in posteriors), default=1) - 1, 1)
     tail = (1 + level) / 2
     return (1 + _FREE_SHARE * min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))

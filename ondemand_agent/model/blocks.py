@@ -27,9 +27,9 @@ class Quantity:
         """The values (n, k) in observations (n, width)."""
         return observations[:, self.columns]
 
-    def is_defined(self, observations: Array) -> Array:
-        """Which observations (n,) have a value to learn from."""
-        return np.ones(len(observations), dtype=bool)
+    def evidence(self, observations: Array) -> Array:
+        """How many measurements (n,) each observation's value is the mean of. With none, it teaches nothing."""
+        return np.ones(len(observations))
 
     def bounds(self) -> tuple[Array, Array]:
         own = np.array(self.columns) - self.block.columns.start
@@ -54,8 +54,8 @@ class Shares(Quantity):
     def read(self, observations: Array) -> Array:
         return decompose(observations[:, self.block.columns])[0]
 
-    def is_defined(self, observations: Array) -> Array:
-        return observations[:, self.block.columns].sum(axis=1) > 0
+    def evidence(self, observations: Array) -> Array:
+        return observations[:, self.block.columns].sum(axis=1)
 
 
 class Indicators(Quantity):

@@ -38,6 +38,11 @@ class Clocks(NamedTuple):
         stopping, wrapping = explains(nothing), explains(periodic)
         return cls(layout, stopping | wrapping, ticks, periodic & wrapping & (layout.categorical | ~stopping))
 
+    @property
+    def dates(self) -> Array:
+        """The clocks that never show the same time twice."""
+        return self.ticking & ~self.wraps
+
     def advance(self, observations: Array) -> Array:
         """A copy of the observations (n, width) with their clocks one tick on."""
         following = observations + np.where(self.ticking, self.ticks, 0)

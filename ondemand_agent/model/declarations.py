@@ -95,6 +95,7 @@ class Declarations:
             if isinstance(reward, Known)
             else inputs_of(reward or Learned(), "the reward", 3, layout, self.estimated)
         )
+        self.knows_reward = isinstance(reward, Known)
         self.termination = None if termination is None else bind(termination, "termination", 3)
 
     def try_out(self, observation: Array, action: Array) -> None:

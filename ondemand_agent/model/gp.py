@@ -3,12 +3,15 @@
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ondemand_agent.encoding import Array
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.kernel import Kernel, prior
+from ondemand_agent.model.pruning import pruned, reopened
 
 _STEP = 1.5  # The unit of the climb, in logarithms.
 _MOST_EVALUATIONS = 30
@@ -16,49 +19,61 @@ _ENOUGH_GAIN = 0.05  # A climb ends at a step that adds less than this to the lo
 
 
 class Likelihood:
-    """The log marginal likelihood of `y` (n, k) on `x` (n, d), by GPy's kernels and exact inference.
+    """The log marginal likelihood of the data, by GPy's kernels and exact inference.
 
     They are used without a GPy model, whose bookkeeping would take longer than the maths.
     """
 
-    def __init__(self, kernel: Kernel, x: Array, y: Array) -> None:
+    def __init__(self, kernel: Kernel, data: Data) -> None:
         import GPy  # It takes two seconds, which `--help` and a refused argument should not wait for.
 
-        roles, self._x, self._y = kernel.roles, x, y
+        roles, x, self._data = kernel.roles, data.x, data
         self._inference = GPy.inference.latent_function_inference.ExactGaussianInference(jitter=0)
         self._gaussian = GPy.likelihoods.Gaussian()
-        self._terms = [GPy.kern.Matern52(x.shape[1], ARD=True), GPy.kern.Linear(x.shape[1], ARD=True)]
-        self._inputs = [x, x]
-        places = list(range(1, 2 + 2 * x.shape[1]))  # Where each of GPy's parameters is among ours, from 1.
+        self._inputs = [x, np.hstack([x, x[:, roles.action] ** 2])]
+        # Where each of GPy's parameters is among ours, from 1. Some of them share a place.
+        curvature = 2 + 2 * x.shape[1]
+        places = [*range(1, curvature), *[curvature] * roles.action.sum()]
         if roles.drifts:
-            self._inputs += [x[:, roles.context], (x - kernel.zero)[:, roles.amounts]]
-            self._terms += [
-                GPy.kern.Matern52(roles.context.sum(), ARD=True),
-                GPy.kern.Linear(roles.amounts.sum(), ARD=True),
-            ]
-            # Only the second factor needs variances, one for each group; the first's stays at 1, in place 0.
-            places += [0, *(len(places) + 1 + np.arange(roles.context.sum()))]
-            places += [*(places[-1] + roles.groups[roles.amounts])]
+            amounts = (x - kernel.zero)[:, roles.amounts]
+            self._inputs += [x[:, roles.context], np.column_stack([np.ones(len(x)), amounts])]
+            level_drift = curvature + roles.context.sum() + 1
+            # Only the second factor needs variances; the first's stays at 1, in place 0.
+            places += [0, *range(curvature + 1, level_drift + 1), *(level_drift + roles.groups[roles.amounts])]
+        kinds = cycle([GPy.kern.Matern52, GPy.kern.Linear])
+        self._terms = [kind(inputs.shape[1], ARD=True) for kind, inputs in zip(kinds, self._inputs, strict=False)]
         self._places = np.array(places)
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         """Its value and gradient, for parameters in the order of `Kernel`'s."""
-        values, end = np.append(1, parameters)[self._places], 0
+        value, slopes, factors = self._infer(parameters)
+        for term, inputs, cofactor in zip(self._terms, self._inputs, [1, 1, *factors[::-1]], strict=True):
+            term.update_gradients_full(cofactor * slopes, inputs)
+        gradient = np.bincount(self._places, np.concatenate([term.gradient for term in self._terms]), len(parameters))
+        return value, np.append(gradient[1:], (np.diag(slopes) / self._data.weights).sum())
+
+    def value(self, parameters: Array) -> float:
+        """Its value alone, or minus infinity where the covariance cannot be factorised."""
+        try:
+            return self._infer(parameters)[0]
+        except np.linalg.LinAlgError:
+            return -np.inf
+
+    def _infer(self, parameters: Array) -> tuple[float, Array, list[Array]]:
+        """The value, its gradient (n, n) in the covariances, and the drift's two factors if there is one."""
+        values, data, end = np.append(1, parameters)[self._places], self._data, 0
         for term in self._terms:
             term[:] = values[end : (end := end + term.size)]
         smooth, linear, *factors = (term.K(inputs) for term, inputs in zip(self._terms, self._inputs, strict=True))
         covariance = smooth + linear + (factors[0] * factors[1] if factors else 0)
         _, value, slopes = self._inference.inference(
-            None, self._x, self._gaussian, self._y, K=covariance, variance=parameters[-1]
+            None, data.x, self._gaussian, data.y, K=covariance, variance=parameters[-1] / data.weights
         )
-        for term, inputs, cofactor in zip(self._terms, self._inputs, [1, 1, *factors[::-1]], strict=True):
-            term.update_gradients_full(cofactor * slopes["dL_dK"], inputs)
-        gradient = np.bincount(self._places, np.concatenate([term.gradient for term in self._terms]))[1:]
-        return float(value), np.append(gradient, slopes["dL_dthetaL"])
+        return float(value), slopes["dL_dK"], factors
 
 
-def fit_kernel(starts: list[Kernel], x: Array, y: Array) -> Kernel:
-    """The most probable kernel for `y` (n, k) on `x` (n, d) that a climb from each of `starts` finds.
+def fit_kernel(starts: list[Kernel], data: Data) -> Kernel:
+    """The most probable kernel for the data that a climb from each of `starts` finds.
 
     Priors and bounds are applied here, on logarithms, because GPy cannot hold both at once.
 
@@ -66,7 +81,7 @@ def fit_kernel(starts: list[Kernel], x: Array, y: Array) -> Kernel:
         LinAlgError: No start led to a kernel.
     """
     mode, sd_below, sd_above, low, high = prior(starts[0].roles)
-    likelihood = Likelihood(starts[0], x, y)
+    likelihood = Likelihood(starts[0], data)
     # L-BFGS-B stops on a relative gain. A large constant in the cost makes that an absolute one.
     offset = 1e6
 
@@ -84,9 +99,10 @@ def fit_kernel(starts: list[Kernel], x: Array, y: Array) -> Kernel:
     climbs = []
     for start in starts:
         with suppress(np.linalg.LinAlgError), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            first = standardised(start.parameters)
+            first = standardised(reopened(start).parameters)
             climbs.append(minimize(cost, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options))
     climbs = [climb for climb in climbs if np.isfinite(climb.fun)]
     if not climbs:
         raise np.linalg.LinAlgError("the covariance matrix could not be factorised")
-    return replace(starts[0], parameters=mode * np.exp(_STEP * min(climbs, key=lambda climb: climb.fun).x))
+    fitted = replace(starts[0], parameters=mode * np.exp(_STEP * min(climbs, key=lambda climb: climb.fun).x))
+    return pruned(fitted, likelihood.value, len(data))

@@ -63,24 +63,29 @@ class Factors:
                 parts.append(values)
         return np.hstack(parts) if parts else np.zeros((len(rows[0]), 1))
 
-    def design(self, experience: Experience, context: Array) -> Design:
-        """`context` (observation width,) marks the columns that are known or tick like a clock."""
-        described = []  # Of each input: its width, whether it is the action, whether context, and its group.
+    def design(self, experience: Experience, context: Array, dates: Array) -> Design:
+        """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
+        described = []  # Of each input: its width, whether it is the action, context or a date, and its group.
         group = 0
         for source, positions, is_multiset in self._pieces:
             layout = self._layouts[source]
             widths = (layout.feature_high - layout.feature_low)[positions]
             if is_multiset:
-                group += self._is_reward
-                described += [(widths[0] if self._is_reward else 1, False, False, group)] * len(positions)
-                described.append((widths[0], False, False, 0))
+                group += 1
+                described += [(widths[0] if self._is_reward else 1, False, False, False, group)] * len(positions)
+                described.append((widths[0], False, False, False, 0))
                 continue
             for width, column in zip(widths, layout.feature_columns[positions], strict=True):
-                is_context = source != ACTION and context[column]
-                group += self._is_reward and not is_context
-                described.append((width, source == ACTION, is_context, 0 if is_context else group))
-        widths, action, contexts, groups = np.array(described or [(1, False, False, 0)], dtype=float).T
-        roles = Roles(action > 0, contexts > 0, groups.astype(int))
+                if source != ACTION and context[column]:
+                    described.append((width, False, True, dates[column], 0))
+                else:
+                    described.append((width, source == ACTION, False, False, group := group + 1))
+        widths, action, contexts, dated, groups = np.array(described or [(1, False, False, False, 0)], dtype=float).T
+        roles = Roles(action > 0, contexts > 0, dated > 0, groups.astype(int))
+        if not self._is_reward:
+            # A transition adds up no amounts. What may drift, where there is a date, is the action's effect.
+            drifting = (roles.dates | roles.action) & roles.dates.any()
+            roles = roles._replace(context=drifting, groups=np.zeros_like(roles.groups))
         x = self((experience.observations, experience.actions, experience.next_observations))
         return Design(x, roles, widths, bool(action.any()))
 
@@ -97,7 +102,7 @@ class Features:
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         return self._function.matrix(rows[: self._arity])
 
-    def design(self, experience: Experience, context: Array) -> Design:
+    def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         def under(actions: Array) -> Array:
             return self((experience.observations, actions, experience.next_observations))
 
@@ -109,7 +114,7 @@ class Features:
         action = moves.any(axis=0)
         nothing = np.zeros_like(action)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles(action, nothing, nothing.astype(int)), widths, bool(action.any()))
+        return Design(x, Roles(action, nothing, nothing, nothing.astype(int)), widths, bool(action.any()))
 
 
 Inputs = Factors | Features

@@ -2,10 +2,13 @@
 
     k(x, x') = smooth · Matérn(x, x'; lengths)
              + Σ_i slopes_i · x_i x'_i
-             + Matérn(context, context'; drift lengths) · Σ_i drifts_i · amounts_i amounts'_i
+             + curvature · Σ_i action_i² action'_i²
+             + Matérn(context, context'; drift lengths) · (level drift + Σ_i drifts_i · amounts_i amounts'_i)
 
-The last term is linear in some inputs (`amounts`), with coefficients that move smoothly with others
-(`context`), as a revenue is in sales and the date. It is left out where either group is empty.
+All the action's coordinates share the curvature: a peak along one makes a peak along the others likely.
+The last term is the drift, and is left out where there is no context. In a reward it is linear in some inputs
+(`amounts`), with coefficients that move smoothly with others (`context`), as a revenue is in sales and the date.
+In a transition there are no amounts, and the context is the date and the action.
 """
 
 from dataclasses import dataclass, replace
@@ -16,12 +19,15 @@ import numpy as np
 
 from ondemand_agent.encoding import Array
 
+NOTHING = 1e-9  # The variance of a term that is dropped.
+
 
 class Roles(NamedTuple):
     """Which of the d inputs play which part: (d,) each."""
 
     action: Array
     context: Array
+    dates: Array  # Clocks that never come round again.
     groups: Array  # Amounts of one group, numbered from 1, share a drift; 0 is no amount.
 
     @property
@@ -30,7 +36,7 @@ class Roles(NamedTuple):
 
     @property
     def drifts(self) -> bool:
-        return bool(self.context.any() and self.groups.any())
+        return bool(self.context.any())
 
     def matches(self, other: "Roles") -> bool:
         return all(map(np.array_equal, self, other))
@@ -49,27 +55,40 @@ class Prior(NamedTuple):
 def prior(roles: Roles) -> Prior:
     """The priors of `Kernel.parameters`, for outputs of unit variance.
 
-    Lengths grow with the number of inputs, as distances do. The action is expected to matter more than the rest.
-    A short length needs good evidence, since it can mimic noise; a long one, which drops its input, needs little.
+    The action is expected to matter more than the rest. A short length needs good evidence, since it can mimic noise;
+    a long one, which drops its input, needs little.
     """
-    inputs, actions = len(roles.action), int(roles.action.sum())
     variance = (0.5, 2.5, 1.5, 1e-3, 1e3)
-    action_length = (0.5 * actions**0.5, 0.7, 2.5, 0.02, 1e3)
-    other_length = (2.0 * inputs**0.5, 1.0, 2.5, 0.02, 1e3)
-    slope = (0.3 / inputs, 2.5, 2.5, 1e-6, 1e3)
-    drift = [(0.5, 1.0, 1.5, 0.02, 1e3)] * int(roles.context.sum()) + [(1.0, 3.0, 2.0, 1e-6, 1e3)] * roles.groups.max()
+    action_length = (0.5, 0.7, 2.5, 0.02, 1e3)
+    other_length = (2.0, 1.0, 2.5, 0.02, 1e3)
+    # A transition leaves the date to its drift. A short length here would make it forget all that its actions did.
+    date_length = other_length if roles.amounts.any() else (50.0, 2.0, 2.5, 0.02, 1e3)
+    lengths = np.select([roles.action[:, None], roles.dates[:, None]], [action_length, date_length], other_length)
+    slopes = [(0.05 / len(lengths), 2.5, 2.5, 1e-6, 1e3)] * len(lengths)
+    curvature = (2.0, 2.0, 2.0, 1e-6, 1e3)
     noise = (0.1, 2.5, 2.0, 1e-5, 10.0)
-    lengths = [action_length if is_action else other_length for is_action in roles.action]
-    return Prior(*np.array([variance, *lengths, *[slope] * inputs, *drift * roles.drifts, noise]).T)
+    return Prior(*np.array([variance, *lengths, *slopes, curvature, *_drift_priors(roles), noise]).T)
+
+
+def _drift_priors(roles: Roles) -> list[tuple[float, ...]]:
+    """Of the lengths, the level, and each group. A large drift in the action would make its ends forever tempting."""
+    if not roles.drifts:
+        return []
+    lengths = np.select([roles.dates, roles.action], [0.4, 1.0], 3.0)[roles.context]
+    groups = [0.03 if roles.action[roles.groups == group].any() else 1.0 for group in range(1, roles.groups.max() + 1)]
+    variances = [(mode, 3.0, 2.0, 1e-6, 1e3) for mode in (0.03, *groups)]
+    return [*((mode, 1.0, 1.5, 0.02, 1e3) for mode in lengths), *variances]
 
 
 class Terms(NamedTuple):
-    """The parameters by name. All but the first are (d,), and neutral for inputs that take no part."""
+    """The parameters by name. Arrays are (d,), and neutral for inputs that take no part."""
 
     smooth: float
     lengths: Array
     slopes: Array
+    curvatures: Array
     drift_lengths: Array
+    level_drift: float
     drifts: Array
 
 
@@ -98,17 +117,19 @@ class Kernel:
 
     def diagonal(self, x: Array) -> Array:
         """Prior variances (n,) at inputs (n, d)."""
-        terms = self.terms
-        return terms.smooth + x**2 @ terms.slopes + (x - self.zero) ** 2 @ terms.drifts
+        terms, squares = self.terms, x * x
+        variance = terms.smooth + squares @ terms.slopes + (squares * squares) @ terms.curvatures
+        return variance + terms.level_drift + (x - self.zero) ** 2 @ terms.drifts if self.roles.drifts else variance
 
     @cached_property
     def terms(self) -> Terms:
-        values, d = self.parameters, len(self.roles.action)
-        drift_lengths, drifts = np.full(d, np.inf), np.zeros(d)
-        if self.roles.drifts:
-            drift_lengths[self.roles.context], by_group = np.split(values[1 + 2 * d : -1], [self.roles.context.sum()])
-            drifts = np.append(0, by_group)[self.roles.groups]
-        return Terms(values[0], values[1 : 1 + d], values[1 + d : 1 + 2 * d], drift_lengths, drifts)
+        roles, d = self.roles, len(self.roles.action)
+        (smooth,), lengths, slopes, (curvature,), rest = np.split(self.parameters[:-1], np.cumsum([1, d, d, 1]))
+        drift_lengths, level_drift, drifts = np.full(d, np.inf), 0.0, np.zeros(d)
+        if roles.drifts:
+            drift_lengths[roles.context], (level_drift, *by_group) = np.split(rest, [roles.context.sum()])
+            drifts = np.append(0, by_group)[roles.groups]
+        return Terms(smooth, lengths, slopes, curvature * roles.action, drift_lengths, level_drift, drifts)
 
 
 class Covariances:
@@ -116,25 +137,27 @@ class Covariances:
 
     def __init__(self, kernel: Kernel, other: Array) -> None:
         terms = kernel.terms
-        self._smooth, self._drifts, self._zero = terms.smooth, kernel.roles.drifts, kernel.zero
+        self._smooth, self._drifts = terms.smooth, terms.level_drift > NOTHING or terms.drifts.any()
+        # Each matrix is (2d + 1, m), and applies to the powers [x, x², 1].
         self._distances = _distance_matrix(other, terms.lengths**-2)
-        self._linear = (other * terms.slopes).T.copy()
+        self._polynomial = np.vstack([(other * terms.slopes).T, (other**2 * terms.curvatures).T, np.zeros(len(other))])
         if self._drifts:
             self._context_distances = _distance_matrix(other, terms.drift_lengths**-2)
-            self._amounts = ((other - kernel.zero) * terms.drifts).T.copy()
+            amounts = ((other - kernel.zero) * terms.drifts).T
+            self._amounts = np.vstack([amounts, np.zeros_like(amounts), terms.level_drift - kernel.zero @ amounts])
 
     def __call__(self, x: Array) -> Array:
         """Covariances (n, m) of inputs (n, d)."""
         powers = np.concatenate([x, x * x, np.ones((len(x), 1))], axis=1)
         covariance = _matern(powers @ self._distances, self._smooth)
-        covariance += x @ self._linear
+        covariance += powers @ self._polynomial
         if self._drifts:
-            covariance += _matern(powers @ self._context_distances, 1.0) * ((x - self._zero) @ self._amounts)
+            covariance += _matern(powers @ self._context_distances, 1.0) * (powers @ self._amounts)
         return covariance
 
 
 def _distance_matrix(other: Array, precisions: Array) -> Array:
-    """The matrix (2d + 1, m) that takes [x, x², 1] to 5 times the squared scaled distances to `other`."""
+    """The matrix that takes the powers to 5 times the squared scaled distances to `other`."""
     weighted = (other * precisions).T
     return 5 * np.vstack([-2 * weighted, np.tile(precisions[:, None], len(other)), (weighted * other.T).sum(axis=0)])
 

@@ -1,10 +1,11 @@
 """A Gaussian process conditioned on data, at a cost per step that does not grow with the data.
 
 x, y   inputs (n, d) and outputs (n, k); the k outputs share one kernel
+W      the rows' weights, as a diagonal matrix
 z      centres (m, d): the inducing points, chosen among the inputs
 L      the Cholesky factor of k(z, z)
-Φ      features (n, m), k(x, z) L⁻ᵀ, whose weights have a standard normal prior
-B      the weights' posterior precision, I + ΦᵀΦ / noise
+Φ      features (n, m), k(x, z) L⁻ᵀ, whose coefficients have a standard normal prior
+B      the coefficients' posterior precision, I + ΦᵀWΦ / noise
 
 While every distinct input is a centre this is the exact posterior. Later it is the projected process.
 """
@@ -17,6 +18,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 
 from ondemand_agent.encoding import Array
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.kernel import Covariances, Kernel
 
 EXACT_UP_TO = 64
@@ -29,41 +31,39 @@ _RESELECT_GROWTH = 1.02  # New centres mean a pass over all the data, so they wa
 @dataclass(frozen=True, eq=False)
 class Posterior:
     kernel: Kernel
-    x: Array
-    y: Array
+    data: Data
     centres: Array
     whitener: Array  # L⁻ᵀ
-    gram: Array  # ΦᵀΦ
-    moments: Array  # Φᵀy
+    gram: Array  # ΦᵀWΦ
+    moments: Array  # ΦᵀWy
     selected_at: int  # How many inputs there were when the centres were chosen.
 
     @classmethod
-    def condition(cls, kernel: Kernel, x: Array, y: Array, candidates: Array | None = None) -> Self:
-        """The posterior, with centres from among `candidates`, or from all of `x`."""
-        centres, factor = select_centres(kernel, x if candidates is None else candidates, len(x))
+    def condition(cls, kernel: Kernel, data: Data, candidates: Array | None = None) -> Self:
+        """The posterior, with centres from among `candidates`, or from all the inputs."""
+        centres, factor = select_centres(kernel, data.x if candidates is None else candidates, len(data))
         m = len(centres)
         whitener = solve_triangular(factor, np.eye(m), lower=True).T
-        empty = cls(kernel, x[:0], y[:0], centres, whitener, np.zeros((m, m)), np.zeros((m, y.shape[1])), len(x))
-        return empty._absorb(x, y)
+        empty = cls(kernel, data[:0], centres, whitener, np.zeros((m, m)), np.zeros((m, data.y.shape[1])), len(data))
+        return empty._absorb(data)
 
-    def updated(self, x: Array, y: Array) -> Self:
+    def updated(self, data: Data) -> Self:
         """The posterior for new data, which is quick where that only adds rows to the old."""
-        seen = len(self.x)
-        if not (np.array_equal(x[:seen], self.x) and np.array_equal(y[:seen], self.y)):
-            return self.condition(self.kernel, x, y)
-        if len(x) >= self.selected_at * _RESELECT_GROWTH:
-            recent = x[self.selected_at :]
+        if not data.extends(self.data):
+            return self.condition(self.kernel, data)
+        if len(data) >= self.selected_at * _RESELECT_GROWTH:
+            recent = data.x[self.selected_at :]
             unexplained = self.kernel.diagonal(recent) - (self._features(recent) ** 2).sum(axis=1)
-            if (unexplained > _tolerance(self.kernel, len(x))).any():
-                return self.condition(self.kernel, x, y, np.vstack([self.centres, recent]))
-        return self._absorb(x, y)
+            if (unexplained > _tolerance(self.kernel, len(data))).any():
+                return self.condition(self.kernel, data, np.vstack([self.centres, recent]))
+        return self._absorb(data)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and the variance (n,) of each output without its noise."""
         similarity = self._covariances(x)
         explained = similarity @ self._variance_factor
         variance = self.kernel.diagonal(x) - np.einsum("ij,ij->i", explained, explained)
-        return similarity @ self._weights, np.maximum(variance, 1e-14)
+        return similarity @ self._mean_factor, np.maximum(variance, 1e-14)
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
@@ -74,40 +74,43 @@ class Posterior:
 
     def leave_one_out(self, rows: slice) -> tuple[Array, Array]:
         """For those rows of the data, the errors (n, k) and variances (n,) of predicting each from the rest."""
-        similarity = self._covariances(self.x[rows])
+        data = self.data[rows]
+        similarity, noise = self._covariances(data.x), self.kernel.noise / data.weights
         features = similarity @ self.whitener
-        leverage = np.einsum("ij,ij->i", features @ self._weight_covariance, features) / self.kernel.noise
+        leverage = np.einsum("ij,ij->i", features @ self._coefficient_covariance, features) / noise
         kept = np.maximum(1 - leverage, 1e-9)
-        return (self.y[rows] - similarity @ self._weights) / kept[:, None], self.kernel.noise / kept
+        return (data.y - similarity @ self._mean_factor) / kept[:, None], noise / kept
 
     def _features(self, x: Array) -> Array:
         return self._covariances(x) @ self.whitener
 
-    def _absorb(self, x: Array, y: Array) -> Self:
+    def _absorb(self, data: Data) -> Self:
         gram, moments = self.gram, self.moments
-        for start in range(len(self.x), len(x), _CHUNK):
-            features = self._features(x[start : start + _CHUNK])
+        for start in range(len(self.data), len(data), _CHUNK):
+            chunk = data[start : start + _CHUNK]
+            root = np.sqrt(chunk.weights)[:, None]
+            features = root * self._features(chunk.x)
             gram = gram + features.T @ features
-            moments = moments + features.T @ y[start : start + _CHUNK]
-        return replace(self, x=x, y=y, gram=gram, moments=moments)
+            moments = moments + features.T @ (root * chunk.y)
+        return replace(self, data=data, gram=gram, moments=moments)
 
     @cached_property
     def _covariances(self) -> Covariances:
         return Covariances(self.kernel, self.centres)
 
     @cached_property
-    def _weight_covariance(self) -> Array:
+    def _coefficient_covariance(self) -> Array:
         identity = np.eye(len(self.centres))
         return cho_solve(cho_factor(identity + self.gram / self.kernel.noise), identity)
 
     @cached_property
-    def _weights(self) -> Array:
-        return self.whitener @ (self._weight_covariance @ self.moments) / self.kernel.noise
+    def _mean_factor(self) -> Array:
+        return self.whitener @ (self._coefficient_covariance @ self.moments) / self.kernel.noise
 
     @cached_property
     def _variance_factor(self) -> Array:
         """R, such that the data explains ‖k(x, z) R‖² of the prior variance at x."""
-        factor, order = _pivoted_cholesky(np.eye(len(self.centres)) - self._weight_covariance, 1e-12)
+        factor, order = _pivoted_cholesky(np.eye(len(self.centres)) - self._coefficient_covariance, 1e-12)
         return self.whitener[:, order] @ factor
 
 

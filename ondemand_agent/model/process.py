@@ -9,6 +9,7 @@ from ondemand_agent.encoding import Array
 from ondemand_agent.experience import Experience
 from ondemand_agent.knowledge import Learned
 from ondemand_agent.model.blocks import Quantity, Shares
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import spans
@@ -50,7 +51,8 @@ class Process:
         cls, quantity: Quantity, knowledge: Learned, design: Design, experience: Experience, last: "Process | None"
     ) -> "Process":
         """The process for all of `experience`, reusing what it can of the `last` one."""
-        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & quantity.is_defined(experience.next_observations))
+        evidence = quantity.evidence(experience.next_observations)
+        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (evidence > 0))
         before, after = experience.observations[rows], experience.next_observations[rows]
 
         def sample(delta: Delta) -> Sample:
@@ -60,7 +62,8 @@ class Process:
             else:
                 low, high = quantity.bounds()
                 span = spans(quantity.read(after), high - low, 1)
-            return Sample(design.x[rows], y, design.roles, design.widths, _SURPRISE * span, quantity.on_simplex)
+            data = Data(design.x[rows], y, evidence[rows])
+            return Sample(data, design.roles, design.widths, _SURPRISE * span, quantity.on_simplex)
 
         if last is not None:
             current, kernel = sample(last.delta), last.regression.posterior.kernel
@@ -84,4 +87,4 @@ class Process:
         means = self.regression.held_out[0]
         recent = slice(len(before) - len(means), None)
         errors = self.delta.values(before[recent], means) - self.delta.quantity.read(after[recent])
-        return float((errors**2).sum())
+        return float(self.regression.posterior.data.weights[recent] @ (errors**2).sum(axis=1))

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.encoding import Array
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.gp import fit_kernel
 from ondemand_agent.model.kernel import Kernel, Roles
 from ondemand_agent.model.posterior import Posterior, select_centres
@@ -26,8 +27,7 @@ _CONSTANT_NOISE = 1e-4
 class Sample(NamedTuple):
     """What a regression learns from."""
 
-    x: Array  # (n, d)
-    y: Array  # (n, k)
+    data: Data
     roles: Roles
     widths: Array  # (d,), the distance between each input's bounds
     fallback_sd: Array  # (k,), the size of a surprise in an output that has not varied yet
@@ -39,27 +39,32 @@ class Scales(NamedTuple):
     x_span: Array
     y_centre: Array
     y_sd: Array
+    usual_weight: float
     constant: bool
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        x, y = (values if len(values) else np.zeros((1, values.shape[1])) for values in sample[:2])
+        data = sample.data
+        if not len(data):
+            data = Data.unweighted(np.zeros((1, data.x.shape[1])), np.zeros((1, data.y.shape[1])))
+        x, y = data.x, data.y
         x_span = spans(x, sample.widths, 2.0)
         x_span = np.where(sample.roles.action & (sample.widths > 0), sample.widths, x_span)
-        y_sd = y.std(axis=0)
+        y_centre = np.average(y, axis=0, weights=data.weights)
+        y_sd = np.sqrt(np.average((y - y_centre) ** 2, axis=0, weights=data.weights))
         if sample.pooled:
             y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
         varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
         y_sd = np.where(varies, y_sd, sample.fallback_sd)
         for group in range(1, sample.roles.groups.max() + 1):
             x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
-        return cls(x.mean(axis=0), x_span, y.mean(axis=0), y_sd, not varies.any())
+        return cls(x.mean(axis=0), x_span, y_centre, y_sd, data.weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:
         return (x - self.x_centre) / self.x_span
 
-    def apply(self, sample: Sample) -> tuple[Array, Array]:
-        return self.inputs(sample.x), (sample.y - self.y_centre) / self.y_sd
+    def apply(self, data: Data) -> Data:
+        return Data(self.inputs(data.x), (data.y - self.y_centre) / self.y_sd, data.weights / self.usual_weight)
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
@@ -76,40 +81,40 @@ class Regression:
     def fit(cls, sample: Sample, warm: Kernel | None = None, *, restart: bool = False) -> Self:
         """Fit hyperparameters from `warm`, and from the defaults too on a `restart` or a failure."""
         scales = Scales.of(sample)
-        x, y = scales.apply(sample)
+        data = scales.apply(sample.data)
         # An amount counts from its own zero, where that is near: no sales earn nothing, at any price.
         zero = -scales.x_centre / scales.x_span
-        default = Kernel.default(sample.roles, np.where(np.abs(zero) <= 1, zero, 0))
+        default = Kernel.default(sample.roles, np.where((np.abs(zero) <= 1) & ~sample.roles.action, zero, 0))
         if warm is not None:
             warm = replace(default, parameters=warm.parameters) if warm.roles.matches(sample.roles) else None
-        if len(x) < _LEAST_FIT_ROWS:
+        if len(data) < _LEAST_FIT_ROWS:
             kernel = default
         elif scales.constant:
             # A fit would conclude that nothing can ever change, and all exploring would stop.
             kernel = default.with_noise(_CONSTANT_NOISE)
         else:
-            kernel = _best_kernel(warm, default, restart, x, y, _FIT_ROWS)
-        return cls(scales, Posterior.condition(kernel, x, y), len(x))
+            kernel = _best_kernel(warm, default, restart, data, _FIT_ROWS)
+        return cls(scales, Posterior.condition(kernel, data), len(data))
 
     def refined(self) -> Self:
         """After a fit: if the data is noisy and has more rows than that used, a further fit to more of them."""
-        kernel, x, y = self.posterior.kernel, self.posterior.x, self.posterior.y
-        if len(x) < _REFIT_GROWTH * _FIT_ROWS or kernel.noise < _NOISY:
+        kernel, data = self.posterior.kernel, self.posterior.data
+        if len(data) < _REFIT_GROWTH * _FIT_ROWS or kernel.noise < _NOISY:
             return self
-        kernel = _best_kernel(kernel, Kernel.default(kernel.roles, kernel.zero), False, x, y, _FIT_ROWS_IF_NOISY)
-        return replace(self, posterior=Posterior.condition(kernel, x, y))
+        kernel = _best_kernel(kernel, Kernel.default(kernel.roles, kernel.zero), False, data, _FIT_ROWS_IF_NOISY)
+        return replace(self, posterior=Posterior.condition(kernel, data))
 
     def is_stale(self, sample: Sample) -> bool:
         """Whether `sample` has outgrown these hyperparameters."""
         return (
-            len(sample.x) >= self.fitted_at * _REFIT_GROWTH
+            len(sample.data) >= self.fitted_at * _REFIT_GROWTH
             or not self.posterior.kernel.roles.matches(sample.roles)
             or not self.scales.resembles(Scales.of(sample))
         )
 
     def conditioned(self, sample: Sample) -> Self:
         """The same hyperparameters, on new data."""
-        return replace(self, posterior=self.posterior.updated(*self.scales.apply(sample)))
+        return replace(self, posterior=self.posterior.updated(self.scales.apply(sample.data)))
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and doubts (n, k): the posterior's standard deviations, without noise."""
@@ -132,16 +137,16 @@ class Regression:
         A surprise is the error in predicted standard deviations.
         """
         errors, variances = self.posterior.leave_one_out(_RECENT)
-        means = self.scales.y_centre + (self.posterior.y[_RECENT] - errors) * self.scales.y_sd
+        means = self.scales.y_centre + (self.posterior.data.y[_RECENT] - errors) * self.scales.y_sd
         return means, errors / np.sqrt(variances)[:, None]
 
 
-def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, x: Array, y: Array, most: int) -> Kernel:
-    rows = _fit_rows(warm or default, x, most)
+def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, data: Data, most: int) -> Kernel:
+    rows = _fit_rows(warm or default, data.x, most)
     attempts = [[default]] if warm is None else [[warm, default]] if restart else [[warm], [default]]
     for starts in attempts:
         try:
-            return fit_kernel(starts, x[rows], y[rows])
+            return fit_kernel(starts, data[rows])
         except np.linalg.LinAlgError as error:
             cause = error
     kept = "default" if warm is None else "last good"

@@ -11,6 +11,7 @@ from ondemand_agent.experience import Experience
 from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble, quantities_of
 from ondemand_agent.model.chance import AVERAGE, Average, Chance, Independent, Scenarios
 from ondemand_agent.model.clocks import Clocks
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.declarations import Declarations, known_column
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.inputs import Inputs
@@ -46,17 +47,17 @@ class World:
         for block, knowledge, inputs in declarations.learned:
             columns = [column for column in range(block.columns.start, block.columns.stop) if not context[column]]
             if len(experience):
-                design = inputs.design(experience, context)
+                design = inputs.design(experience, context, clocks.dates)
                 uses_action |= design.uses_action
                 quantities = quantities_of(block, columns)
                 own = [Process.learn(q, knowledge, design, experience, earlier.get(q)) for q in quantities]
                 processes += [(inputs, own)] if own else []
         if not isinstance(declarations.reward, UserFunction) and len(experience):
-            design = declarations.reward.design(experience, context)
+            design = declarations.reward.design(experience, context, clocks.dates)
             uses_action |= design.uses_action
             rows = ~np.isnan(design.x).any(axis=1) & ~np.isnan(experience.rewards)
             y = experience.rewards[rows, None]
-            sample = Sample(design.x[rows], y, design.roles, design.widths, spans(y, np.zeros(1), 1))
+            sample = Sample(Data.unweighted(design.x[rows], y), design.roles, design.widths, spans(y, np.zeros(1), 1))
             reward = _learn_reward(sample, None if last is None else last.reward)
         return cls(declarations, experience, clocks, processes, reward, uses_action)
 
@@ -70,6 +71,12 @@ class World:
         """How much each of the J learned outputs, and then the reward if it is learned, has varied: (J + 1,)."""
         reward = np.zeros(1) if self.reward is None else self.reward.scales.y_sd
         return np.concatenate([*(process.regression.scales.y_sd for process in self.flat), reward])
+
+    @property
+    def most_inputs(self) -> int:
+        """How many inputs the widest of the learned models has."""
+        regressions = [*(process.regression for process in self.flat), self.reward]
+        return max((len(regression.scales.x_span) for regression in regressions if regression), default=0)
 
     @property
     def draws_categories(self) -> bool:
@@ -126,7 +133,7 @@ class World:
         """Draws (n,) of how far a real reward falls from the expected one, for a run of scenarios."""
         if self.reward is None:
             return np.zeros(scenarios.count)
-        noise = Noise([self.reward], [np.arange(len(self.reward.posterior.x))])
+        noise = Noise([self.reward], [np.arange(len(self.reward.posterior.data))])
         spread = noise.spread(outcome.rewards[:, None], outcome.doubts[:, -1:])
         return (spread * scenarios.normals(scenarios.count, 1))[:, 0]
 

@@ -13,7 +13,9 @@ from ondemand_agent.model.world import Outcome, World
 
 _OPTIMISM = 1.5  # How many standard deviations of doubt count as reward, in the long run.
 _REWARD_OPTIMISM = 1.0  # Less for a learned reward, which may drift and so never be free of doubt.
-_EARLY_STEPS = 10  # With about this few steps the doubts are themselves unsure, and count for much more.
+_EARLY_OPTIMISM = 3.0  # Added at first, as hyperparameters fitted to a few steps make the doubts too small.
+_EARLY_STEPS_PER_INPUT = 2  # When half of that is left: it takes longer to learn which of many inputs matter.
+_MOST_EARLY_STEPS = 10
 _DOUBT_CAP = 2.0  # In units of an output's spread; beyond it, one unknown place is as good as another.
 _CURIOSITY = 0.02  # The least worth of an output's spread, as a share of the reward's.
 _PROBES = 8
@@ -105,5 +107,6 @@ class Simulator:
         reward_spread = rewards[:, 0].std() or np.abs(rewards).max() or 1.0
         floor = np.divide(_CURIOSITY * reward_spread, spread * outputs**0.5, out=np.zeros(outputs), where=spread > 0)
         optimism = np.append(np.full(outputs - 1, _OPTIMISM), _REWARD_OPTIMISM)
-        optimism += 3 * _EARLY_STEPS / (_EARLY_STEPS + len(self.world.experience))
+        early = min(_EARLY_STEPS_PER_INPUT * self.world.most_inputs, _MOST_EARLY_STEPS)
+        optimism += _EARLY_OPTIMISM * early / (early + len(self.world.experience))
         return replace(self, worth=optimism * np.maximum(slopes, floor))

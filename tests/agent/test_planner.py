@@ -26,7 +26,7 @@ def depth(problem):
 
 def test_a_learned_bandit_mostly_gets_a_depth_of_one():
     rng, spy = np.random.default_rng(0), Spy(0)
-    for seed in range(5):  # Chance can make it look as if the action moved the next context.
+    for seed in range(15):  # Chance can make it look as if the action moved the next context.
         agent = OnDemandAgent(UNIT, UNIT, subsolver=spy, seed=seed)
         agent.learn_from(random_steps(0.5, UNIT, lambda o, a: (-((a - o) ** 2), rng.random()), 60))
         agent.act(0.5)

@@ -4,16 +4,17 @@ import GPy
 import numpy as np
 import pytest
 
+from ondemand_agent.model.data import Data
 from ondemand_agent.model.kernel import Roles
 from ondemand_agent.model.regression import Regression, Sample
 
-ROLES = Roles(np.array([False]), np.array([False]), np.array([0]))
+ROLES = Roles(np.array([False]), np.array([False]), np.array([False]), np.array([0]))
 GRID = np.linspace(0, 1, 30)[:, None]
 WAVE = np.sin(6 * GRID) + np.random.default_rng(0).normal(0, 0.05, GRID.shape)
 
 
 def sample(x, y):
-    return Sample(x, y, ROLES, np.array([np.inf]), np.ones(y.shape[1]))
+    return Sample(Data.unweighted(x, y), ROLES, np.array([np.inf]), np.ones(y.shape[1]))
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1e9, 0), (1e-9, 0), (1, 1e9)])

@@ -84,3 +84,10 @@ def test_the_target_decides_what_is_carried_over_and_auto_takes_the_better(targe
     noise = np.random.default_rng(0).normal(size=60)
     world = learn(LINE, Learned(inputs=[], target=target), noise.cumsum() if walks else noise)
     assert world.step(np.array([[50.0]]), np.zeros((1, 1))).following.item() == pytest.approx(expected, abs=0.5)
+
+
+def test_a_large_bag_says_more_about_the_shares_than_a_small_one():
+    bags = [np.array([1, 0]), np.array([20, 80])] * 10
+    world = learn(Multiset((2,), 100), Learned(inputs=["action"], target="level"), bags)
+    counts = world.step(np.array([[1.0, 0]]), np.zeros((1, 1))).following[0]
+    assert counts[0] / counts.sum() == pytest.approx((9 + 200) / (9 + 1000), abs=0.005)
