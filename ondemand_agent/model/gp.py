@@ -30,10 +30,10 @@ class Likelihood:
         roles, x, self._data = kernel.roles, data.x, data
         self._inference = GPy.inference.latent_function_inference.ExactGaussianInference(jitter=0)
         self._gaussian = GPy.likelihoods.Gaussian()
-        self._inputs = [x, np.hstack([x, x[:, roles.action] ** 2])]
+        self._inputs = [x, np.hstack([x, x[:, roles.curved] ** 2])]
         # Where each of GPy's parameters is among ours, from 1. Some of them share a place.
         curvature = 2 + 2 * x.shape[1]
-        places = [*range(1, curvature), *[curvature] * roles.action.sum()]
+        places = [*range(1, curvature), *[curvature] * roles.curved.sum()]
         if roles.drifts:
             amounts = (x - kernel.zero)[:, roles.amounts]
             self._inputs += [x[:, roles.context], np.column_stack([np.ones(len(x)), amounts])]

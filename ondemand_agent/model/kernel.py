@@ -35,6 +35,11 @@ class Roles(NamedTuple):
         return self.groups > 0
 
     @property
+    def curved(self) -> Array:
+        """A lone coordinate has none to share a curvature with, and a parabola would only extrapolate too surely."""
+        return self.action & (self.action.sum() > 1)
+
+    @property
     def drifts(self) -> bool:
         return bool(self.context.any())
 
@@ -129,7 +134,7 @@ class Kernel:
         if roles.drifts:
             drift_lengths[roles.context], (level_drift, *by_group) = np.split(rest, [roles.context.sum()])
             drifts = np.append(0, by_group)[roles.groups]
-        return Terms(smooth, lengths, slopes, curvature * roles.action, drift_lengths, level_drift, drifts)
+        return Terms(smooth, lengths, slopes, curvature * roles.curved, drift_lengths, level_drift, drifts)
 
 
 class Covariances:

@@ -14,7 +14,7 @@ from ondemand_agent.model.kernel import NOTHING, Kernel, prior
 _ROWS_PER_INPUT = 2  # With fewer, nothing is dropped.
 _SUSPECT_STRETCH = 2.5  # An input that has hardly varied keeps its prior's length, and so is never suspected.
 _WORTH_KEEPING = 2.0  # What a suspect must add to the log likelihood.
-_REOPENED_STRETCH = 8.0
+_REOPENED_STRETCH = 3.0
 _ENDLESS = 2e3  # The length of a dropped input. It is beyond the bounds of a fit, as `NOTHING` is.
 
 

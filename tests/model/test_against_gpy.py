@@ -16,7 +16,7 @@ from ondemand_agent.model.posterior import EXACT_UP_TO, MOST_CENTRES, Posterior
 # The plain kernel leaves out the last three of GPy's inputs.
 pytestmark = pytest.mark.filterwarnings("ignore:Your kernel has a different input dimension")
 
-ACTION = np.array([False, False, False, False, True])
+ACTION = np.array([False, False, False, True, True])
 NONE, FIRST = np.zeros(5, dtype=bool), np.arange(5) == 0
 PLAIN = Roles(ACTION, NONE, NONE, np.zeros(5, dtype=int))
 DRIFTING = Roles(ACTION, FIRST, FIRST, np.array([0, 1, 1, 0, 2]))
@@ -38,17 +38,17 @@ def data(count):
 
 
 def for_gpy(x):
-    """The inputs, the action's square, a one, and then the three amounts, each counted from its zero."""
-    return np.column_stack([x, x[:, 4] ** 2, np.ones(len(x)), (x - ZERO)[:, [1, 2, 4]]])
+    """The inputs, the action's squares, a one, and then the three amounts, each counted from its zero."""
+    return np.column_stack([x, x[:, 3:] ** 2, np.ones(len(x)), (x - ZERO)[:, [1, 2, 4]]])
 
 
 def gpy_kernel(kernel):
     values = kernel.parameters
     total = GPy.kern.Matern52(5, values[0], values[1:6].clip(max=700), ARD=True, active_dims=range(5))
-    total += GPy.kern.Linear(6, values[6:12], ARD=True, active_dims=range(6))
+    total += GPy.kern.Linear(7, values[[*range(6, 12), 11]], ARD=True, active_dims=range(7))
     if kernel.roles is DRIFTING:
         context = GPy.kern.Matern52(1, 1.0, values[12], active_dims=[0])
-        total += context * GPy.kern.Linear(4, values[[13, 14, 14, 15]], ARD=True, active_dims=range(6, 10))
+        total += context * GPy.kern.Linear(4, values[[13, 14, 14, 15]], ARD=True, active_dims=range(7, 11))
     return total
 
 
@@ -72,7 +72,7 @@ def test_covariances(kernel):
 def test_the_likelihood_and_its_gradient(kernel):
     x, y = data(20)
     model = gpy_model(kernel, x, y)
-    expected = model.gradient.copy()
+    expected = np.r_[model.gradient[:11], model.gradient[11:13].sum(), model.gradient[13:]]  # One curvature.
     if kernel.roles is DRIFTING:  # The context's variance is fixed, and the first two amounts share theirs.
         expected = np.r_[expected[:12], expected[13:15], expected[15] + expected[16], expected[17:]]
     value, gradient = Likelihood(kernel, Data.unweighted(x, y))(kernel.parameters)

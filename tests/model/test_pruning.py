@@ -50,3 +50,11 @@ def test_a_drift_is_kept_only_where_there_is_one(drifts):
     regression = fit(X, np.sin(6 * X[:, 0] + 3 * drifts * X[:, 2]) + NOISE, DATED)
     assert (effect(regression, 2) > 1) == drifts
     assert drifts or regression.posterior.kernel.terms.level_drift == NOTHING
+
+
+def test_one_low_outcome_does_not_write_off_the_untried_end_of_an_action():
+    x = np.array([0.18, 0.77, 0.57, 0, 0, 0, 0.35, 0.35, 0.35, 0.35, 0.25, 0.1, 0.45, 0.15, 0.3])[:, None]
+    y = np.array([36.0, 19, 30, 31, 30, 31, 37, 35, 35, 33, 33, 35, 31, 37, 33])[:, None]
+    roles = Roles(*(part[:1] for part in PLAIN))
+    mean, doubt = Regression.fit(Sample(Data.unweighted(x, y), roles, np.ones(1), np.ones(1))).predict(np.ones((1, 1)))
+    assert mean + 2 * doubt > y.min()
