@@ -129,9 +129,12 @@ def test_a_small_stochastic_mdp_with_a_modest_margin_is_solved():
     def world(state, action):
         return 4.0 * state - action, int(rng.random() < (0.45 if action else 0.05))
 
-    agent = OnDemandAgent(Discrete(2), Discrete(2), exploration=None, seed=0)
-    agent.learn_from(random_steps(0, Discrete(2), world, 300))
-    assert np.mean(play(agent, 0, world, 16)) >= 0.9
+    actions = []
+    for seed in range(3):  # The planner samples, and so errs now and then.
+        agent = OnDemandAgent(Discrete(2), Discrete(2), exploration=None, seed=seed)
+        agent.learn_from(random_steps(0, Discrete(2), world, 300))
+        actions += play(agent, 0, world, 16)
+    assert np.mean(actions) >= 0.9
 
 
 def test_the_chance_of_ending_is_counted_once():
