@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from ondemand_agent.encoding import Array
 from ondemand_agent.model.data import Data
-from ondemand_agent.model.kernel import Kernel, prior
+from ondemand_agent.model.kernel import Kernel, Places, prior
 from ondemand_agent.model.pruning import pruned, reopened
 
 _STEP = 1.5  # The unit of the climb, in logarithms.
@@ -31,18 +31,17 @@ class Likelihood:
         self._inference = GPy.inference.latent_function_inference.ExactGaussianInference(jitter=0)
         self._gaussian = GPy.likelihoods.Gaussian()
         self._inputs = [x, np.hstack([x, x[:, roles.curved] ** 2])]
-        # Where each of GPy's parameters is among ours, from 1. Some of them share a place.
-        curvature = 2 + 2 * x.shape[1]
-        places = [*range(1, curvature), *[curvature] * roles.curved.sum()]
+        # Where each of GPy's parameters is among ours. Some of them share a place.
+        ours = Places.of(roles)
+        places = [ours.smooth, ours.lengths, ours.slopes, ours.curvature.repeat(roles.curved.sum())]
         if roles.drifts:
             amounts = (x - kernel.zero)[:, roles.amounts]
             self._inputs += [x[:, roles.context], np.column_stack([np.ones(len(x)), amounts])]
-            level_drift = curvature + roles.context.sum() + 1
-            # Only the second factor needs variances; the first's stays at 1, in place 0.
-            places += [0, *range(curvature + 1, level_drift + 1), *(level_drift + roles.groups[roles.amounts])]
+            # Only the second factor needs variances. The first's stays at 1, and borrows the noise's place.
+            places += [ours.noise, ours.drift_lengths, ours.level_drift, ours.drifts[roles.groups[roles.amounts] - 1]]
         kinds = cycle([GPy.kern.Matern52, GPy.kern.Linear])
         self._terms = [kind(inputs.shape[1], ARD=True) for kind, inputs in zip(kinds, self._inputs, strict=False)]
-        self._places = np.array(places)
+        self._places = np.concatenate(places)
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         """Its value and gradient, for parameters in the order of `Kernel`'s."""
@@ -50,7 +49,7 @@ class Likelihood:
         for term, inputs, cofactor in zip(self._terms, self._inputs, [1, 1, *factors[::-1]], strict=True):
             term.update_gradients_full(cofactor * slopes, inputs)
         gradient = np.bincount(self._places, np.concatenate([term.gradient for term in self._terms]), len(parameters))
-        return value, np.append(gradient[1:], (np.diag(slopes) / self._data.weights).sum())
+        return value, np.append(gradient[:-1], (np.diag(slopes) / self._data.weights).sum())
 
     def value(self, parameters: Array) -> float:
         """Its value alone, or minus infinity where the covariance cannot be factorised."""
@@ -61,7 +60,7 @@ class Likelihood:
 
     def _infer(self, parameters: Array) -> tuple[float, Array, list[Array]]:
         """The value, its gradient (n, n) in the covariances, and the drift's two factors if there is one."""
-        values, data, end = np.append(1, parameters)[self._places], self._data, 0
+        values, data, end = np.append(parameters[:-1], 1)[self._places], self._data, 0
         for term in self._terms:
             term[:] = values[end : (end := end + term.size)]
         smooth, linear, *factors = (term.K(inputs) for term, inputs in zip(self._terms, self._inputs, strict=True))

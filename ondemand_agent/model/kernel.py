@@ -47,6 +47,26 @@ class Roles(NamedTuple):
         return all(map(np.array_equal, self, other))
 
 
+class Places(NamedTuple):
+    """The indices of each kind of parameter, in the order of the formula. With no drift, its three are empty."""
+
+    smooth: Array
+    lengths: Array
+    slopes: Array
+    curvature: Array
+    drift_lengths: Array
+    level_drift: Array
+    drifts: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, roles: Roles) -> Self:
+        d = len(roles.action)
+        drift = [roles.context.sum(), 1, roles.groups.max()] if roles.drifts else [0, 0, 0]
+        ends = np.cumsum([1, d, d, 1, *drift, 1])
+        return cls(*np.split(np.arange(ends[-1]), ends[:-1]))
+
+
 class Prior(NamedTuple):
     """Log-normal priors, with a spread of their own on each side of the mode, and hard bounds: (parameters,)."""
 
@@ -58,7 +78,7 @@ class Prior(NamedTuple):
 
 
 def prior(roles: Roles) -> Prior:
-    """The priors of `Kernel.parameters`, for outputs of unit variance.
+    """The priors of `Kernel.parameters`, in the order of `Places`, for outputs of unit variance.
 
     The action is expected to matter more than the rest. A short length needs good evidence, since it can mimic noise;
     a long one, which drops its input, needs little.
@@ -99,7 +119,7 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """The covariance function. `parameters` are in the order of the formula, and then the noise variance."""
+    """The covariance function. `Places` says which of the `parameters` is which."""
 
     roles: Roles
     parameters: Array
@@ -128,13 +148,18 @@ class Kernel:
 
     @cached_property
     def terms(self) -> Terms:
-        roles, d = self.roles, len(self.roles.action)
-        (smooth,), lengths, slopes, (curvature,), rest = np.split(self.parameters[:-1], np.cumsum([1, d, d, 1]))
-        drift_lengths, level_drift, drifts = np.full(d, np.inf), 0.0, np.zeros(d)
-        if roles.drifts:
-            drift_lengths[roles.context], (level_drift, *by_group) = np.split(rest, [roles.context.sum()])
-            drifts = np.append(0, by_group)[roles.groups]
-        return Terms(smooth, lengths, slopes, curvature * roles.curved, drift_lengths, level_drift, drifts)
+        roles, places, values = self.roles, Places.of(self.roles), self.parameters
+        drift_lengths = np.full(len(roles.action), np.inf)
+        drift_lengths[roles.context] = values[places.drift_lengths]
+        return Terms(
+            smooth=values[places.smooth].item(),
+            lengths=values[places.lengths],
+            slopes=values[places.slopes],
+            curvatures=values[places.curvature] * roles.curved,
+            drift_lengths=drift_lengths,
+            level_drift=values[places.level_drift].sum(),
+            drifts=np.append(0, values[places.drifts])[roles.groups * roles.drifts],
+        )
 
 
 class Covariances:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ondemand_agent.encoding import Array
-from ondemand_agent.model.kernel import NOTHING, Kernel, prior
+from ondemand_agent.model.kernel import NOTHING, Kernel, Places, prior
 
 _ROWS_PER_INPUT = 2  # With fewer, nothing is dropped.
 _SUSPECT_STRETCH = 2.5  # An input that has hardly varied keeps its prior's length, and so is never suspected.
@@ -41,9 +41,9 @@ def reopened(kernel: Kernel) -> Kernel:
 
 def _suspects(kernel: Kernel) -> Iterator[tuple[list[int], list[float]]]:
     """What the fit has pushed towards no effect: its places among the parameters, and the values that drop it."""
-    terms, usual, d = kernel.terms, Kernel.default(kernel.roles, kernel.zero).terms, len(kernel.zero)
+    terms, usual, places = kernel.terms, Kernel.default(kernel.roles, kernel.zero).terms, Places.of(kernel.roles)
     stretches = terms.lengths / usual.lengths
     for index in np.argsort(-stretches)[: (stretches > _SUSPECT_STRETCH).sum()]:
-        yield [1 + index, 1 + d + index], [_ENDLESS, NOTHING]
+        yield [places.lengths[index], places.slopes[index]], [_ENDLESS, NOTHING]
     if terms.level_drift < usual.level_drift and not kernel.roles.amounts.any():
-        yield [-2], [NOTHING]
+        yield [*places.level_drift], [NOTHING]

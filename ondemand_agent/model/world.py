@@ -96,7 +96,7 @@ class World:
         else:
             needy = (p.delta.quantity for p in self.flat if not len(p.rows))
             parts = [quantity.block.label for quantity in needy if not isinstance(quantity, Shares)]
-        if not isinstance(self.declarations.reward, UserFunction) and not (self.reward and self.reward.fitted_at):
+        if not self.declarations.knows_reward and not (self.reward and self.reward.fitted_at):
             parts.append("the reward")
         return list(dict.fromkeys(parts))
 
