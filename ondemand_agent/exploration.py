@@ -49,7 +49,8 @@ def opening_action(layout: ActionLayout, length: int, taken: Array, rng: np.rand
 
     Going by distance, not by turn, spreads the actions out even if some were overruled.
     """
-    points = layout.from_unit(latin_hypercube(rng, length, layout.width))
+    # Stretched towards the bounds: a model says less about what lies past its outermost points than between two.
+    points = layout.from_unit(0.5 + (latin_hypercube(rng, length, layout.width) - 0.5) * length / (length - 0.5))
     if not len(taken):
         return points[0]
     distances = layout.distance(points[:, None], taken[-4 * _LONGEST_OPENING :])

@@ -16,6 +16,7 @@ _REWARD_OPTIMISM = 1.0  # Less for a learned reward, which may drift and so neve
 _EARLY_OPTIMISM = 3.0  # Added at first, as hyperparameters fitted to a few steps make the doubts too small.
 _EARLY_STEPS_PER_INPUT = 2  # When half of that is left: it takes longer to learn which of many inputs matter.
 _MOST_EARLY_STEPS = 10
+_FADING = 0.5  # The last share of the episode, over which the bonus falls to nothing.
 _DOUBT_CAP = 2.0  # In units of an output's spread; beyond it, one unknown place is as good as another.
 _CURIOSITY = 0.02  # The least worth of an output's spread, as a share of the reward's.
 _PROBES = 8
@@ -106,7 +107,11 @@ class Simulator:
         # Where no reward has responded yet, as before a distant goal, curiosity alone must lead.
         reward_spread = rewards[:, 0].std() or np.abs(rewards).max() or 1.0
         floor = np.divide(_CURIOSITY * reward_spread, spread * outputs**0.5, out=np.zeros(outputs), where=spread > 0)
-        optimism = np.append(np.full(outputs - 1, _OPTIMISM), _REWARD_OPTIMISM)
+        return replace(self, worth=self._optimism(situation) * np.maximum(slopes, floor))
+
+    def _optimism(self, situation: Situation) -> Array:
+        """How many of its doubts (J + 1,) each output is credited with. A lesson is worth the steps left to use it."""
+        lasting = np.append(np.full(len(self.world.output_sd) - 1, _OPTIMISM), _REWARD_OPTIMISM)
         early = min(_EARLY_STEPS_PER_INPUT * self.world.most_inputs, _MOST_EARLY_STEPS)
-        optimism += _EARLY_OPTIMISM * early / (early + len(self.world.experience))
-        return replace(self, worth=optimism * np.maximum(slopes, floor))
+        fade = 1 if self.horizon is None else min(1, self.steps_left(situation) / (_FADING * self.horizon))
+        return fade * (lasting + _EARLY_OPTIMISM * early / (early + len(self.world.experience)))

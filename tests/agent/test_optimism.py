@@ -32,3 +32,28 @@ def test_a_best_action_that_moves_with_the_date_is_followed(seed):
         agent.observe(observation, action, following["sales"], following)
         observation = following
     assert np.median([step.action for step in agent.steps[-10:]]) == pytest.approx(0.76, abs=0.12)
+
+
+def test_the_last_step_is_not_spent_on_a_lesson_that_cannot_be_used():
+    space = Box(0, 1, (), np.float64)
+
+    def advice(horizon):
+        agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), horizon=horizon, seed=0)
+        rng = np.random.default_rng(0)
+        for action in rng.uniform(0, 0.3, 40):
+            agent.observe(0.5, action, np.sin(12 * action) + rng.normal(0, 0.1), 0.5)
+        return agent.act(0.5)
+
+    assert advice(horizon=41) == pytest.approx(np.pi / 24, abs=0.03)
+    assert advice(horizon=400) > 0.4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_opening_comes_near_both_ends_of_the_action(seed):
+    space = Box(0, 1, (), np.float64)
+    agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), seed=seed)
+    for _ in range(5):
+        agent.observe(0.5, agent.act(0.5), 0.0, 0.5)
+    actions = [step.action for step in agent.steps]
+    assert min(actions) <= 1 / 9
+    assert max(actions) >= 8 / 9
