@@ -61,7 +61,7 @@ def _dqn(env: VecEnv, budget: Budget, seed: int, learning_rate: float, gamma: fl
         gamma=gamma,
         target_update_interval=max(budget.steps // 100, budget.copies),
         **_common(seed, learning_rate),
-        **_replay(budget, usual_updates=1500),
+        **_replay(budget, usual_updates=4500),
     )
     model.exploration_schedule = lambda remaining: exploration_decay ** (FULL_BUDGET * (1 - remaining))
     return model
