@@ -53,8 +53,9 @@ class Baseline:
     ) -> Array:
         """The rule's `usual` action, a sure gain on the way to `proposal`, or now and then a small trial."""
         world = simulator.world
-        seen = np.vstack([world.experience.observations, situation.observation])
-        if len(world.experience) < _LEAST_STEPS or _breaks_new_ground(world, seen)[-1]:
+        # Steps need not join up, so a record may show in the last outcome and not in today's observation.
+        seen = np.vstack([world.experience.observations, situation.observation]), world.experience.next_observations
+        if len(world.experience) < _LEAST_STEPS or any(_breaks_new_ground(world, series)[-1] for series in seen):
             return usual
         candidates = simulator.permitted(situation, self._candidates(simulator, usual, proposal, rng))
         gain, downside, upside, value, strays, may_stray = appraise(

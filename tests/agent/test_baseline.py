@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 from toy_problems import UNIT, Spy, bandit, peak, play
 
-from ondemand_agent import EpsilonGreedy, OnDemandAgent, Optimistic
+from ondemand_agent import EpsilonGreedy, Known, OnDemandAgent, Optimistic
 
 
 def test_the_rule_sees_only_real_observations_one_at_a_time():
@@ -48,3 +48,17 @@ def test_without_exploring_only_a_sure_gain_moves_it(gain, noise, expected):
 
 def test_a_baseline_that_earns_nothing_is_left():
     assert max(play(bandit(baseline=lambda o: 0.0), 0, lambda o, a: (a, 0), 20)) > 0.3
+
+
+@pytest.mark.parametrize("joined", [True, False], ids=["steps join up", "each morning starts at 0"])
+@pytest.mark.parametrize("record", [90, 3])
+def test_a_broken_record_sends_it_back_to_the_rule(joined, record):
+    portions = Box(0, 100, (), np.int64)
+    profit = Known(lambda morning, order, evening: 3 * np.minimum(order, evening) - order)
+    agent, morning = OnDemandAgent(portions, portions, reward=profit, baseline=lambda o: 12, seed=0), 24 * joined
+    for demand in [*np.random.default_rng(0).poisson(24, 15), record]:
+        order = agent.act(morning)
+        agent.observe(morning, order, profit.function(morning, order, demand), demand)
+        morning = demand * joined
+    assert order > 12
+    assert agent.act(morning) == 12
