@@ -1,6 +1,6 @@
 """A kitchen's nightly job: record today under its date, and print tomorrow's order.
 
-python examples/nightly.py kitchen.journal 2015-11-07 --ordered 5 5 11 33 24 35 25 --demand 4 6 9 40 21 38 22
+python examples/nightly.py restaurant.journal 2015-11-07 --ordered 5 5 11 33 24 35 25 --demand 4 6 9 40 21 38 22
 """
 
 from argparse import ArgumentParser
@@ -66,5 +66,5 @@ if __name__ == "__main__":
         agent = open_agent(options.journal)
         record(agent, options.today, options.ordered, options.demand, options.replace)
     except (ValueError, OSError) as error:
-        parser.exit(1, f"{error}\n")
+        parser.exit(1, f"{error}\n".replace("replace=True", "--replace"))
     advise(agent, options.today + timedelta(days=1))

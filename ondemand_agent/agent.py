@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
@@ -143,7 +144,7 @@ class OnDemandAgent:
         Raises:
             RuntimeError: There is nothing to learn from yet.
         """
-        if not 0 < level < 1:
+        if not isinstance(level, Real) or not 0 < float(level) < 1:
             raise ValueError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
         row = _read(self._layout.observation.read, observation, "forecast")
         action_row = _read(self._layout.action.read, action, "forecast")

@@ -1,6 +1,6 @@
 """What the user knows about the world, and what is left to learn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,7 +44,8 @@ class Learned:
             raise ValueError(f"target must be 'auto', 'change' or 'level', not {self.target!r}.")
         if self.inputs is None or callable(self.inputs):
             return
-        names = (self.inputs,) if isinstance(self.inputs, str) else tuple(self.inputs)
+        several = isinstance(self.inputs, Iterable) and not isinstance(self.inputs, str)
+        names = tuple(self.inputs) if several else (self.inputs,)
         if not all(isinstance(name, str) for name in names):
             raise TypeError(f"inputs must be names, such as ['action'], or a function, not {self.inputs!r}.")
         object.__setattr__(self, "inputs", names)

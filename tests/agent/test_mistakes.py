@@ -68,3 +68,10 @@ def test_a_pickled_agent_goes_on_as_the_original_does(subsolver):
         dose = agent.act([0])
         agent.observe([0], dose, -abs(dose[0] - 3), [0])
     assert pickle.loads(pickle.dumps(agent)).act([0]) == agent.act([0])
+
+
+def test_arguments_of_the_wrong_type_are_named():
+    with pytest.raises(TypeError, match="inputs must be names"):
+        Learned(inputs=5)
+    with pytest.raises(ValueError, match="level must be between 0 and 1"):
+        OnDemandAgent(LEVEL, DOSE).forecast([0], [1], level="0.9")
