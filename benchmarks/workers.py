@@ -4,6 +4,7 @@ Both ways start the calls in order, and yield each one's index and outcome as it
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ _DIED = Lost("Its worker process died each time it was tried, as from a crash or
 
 def on_cores(calls: Sequence[Call], jobs: int) -> Finished:
     """Run in `jobs` worker processes or, if that is 1, in this process."""
+    # joblib takes the import of torch for a leak, and replaces that worker between two calls. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     pending = dict(enumerate(calls))
     while pending:
         try:
