@@ -20,6 +20,8 @@ import numpy as np
 from ondemand_agent.encoding import Array
 
 NOTHING = 1e-9  # The variance of a term that is dropped.
+# A jump in the outcome would pull the action's length lower, and optimism would then search every gap between actions.
+_SHORTEST_ACTION_LENGTH = 0.08
 
 
 class Roles(NamedTuple):
@@ -84,7 +86,7 @@ def prior(roles: Roles) -> Prior:
     a long one, which drops its input, needs little.
     """
     variance = (0.5, 2.5, 1.5, 1e-3, 1e3)
-    action_length = (0.5, 0.7, 2.5, 0.02, 1e3)
+    action_length = (0.5, 0.7, 2.5, _SHORTEST_ACTION_LENGTH, 1e3)
     other_length = (2.0, 1.0, 2.5, 0.02, 1e3)
     # A transition leaves the date to its drift. A short length here would make it forget all that its actions did.
     date_length = other_length if roles.amounts.any() else (50.0, 2.0, 2.5, 0.02, 1e3)
@@ -99,10 +101,13 @@ def _drift_priors(roles: Roles) -> list[tuple[float, ...]]:
     """Of the lengths, the level, and each group. A large drift in the action would make its ends forever tempting."""
     if not roles.drifts:
         return []
-    lengths = np.select([roles.dates, roles.action], [0.4, 1.0], 3.0)[roles.context]
+    # In a transition, a quick drift would take the blame for a slump that the state caused, and hide the way out.
+    date = (0.4, 1.0 if roles.amounts.any() else 0.5, 1.5, 0.02, 1e3)
+    action, other = (1.0, 1.0, 1.5, _SHORTEST_ACTION_LENGTH, 1e3), (3.0, 1.0, 1.5, 0.02, 1e3)
+    lengths = np.select([roles.dates[:, None], roles.action[:, None]], [date, action], other)[roles.context]
     groups = [0.03 if roles.action[roles.groups == group].any() else 1.0 for group in range(1, roles.groups.max() + 1)]
     variances = [(mode, 3.0, 2.0, 1e-6, 1e3) for mode in (0.03, *groups)]
-    return [*((mode, 1.0, 1.5, 0.02, 1e3) for mode in lengths), *variances]
+    return [*lengths, *variances]
 
 
 class Terms(NamedTuple):

@@ -16,6 +16,9 @@ from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.warping import unwarp, warp
 
 _CONTEST_GROWTH = 2.5  # The targets are compared again, and fitted afresh, at this growth of the data.
+# Away from the states seen, a level falls back to the mean, whereas a change lets the state persist. Held-out steps
+# cannot show that, so a level must predict them better by this share, over the root of their number.
+_LEVEL_HANDICAP = 4.0
 _SURPRISE = 0.1  # The share of its span by which a value that has never varied is thought able to.
 
 
@@ -78,8 +81,12 @@ class Process:
             warm = kernel if last is not None and delta == last.delta else None
             return cls(delta, Regression.fit(sample(delta), warm, restart=True), rows, len(rows))
 
+        def error(process: Process) -> float:
+            handicapped = process.delta.target == "level" and _may_persist(quantity, knowledge)
+            return process._error(before, after) * (1 + handicapped * _LEVEL_HANDICAP / np.sqrt(max(len(rows), 1)))
+
         targets = ("level", "change") if knowledge.target == "auto" else (knowledge.target,)
-        winner = min(map(contestant, targets), key=lambda process: process._error(before, after))
+        winner = min(map(contestant, targets), key=error)
         return replace(winner, regression=winner.regression.refined())
 
     def _error(self, before: Array, after: Array) -> float:
@@ -88,3 +95,10 @@ class Process:
         recent = slice(len(before) - len(means), None)
         errors = self.delta.values(before[recent], means) - self.delta.quantity.read(after[recent])
         return float(self.regression.posterior.data.weights[recent] @ (errors**2).sum(axis=1))
+
+
+def _may_persist(quantity: Quantity, knowledge: Learned) -> bool:
+    """Whether it is an amount that is among its own inputs."""
+    if quantity.on_simplex or callable(knowledge.inputs):
+        return False
+    return knowledge.inputs is None or quantity.block.name in knowledge.inputs

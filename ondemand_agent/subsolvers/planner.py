@@ -69,5 +69,5 @@ def measure_depth(simulator: Simulator, situation: Situation) -> int:
     if not effect[-1]:
         return depth
     delay = int(np.searchsorted(effect, _EFFECT_COVERED * effect[-1]))
-    # A plan's last actions are short-sighted, so it must run on for as long again.
-    return min(depth, 1 + 2 * delay)
+    # A plan's last actions are short-sighted, and in a short plan they bend the first one too.
+    return min(depth, 1 + 4 * delay)
