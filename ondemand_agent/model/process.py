@@ -16,9 +16,8 @@ from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.warping import unwarp, warp
 
 _CONTEST_GROWTH = 2.5  # The targets are compared again, and fitted afresh, at this growth of the data.
-# Away from the states seen, a level falls back to the mean, whereas a change lets the state persist. Held-out steps
-# cannot show that, so a level must predict them better by this share, over the root of their number.
-_LEVEL_HANDICAP = 4.0
+_HANDICAP_IF_UNDECLARED = 0.25
+_HANDICAP_IF_OWN_INPUT = 4.0
 _SURPRISE = 0.1  # The share of its span by which a value that has never varied is thought able to.
 
 
@@ -82,8 +81,8 @@ class Process:
             return cls(delta, Regression.fit(sample(delta), warm, restart=True), rows, len(rows))
 
         def error(process: Process) -> float:
-            handicapped = process.delta.target == "level" and _may_persist(quantity, knowledge)
-            return process._error(before, after) * (1 + handicapped * _LEVEL_HANDICAP / np.sqrt(max(len(rows), 1)))
+            handicap = _level_handicap(quantity, knowledge, len(rows)) if process.delta.target == "level" else 0.0
+            return process._error(before, after) * (1 + handicap)
 
         targets = ("level", "change") if knowledge.target == "auto" else (knowledge.target,)
         winner = min(map(contestant, targets), key=error)
@@ -97,8 +96,14 @@ class Process:
         return float(self.regression.posterior.data.weights[recent] @ (errors**2).sum(axis=1))
 
 
-def _may_persist(quantity: Quantity, knowledge: Learned) -> bool:
-    """Whether it is an amount that is among its own inputs."""
+def _level_handicap(quantity: Quantity, knowledge: Learned, rows: int) -> float:
+    """The share by which a level's held-out error must be below a change's.
+
+    Away from the states seen, a level falls back to the mean, whereas a change lets the state persist. Held-out steps
+    cannot show that. But a change learns slowly where nothing persists, so only the user's word earns it a wide margin.
+    """
     if quantity.on_simplex or callable(knowledge.inputs):
-        return False
-    return knowledge.inputs is None or quantity.block.name in knowledge.inputs
+        return 0.0
+    if knowledge.inputs is None:
+        return _HANDICAP_IF_UNDECLARED
+    return _HANDICAP_IF_OWN_INPUT / np.sqrt(max(rows, 1)) if quantity.block.name in knowledge.inputs else 0.0
