@@ -37,7 +37,7 @@ def test_a_learned_bandit_mostly_gets_a_depth_of_one():
 def test_a_delayed_effect_is_looked_past(delay):
     spy = Spy(0)
     investor(delay, subsolver=spy).act(np.zeros(delay))
-    assert depth(spy.problems[0]) > delay
+    assert depth(spy.problems[0]) > 4 * delay
     assert investor(delay).act(np.zeros(delay)) == 1
 
 

@@ -44,6 +44,13 @@ def test_noiseless_data_leaves_a_floor_of_noise():
     assert 1e-4 < Regression.fit(sample(GRID, 2 * GRID)).noise_sd < 0.05
 
 
+def test_an_actions_length_stops_at_its_floor_however_fine_the_detail():
+    actions = np.linspace(0, 1, 100)[:, None]
+    ripples = sample(actions, np.sin(15 * actions) + np.sign(np.sin(25 * actions)))
+    ripples = ripples._replace(roles=ROLES._replace(action=np.array([True])), widths=np.ones(1))
+    assert Regression.fit(ripples).posterior.kernel.terms.lengths == pytest.approx(0.08, rel=0.05)
+
+
 def test_a_warm_start_from_a_misleading_few_points_does_not_stick():
     early = Regression.fit(sample(GRID[:6], np.random.default_rng(1).normal(size=(6, 1))))
     before = early.posterior.kernel.parameters.copy()

@@ -86,6 +86,12 @@ def test_the_target_decides_what_is_carried_over_and_auto_takes_the_better(targe
     assert world.step(np.array([[50.0]]), np.zeros((1, 1))).following.item() == pytest.approx(expected, abs=0.5)
 
 
+@pytest.mark.parametrize(("inputs", "target"), [(["observation"], "change"), (None, "level"), ([], "level")])
+def test_a_weak_case_for_a_level_yields_only_to_a_block_declared_its_own_input(inputs, target):
+    world = learn(LINE, Learned(inputs), np.random.default_rng(2).normal(size=8))
+    assert [process.delta.target for process in world.flat] == [target]
+
+
 def test_a_large_bag_says_more_about_the_shares_than_a_small_one():
     bags = [np.array([1, 0]), np.array([20, 80])] * 10
     world = learn(Multiset((2,), 100), Learned(inputs=["action"], target="level"), bags)
