@@ -152,6 +152,19 @@ def test_centring_moves_the_return_of_every_episode_alike_whenever_it_ends(disco
         assert total == pytest.approx(np.polyval(actions[::-1], discount) - np.polyval([7] * 6, discount))
 
 
+@pytest.mark.parametrize("discount", [0.8, 0.99, 1.0])
+@pytest.mark.parametrize("wage", [-3, 3])
+def test_standardising_keeps_the_worth_of_one_more_step_in_sight(discount, wage):
+    problem = problem_of(
+        reward=lambda o, a, n: np.full(len(a), wage), horizon=500, termination=Known(lambda o, a, n: a[:, 0] > 0.5)
+    )
+    start, rng = Runs(problem.start[None], np.zeros(1, int)), np.random.default_rng(0)
+    task = Task(problem, depth=2, discount=discount).standardised(start, rng)
+    later, going_on, _ = task.step(start, np.array([[0.25]]), rng)
+    now, then = (task.step(runs, np.array([[0.75]]), rng)[1] for runs in (start, later))
+    assert np.sign(wage) * (going_on + discount * then - now) > 1
+
+
 @pytest.mark.parametrize(("horizon", "truncated"), [(None, True), (2, False)])
 def test_a_run_is_bootstrapped_at_the_windows_end_but_not_at_the_horizon(horizon, truncated):
     problem = problem_of(transition=lambda o, a: o + 0.25, horizon=horizon)

@@ -43,9 +43,13 @@ class Task:
         problem, ages = self.problem, runs.ages + 1
         states, rewards, terminated = problem.step(runs.states, problem._simulator.layout.action.batch(rows), rng)
         # The steps that an ending cuts off earn 0, which is centred too. Otherwise ending would seem a gain or a loss.
-        cut_off = np.where(terminated, (problem.steps_left or _FOREVER) - ages, 0)
-        weight = cut_off + 1 if self.discount == 1 else (1 - self.discount ** (cut_off + 1)) / (1 - self.discount)
-        return Runs(states, ages), (rewards - weight * self.centre) / self.scale, terminated
+        centred = rewards - self._steps_covered(ages, terminated) * self.centre
+        return Runs(states, ages), centred / self.scale, terminated
+
+    def _steps_covered(self, ages: Array, terminated: Array) -> Array:
+        """How many discounted steps each reward (n,) stands for: its own, and those that its ending cuts off."""
+        steps = 1 + np.where(terminated, (self.problem.steps_left or _FOREVER) - ages, 0)
+        return steps if self.discount == 1 else (1 - self.discount**steps) / (1 - self.discount)
 
     def spread(self, count: int, span: int, guide: Callable[[Array], Array], rng: np.random.Generator) -> Runs:
         """Runs whose ages are spread over `span` steps, led there by `guide`, from states to action rows."""
@@ -58,11 +62,14 @@ class Task:
         return runs
 
     def standardised(self, runs: Runs, rng: np.random.Generator) -> Self:
-        """This task with rewards of mean 0 and spread 1, as random actions from these runs earn them."""
+        """This task with rewards centred and of size 1, as random actions from these runs earn them."""
         picks = np.arange(max(_PROBES, len(runs.ages))) % len(runs.ages)
         probes = Runs(runs.states[picks], runs.ages[picks])
         rows = self.problem._simulator.layout.action.sample(rng, len(picks))
-        centred = replace(self, centre=float(self.step(probes, rows, rng)[1].mean()))
+        later, rewards, terminated = self.step(probes, rows, rng)
+        # By least squares: the plain mean would give an ending a reward so large that it hides when best to end.
+        covered = self._steps_covered(later.ages, terminated)
+        centred = replace(self, centre=float(np.mean(covered * rewards) / np.mean(covered**2)))
         spread = float(np.sqrt(np.mean(centred.step(probes, rows, rng)[1] ** 2)))
         return replace(centred, scale=spread if spread > 1e-12 * abs(centred.centre) else abs(centred.centre) or 1.0)
 
