@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -105,8 +106,8 @@ def _numbered(index: int, call: Call) -> tuple[int, Any]:
 
 
 def _alone(call: Call) -> Any:
-    try:
-        ((_, outcome),) = _in_pool({0: call}, jobs=2)  # With one job, joblib would run it in this process.
-    except BrokenProcessPool:
-        return _DIED
-    return outcome
+    for _ in range(2):  # Twice, as another call may have broken the pool before this one ever began.
+        with suppress(BrokenProcessPool):
+            ((_, outcome),) = _in_pool({0: call}, jobs=2)  # With one job, joblib would run it in this process.
+            return outcome
+    return _DIED
