@@ -10,10 +10,10 @@ from types import FrameType
 _INTERVAL = 0.005  # CPU seconds
 # A stack belongs to the first stage that has a mark in the "module:function" of any of its frames.
 _MARKS = {
-    "fitting": ("ondemand_agent.model.gp:",),
+    "fitting": ("ondemand_agent.model.gp.fit:",),
     # The posterior's weights are computed when a plan first needs them.
     "conditioning": (":World.learn", ":Posterior._mean_factor", ":Posterior._variance_factor"),
-    "planning": ("ondemand_agent.subsolvers.", "ondemand_agent.simulation."),
+    "planning": ("ondemand_agent.planning.",),
 }
 _REST = "the rest"
 STAGES = (*_MARKS, _REST)

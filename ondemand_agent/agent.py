@@ -8,20 +8,20 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ondemand_agent.baseline import Baseline
+from ondemand_agent.acting.baseline import Baseline
+from ondemand_agent.acting.controller import Controller
+from ondemand_agent.acting.exploration import EpsilonGreedy, Optimistic
+from ondemand_agent.acting.forecast import Forecast, forecast
+from ondemand_agent.acting.replanning import TrustFactor
 from ondemand_agent.checks import check_count, check_number, check_type
-from ondemand_agent.controller import Controller
-from ondemand_agent.experience import Experience, StepLayout
-from ondemand_agent.exploration import EpsilonGreedy, Optimistic
-from ondemand_agent.forecast import Forecast, forecast
-from ondemand_agent.knowledge import Known, Learned
-from ondemand_agent.limits import Fence, Limits
+from ondemand_agent.data.experience import Experience, StepLayout
+from ondemand_agent.data.record import Record
+from ondemand_agent.data.step import Step
 from ondemand_agent.model.declarations import Declarations, Transition
-from ondemand_agent.record import Record
-from ondemand_agent.replanning import TrustFactor
-from ondemand_agent.simulation.problem import Subsolver
-from ondemand_agent.step import Step
-from ondemand_agent.subsolvers.planner import Planner
+from ondemand_agent.model.knowledge import Known, Learned
+from ondemand_agent.planning.limits import Fence, Limits
+from ondemand_agent.planning.planner import Planner
+from ondemand_agent.planning.problem import Subsolver
 from ondemand_agent.threads import one_blas_thread
 
 _OPTIMISTIC = Optimistic()

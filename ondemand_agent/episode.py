@@ -8,7 +8,7 @@ import gymnasium as gym
 from tqdm.auto import tqdm
 
 from ondemand_agent.agent import OnDemandAgent
-from ondemand_agent.step import Step
+from ondemand_agent.data.step import Step
 
 
 @dataclass(frozen=True)

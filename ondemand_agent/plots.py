@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ondemand_agent.agent import OnDemandAgent
-from ondemand_agent.encoding import ActionLayout, Array
+from ondemand_agent.data.encoding import ActionLayout, Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -18,7 +18,7 @@ from benchmarks.report import mean_interval, report
 from benchmarks.rows import Row
 from benchmarks.trials import Trial, run
 from ondemand_agent import EpsilonGreedy, Known, Learned, Step, TrustFactor
-from ondemand_agent.subsolvers.sb3 import ALGORITHM_NAMES
+from ondemand_agent.planning.sb3 import ALGORITHM_NAMES
 from ondemand_envs import reference_returns
 
 SEED = 1000

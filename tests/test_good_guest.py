@@ -12,7 +12,7 @@ import torch
 from gymnasium import spaces
 
 from ondemand_agent import EpsilonGreedy, Known, OnDemandAgent, Planner, SB3Subsolver, TrustFactor
-from ondemand_agent.subsolvers.sb3 import ALGORITHM_NAMES, algorithm_named
+from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, algorithm_named
 
 LINE = spaces.Box(-1, 1, (1,))
 
@@ -117,7 +117,7 @@ import gymnasium as gym
 import ondemand_envs
 assert not {"GPy", "torch", "ondemand_agent"} & set(sys.modules)
 from ondemand_agent import OnDemandAgent, SB3Subsolver, run_episode
-from ondemand_agent.subsolvers.sb3 import algorithm_named
+from ondemand_agent.planning.sb3 import algorithm_named
 
 def run(subsolver):
     env = gym.make("OnDemandFishing-v0", days=7)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.cli.report import Report, amount
-from ondemand_agent.encoding import ActionLayout, Array
+from ondemand_agent.data.encoding import ActionLayout, Array
 from ondemand_agent.plots import COLOURS, GREY, coordinate_names, literal
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from ondemand_agent.agent import OnDemandAgent
-from ondemand_agent.encoding import Array, Kind, Layout
+from ondemand_agent.data.encoding import Array, Kind, Layout
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.world import World
 from ondemand_agent.threads import one_blas_thread

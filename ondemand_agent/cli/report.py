@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from ondemand_agent.cli.environment import Problem
+from ondemand_agent.data.step import Step
 from ondemand_agent.episode import Episode
-from ondemand_agent.step import Step
 from ondemand_envs import reference_returns
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from ondemand_agent.encoding import Array, Block, Kind
+from ondemand_agent.data.encoding import Array, Block, Kind
 from ondemand_agent.model.decomposition import compose, decompose, project_to_simplex
 
 # The numbers of a wider block share one kernel, which keeps its fit quick. Whole numbers do so sooner:

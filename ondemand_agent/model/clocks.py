@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.encoding import Array, Kind, Layout
-from ondemand_agent.experience import Experience, StepLayout
+from ondemand_agent.data.encoding import Array, Kind, Layout
+from ondemand_agent.data.experience import Experience, StepLayout
 
 _LEAST_TICKS = 4
 _TRIES_PER_CHOICE = 4  # After this many steps for each category of action, a clock no longer waits for them all.

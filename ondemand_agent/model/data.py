@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 
 
 @dataclass(frozen=True, eq=False)

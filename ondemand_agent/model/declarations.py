@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ondemand_agent.checks import check_type
-from ondemand_agent.encoding import Array, Block, Kind
-from ondemand_agent.experience import StepLayout
-from ondemand_agent.knowledge import Known, Learned
-from ondemand_agent.model.chance import Chance, Scenarios
+from ondemand_agent.data.encoding import Array, Block, Kind
+from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.inputs import Inputs, inputs_of
+from ondemand_agent.model.knowledge import Known, Learned
+from ondemand_agent.model.sampling import Chance, Scenarios
 
 Transition = Known | Learned | Mapping[str, Known | Learned] | None
 MOST_LEARNED_CATEGORIES = 128  # Each has a fit of its own.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 
 
 def decompose(counts: Array) -> tuple[Array, Array]:

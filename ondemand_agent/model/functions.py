@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
-from ondemand_agent.experience import StepLayout
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import StepLayout
 
 
 class UserFunction:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ondemand_agent.encoding import Array, Kind
-from ondemand_agent.experience import Experience, StepLayout
-from ondemand_agent.knowledge import Learned
+from ondemand_agent.data.encoding import Array, Kind
+from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.kernel import Roles
+from ondemand_agent.model.gp.kernels import Roles
+from ondemand_agent.model.knowledge import Learned
 
 OBSERVATION, ACTION, NEXT = range(3)
 

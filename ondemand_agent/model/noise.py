@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.regression import Regression
 
 _KNOTS = 9

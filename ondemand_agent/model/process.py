@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
-from ondemand_agent.experience import Experience
-from ondemand_agent.knowledge import Learned
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Quantity, Shares
 from ondemand_agent.model.data import Data
 from ondemand_agent.model.inputs import Design
+from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.warping import unwarp, warp

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.data import Data
-from ondemand_agent.model.gp import fit_kernel
-from ondemand_agent.model.kernel import Kernel, Roles
-from ondemand_agent.model.posterior import Posterior, select_centres
+from ondemand_agent.model.gp.fit import fit_kernel
+from ondemand_agent.model.gp.kernels import Kernel, Roles
+from ondemand_agent.model.gp.posterior import Posterior, select_centres
 from ondemand_agent.model.scaling import spans
 
 _REFIT_GROWTH = 1.4

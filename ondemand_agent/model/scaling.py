@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 
 
 def spans(values: Array, widths: Array, slack: float) -> Array:

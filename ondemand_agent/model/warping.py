@@ -8,7 +8,7 @@ M_W, M_B the gauges of W and B: 1 on the boundary, and linear along rays from 0
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
+from ondemand_agent.data.encoding import Array
 
 
 def warp(diamond: Array) -> Array:

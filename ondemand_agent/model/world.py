@@ -6,10 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.encoding import Array
-from ondemand_agent.experience import Experience
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble, quantities_of
-from ondemand_agent.model.chance import AVERAGE, Average, Chance, Independent, Scenarios
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.data import Data
 from ondemand_agent.model.declarations import Declarations, known_column
@@ -18,6 +17,7 @@ from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression, Sample
+from ondemand_agent.model.sampling import AVERAGE, Average, Chance, Independent, Scenarios
 from ondemand_agent.model.scaling import spans
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ondemand_agent.model.data import Data
-from ondemand_agent.model.kernel import Roles
+from ondemand_agent.model.gp.kernels import Roles
 from ondemand_agent.model.regression import Regression, Sample
 
 ROLES = Roles(np.array([False]), np.array([False]), np.array([False]), np.array([0]))

@@ -3,9 +3,9 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ondemand_agent import Learned, Step
-from ondemand_agent.experience import StepLayout
-from ondemand_agent.model.chance import Independent
+from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.declarations import Declarations
+from ondemand_agent.model.sampling import Independent
 from ondemand_agent.model.world import World
 from ondemand_envs import Multiset
 

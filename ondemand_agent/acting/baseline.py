@@ -1,0 +1,130 @@
+"""Following the user's own rule until the model knows better."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ondemand_agent.acting.comparison import appraise
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import StepLayout
+from ondemand_agent.model.world import World
+from ondemand_agent.planning.simulator import Simulator, Situation
+
+_LEAST_STEPS = 3  # With fewer, the model's doubts mean little.
+_STRIDE = 0.1  # How far, in ranges, an action may be from the baseline's or from a familiar one.
+_TRIES = 3  # An action is familiar once it, or one very near it, was taken this often without breaking new ground.
+_REMEMBERED_ACTIONS = 200
+_NEW_GROUND = 0.05  # The share of its range by which a number must break its record to send the agent back to the rule.
+_TRIAL_BUDGET = 0.02  # The share of the reward that trials may be expected to cost.
+_RISK_WEIGHT = 0.25  # The share of a trial's downside that counts as its cost.
+_NEIGHBOURS = 4
+_EASINGS = np.array([[0.5], [0.85]])
+_RECALLED = 64
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class Baseline:
+    """The user's rule, and the decision whether to depart from it."""
+
+    def __init__(self, rule: Callable[[Any], Any], layout: StepLayout) -> None:
+        if not callable(rule):
+            raise TypeError(f"baseline cannot be {rule!r}. Pass a function, observation -> action.")
+        self._rule = rule
+        self._layout = layout
+        self._answers: dict[bytes, Array] = {}
+
+    def action(self, observation: Array) -> Array:
+        """What the rule does at a real observation."""
+        answer = self._layout.action.adopt(
+            self._rule(self._layout.observation.element(observation)), "baseline", wary=True
+        )
+        self._answers[observation.tobytes()] = answer
+        return answer
+
+    def choose(
+        self,
+        simulator: Simulator,
+        situation: Situation,
+        usual: Array,
+        proposal: Array,
+        explore: bool,
+        rng: np.random.Generator,
+    ) -> Array:
+        """The rule's `usual` action, a sure gain on the way to `proposal`, or now and then a small trial."""
+        world = simulator.world
+        # Steps need not join up, so a record may show in the last outcome and not in today's observation.
+        seen = np.vstack([world.experience.observations, situation.observation]), world.experience.next_observations
+        if len(world.experience) < _LEAST_STEPS or any(_breaks_new_ground(world, series)[-1] for series in seen):
+            return usual
+        candidates = simulator.permitted(situation, self._candidates(simulator, usual, proposal, rng))
+        gain, downside, upside, value, strays, may_stray = appraise(
+            simulator, situation, candidates, self._response(simulator)
+        )
+        sure = int(np.argmax(np.where(may_stray, -np.inf, gain - downside)))
+        trial = int(np.argmax(np.where(strays, -np.inf, gain + upside)))
+        if explore and world.learns_from_actions:
+            rewards = world.experience.rewards[~np.isnan(world.experience.rewards)]
+            # A rule that has earned exactly nothing leaves nothing to lose.
+            stake = max(abs(value), rewards.std() if len(rewards) else 0) or np.inf
+            budget = _TRIAL_BUDGET * stake + (0 if may_stray[trial] else gain[sure] / 4)
+            # A gain that may lead into the unknown is not counted on.
+            expected = min(gain[trial], 0) if may_stray[trial] else gain[trial]
+            cost = gain[sure] - expected + _RISK_WEIGHT * downside[trial]
+            # Multiples of the golden ratio space the trials out evenly, where dice would bunch them.
+            if cost * (situation.elapsed * _GOLDEN % 1) <= budget:
+                return candidates[trial]
+        return candidates[sure]
+
+    def _candidates(self, simulator: Simulator, usual: Array, proposal: Array, rng: np.random.Generator) -> Array:
+        """Actions (n, width) to compare, the usual one first."""
+        layout, world = self._layout.action, simulator.world
+        shares = np.array([[0.25], [0.5], [1]])
+        on_the_way = np.where(layout.categorical, proposal, usual + shares * (proposal - usual))
+        if not world.learns_from_actions:
+            return layout.clip(np.vstack([usual, on_the_way]))
+        experience = world.experience
+        harmless = ~_breaks_new_ground(world, experience.next_observations) & ~np.isnan(experience.actions[:, 0])
+        taken = np.vstack([usual, experience.actions[harmless][-_REMEMBERED_ACTIONS:]])
+        tries = (layout.distance(taken[:, None], taken) <= _STRIDE / 2).sum(axis=1)
+        familiar, last = np.vstack([usual, taken[tries >= _TRIES]]), taken[-1]
+        stride = np.maximum(_STRIDE * layout.span, layout.whole)
+        moves = rng.uniform(-1, 1, (_NEIGHBOURS // 2, layout.width)) * stride
+        wanted = np.vstack([on_the_way, usual + moves, usual - moves, last, layout.sample(rng, 2)])
+        # Easing off the last action, and going a little past it, let the agent feel its way near a limit.
+        eased = np.where(layout.categorical, last, usual + _EASINGS * (last - usual))
+        nudged = np.where(layout.categorical, usual, last + (proposal - last).clip(-stride, stride) / 4)
+        wanted = np.vstack([wanted, eased, nudged])
+        nearest = familiar[layout.distance(wanted[:, None], familiar).argmin(axis=1)]
+        reachable = np.where(layout.categorical, wanted, nearest + (wanted - nearest).clip(-stride, stride))
+        return layout.clip(np.vstack([usual, reachable]))
+
+    def _response(self, simulator: Simulator) -> Array:
+        """How the rule's action moves with each feature: (features, width), from recent real observations.
+
+        The rule is never shown a simulated observation, so this linear imitation stands in for it there.
+        """
+        recent = simulator.world.experience.observations[-_RECALLED:]
+        answers = [
+            self._answers[key] if (key := row.tobytes()) in self._answers else self.action(row) for row in recent
+        ]
+        features = self._layout.observation.features(recent)
+        features = features - features.mean(axis=0)
+        sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
+        scaled = features / sds
+        slopes = np.linalg.solve(scaled.T @ scaled + 0.1 * np.eye(len(sds)), scaled.T @ (answers - answers[0]))
+        return slopes / sds[:, None] * ~self._layout.action.categorical
+
+
+def _breaks_new_ground(world: World, observations: Array) -> Array:
+    """Which observations (n,) hold a number, of those the action may move, well past any before it.
+
+    This brake does not rest on the model, which is least to be trusted just there.
+    """
+    breaks = np.zeros(len(observations), dtype=bool)
+    for process in world.flat:
+        if world.learns_from_actions and not process.delta.quantity.on_simplex:
+            values = process.delta.quantity.read(observations)
+            low, high = np.minimum.accumulate(values)[:-1], np.maximum.accumulate(values)[:-1]
+            breaks[1:] |= (np.maximum(low - values[1:], values[1:] - high) > _NEW_GROUND * (high - low)).any(axis=1)
+    return breaks

@@ -1,0 +1,113 @@
+"""What it would gain to depart from the user's rule for good, and how sure that is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array, Kind
+from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.planning.simulator import Simulator, Situation
+
+_CAUTION = 1.5  # How many of its doubts each output is taken to be wrong by.
+_STEPS = 50
+_SCENARIOS = 32
+_MOST_VARIED = 16
+_SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its range.
+_MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
+
+
+class Appraisal(NamedTuple):
+    """Arrays are (n,). Rewards are per step, against the first candidate, whose own is `value`."""
+
+    gain: Array
+    downside: Array
+    upside: Array
+    value: float
+    strays: Array  # Whether it is expected to lead where no step has been, and the model can only guess.
+    may_stray: Array  # Whether it does if some output is wrong.
+
+
+class _Runs(NamedTuple):
+    rewards: Array  # (n,), per step
+    first: Array  # (n, width), the observations after one step
+    lowest: Array  # (n, width), over the whole run
+    highest: Array
+
+
+def appraise(simulator: Simulator, situation: Situation, candidates: Array, response: Array) -> Appraisal:
+    """Compare keeping up each candidate's (n, width) difference from the first, under today's circumstances.
+
+    Keeping it up shows the harm that builds slowly, which no single step would. Each learned output is then
+    made wrong in turn, both ways, to see what that does to the gain.
+    """
+    world, count = simulator.world, len(candidates)
+    observations = np.tile(situation.observation, (count, 1))
+    first = world.step(observations, candidates)
+    varied = np.flatnonzero(world.output_sd)
+    if len(varied) > _MOST_VARIED:
+        worth = simulator.optimistic(situation, np.random.default_rng(0)).worth
+        varied = np.argsort(-first.doubts.max(axis=0) * worth, kind="stable")[:_MOST_VARIED]
+    axes = np.eye(len(world.output_sd))[varied]
+    errors = _CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
+    runs = _keep_up(simulator, situation, np.tile(candidates, (len(errors), 1)), errors.repeat(count, axis=0), response)
+    values = runs.rewards.reshape(len(errors), count)
+    effects = (values[1:] - values[0]).reshape(2, len(varied), count)
+
+    # An error that the candidate shares with the rule's action cancels, and only such an error.
+    shared = world.correlations((observations, candidates, first.following)).T[varied]
+    unshared = 2 * (1 - shared) * np.abs(effects * effects[:, :, :1]).min(axis=0)
+    differences = effects - effects[:, :, :1]
+    downside, upside = (
+        np.sqrt((np.maximum(sign * differences, 0).max(axis=0) ** 2 + unshared).sum(axis=0)) for sign in (-1, 1)
+    )
+    downside[0] = upside[0] = 0
+    strays = _strays(simulator, runs, count)
+    return Appraisal(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
+
+
+def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> _Runs:
+    """Long runs, in which clocks stand still, as do known blocks that the action does not move."""
+    world, layout, count = simulator.world, simulator.layout, len(firsts)
+    start = np.tile(situation.observation, (count, 1))
+    outcome = first = world.step(start, firsts, shifts=errors)
+    held = world.clocks.ticking | (world.declarations.known_columns & (np.ptp(first.following, axis=0) == 0))
+    tolerance = _SETTLED * _ranges_seen(simulator)[2]
+    observations = lowest = highest = start
+    actions, alive, rewards = firsts, np.ones(count), []
+    while True:
+        rewards.append(alive * outcome.rewards)
+        alive = alive * ~outcome.terminated
+        following = np.where(held | (alive == 0)[:, None], observations, outcome.following)
+        lowest, highest = np.minimum(lowest, following), np.maximum(highest, following)
+        if len(rewards) == _STEPS or (np.abs(following - observations) <= tolerance).all():
+            break
+        observations = following
+        drift = (layout.observation.features(observations) - layout.observation.features(start)) @ response
+        actions = simulator.fence.repair(observations, layout.action.clip(firsts + drift), actions, situation.anchors)
+        outcome = world.step(observations, actions, shifts=errors)
+    sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors).rewards
+    risk = sampled.reshape(count, -1).mean(axis=1) - rewards[0]
+    mean = (np.sum(rewards, axis=0) + (_STEPS - len(rewards)) * alive * rewards[-1]) / _STEPS
+    return _Runs(mean + risk, first.following, lowest, highest)
+
+
+def _strays(simulator: Simulator, runs: _Runs, count: int) -> Array:
+    """Which runs (errors, n) drift, after their first step, past all that was seen and past the rule's own run."""
+    low, high, ranges = _ranges_seen(simulator)
+    first, lowest, highest = (values.reshape(-1, count, len(low)) for values in runs[1:])
+    floor = np.minimum(np.minimum(first, lowest[:, :1]), low) - _MARGIN * ranges
+    ceiling = np.maximum(np.maximum(first, highest[:, :1]), high) + _MARGIN * ranges
+    learned_numbers = ~simulator.world.declarations.known_columns & ~simulator.layout.observation.categorical
+    return np.any(((lowest < floor) | (highest > ceiling)) & learned_numbers, axis=2)
+
+
+def _ranges_seen(simulator: Simulator) -> tuple[Array, Array, Array]:
+    """The least and the most (width,) of each column, and its range, which a multiset's counts share."""
+    experience = simulator.world.experience
+    seen = np.vstack([experience.observations, experience.next_observations])
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    ranges = high - low
+    for block in simulator.layout.observation.blocks.values():
+        if block.kind is Kind.MULTISET:
+            ranges[block.columns] = high[block.columns].max()
+    return low, high, ranges

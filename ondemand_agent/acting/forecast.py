@@ -1,0 +1,60 @@
+"""What the model expects of an action, with honest intervals."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.regression import Regression
+from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.model.world import World
+
+_SCENARIOS = 2000
+_FREE_SHARE = 0.4  # Priors hold the hyperparameters back, so they overfit about as much as this share of them would.
+
+
+class Interval(NamedTuple):
+    """A mean and a central interval. For an observation, each is shaped like one, in floats."""
+
+    mean: Any
+    low: Any
+    high: Any
+
+
+class Forecast(NamedTuple):
+    reward: Interval
+    next_observation: Interval
+
+
+def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
+    """The forecast for one observation row and action row, with noise and without optimism."""
+    scenarios = Scenarios(0, _SCENARIOS, stretch=_stretch([process.regression for process in world.flat], level))
+    outcome = world.step(observation[None], action[None], scenarios)
+    rewards = outcome.rewards + world.reward_errors(
+        outcome, Scenarios(1, _SCENARIOS, stretch=_stretch([world.reward], level))
+    )
+    layout = world.declarations.layout.observation
+
+    def summary(samples: Array) -> list[Array]:
+        low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return [np.where(np.ptp(samples, axis=0) > 0, samples.mean(axis=0), low), low, high]
+
+    def shaped(row: Array) -> Any:
+        return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
+
+    return Forecast(Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following))))
+
+
+def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
+    """How much larger new errors are than leave-one-out ones, whose rows also tuned the hyperparameters.
+
+    As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.
+    A variance from so few rows is itself unsure, hence Student's t.
+    """
+    posteriors = [regression.posterior for regression in regressions if regression and regression.fitted_at]
+    shares = [len(posterior.kernel.parameters) / len(posterior.data) for posterior in posteriors]
+    freedom = max(min((len(posterior.data) for posterior in posteriors), default=1) - 1, 1)
+    tail = (1 + level) / 2
+    return (1 + _FREE_SHARE * min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))

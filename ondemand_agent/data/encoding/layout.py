@@ -1,0 +1,178 @@
+"""A whole space as flat float64 rows, with one column per number or category."""
+
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ondemand_agent.data.encoding.block import Array, Block, Kind, feature_count
+
+MOST_FEATURES = 1024
+
+
+class Layout:
+    """Converts the elements of `space`, which plays `role` ("observation" or "action")."""
+
+    def __init__(self, space: spaces.Space, role: str) -> None:
+        if not isinstance(space, spaces.Space):
+            raise TypeError(f"{role}_space must be a Gymnasium space, such as env.{role}_space, not {space!r}.")
+        self.space = space
+        self.role = role
+        self.keyed = isinstance(space, spaces.Dict)
+        named = dict(space.spaces) if isinstance(space, spaces.Dict) else {role: space}
+        if not all(isinstance(name, str) for name in named):
+            raise ValueError(f"the {role} space has the keys {list(named)}. Name each of its blocks with a str.")
+        labels = {name: f"{role} block {name!r}" if self.keyed else f"the {role}" for name in named}
+        _check_size(role, {labels[name]: feature_count(labels[name], named[name]) for name in named})
+
+        self.blocks: dict[str, Block] = {}
+        self.width = 0
+        for name, member in named.items():
+            self.blocks[name] = Block(name, labels[name], member, self.width)
+            self.width += self.blocks[name].width
+        self.low = self.per_column(lambda block: block.low)
+        self.high = self.per_column(lambda block: block.high)
+        self.whole = self.per_column(lambda block: block.whole)
+        self.precision = self.per_column(lambda block: 0 if block.whole else float(np.finfo(block.space.dtype).eps))
+        self.categorical = self.per_column(lambda block: block.kind is Kind.CATEGORIES)
+
+        # A number is one feature; a category is one indicator per value, and a yes-or-no just one.
+        values = np.where(self.categorical, self.high - self.low + 1, 1).astype(int)
+        repeats = np.where(values > 2, values, 1)
+        self.feature_columns = np.repeat(np.arange(self.width), repeats)
+        self._indicator = (values > 2)[self.feature_columns]
+        self._indicated = self.low[self.feature_columns] + np.concatenate([np.arange(r) for r in repeats])
+        self.feature_low = np.where(self._indicator, 0, self.low[self.feature_columns])
+        self.feature_high = np.where(self._indicator, 1, self.high[self.feature_columns])
+
+    def per_column(self, value: Callable[[Block], Any]) -> Array:
+        """`value(block)` spread over each block's columns: (width,)."""
+        return np.concatenate([np.broadcast_to(value(block), block.width) for block in self.blocks.values()])
+
+    def read(self, value: Any) -> Array:
+        """One element of the space as a row (width,)."""
+        return np.concatenate([block.read(part) for block, part in self._parts(value)])
+
+    def rows(self, values: Any, count: int) -> Array:
+        """A batch of `count` values as rows (count, width), whether or not they are within bounds."""
+        return np.hstack([block.rows(part, count) for block, part in self._parts(values)])
+
+    def clip(self, rows: Array) -> Array:
+        """Rows (n, width) brought into the space."""
+        return np.hstack([block.clip(rows[:, block.columns]) for block in self.blocks.values()])
+
+    def batch(self, rows: Array, estimated: Collection[str] = ()) -> Any:
+        """Rows (n, width) as the user's values, with a batch axis. `estimated` blocks keep fractions."""
+        return self.assemble(lambda block: block.batch(rows[:, block.columns], block.name in estimated))
+
+    def element(self, row: Array) -> Any:
+        """A row (width,) as an element of the space."""
+
+        def value(block: Block) -> Any:
+            array = block.batch(row[None, block.columns]).reshape(block.shape)
+            return array[()] if isinstance(block.space, spaces.Discrete) else array
+
+        return self.assemble(value)
+
+    def assemble(self, value: Callable[[Block], Any]) -> Any:
+        """`value(block)` for each block, in the structure of the space."""
+        values = {name: value(block) for name, block in self.blocks.items()}
+        return values if self.keyed else values[self.role]
+
+    def features(self, rows: Array) -> Array:
+        """Rows (n, width) with their categories as indicators: (n, features)."""
+        if not self._indicator.any():
+            return rows
+        spread = rows[:, self.feature_columns]
+        return np.where(self._indicator & ~np.isnan(spread), spread == self._indicated, spread)
+
+    def from_features(self, features: Array) -> Array:
+        """The inverse of `features`: each category takes the value with the largest indicator."""
+        rows = features[:, np.searchsorted(self.feature_columns, np.arange(self.width))]
+        for column in np.unique(self.feature_columns[self._indicator]):
+            rows[:, column] = self.low[column] + features[:, self.feature_columns == column].argmax(axis=1)
+        return rows
+
+    def _parts(self, value: Any) -> list[tuple[Block, Any]]:
+        if not self.keyed:
+            return [(self.blocks[self.role], value)]
+        if hasattr(value, "_asdict"):  # A named tuple, such as a row of pandas' itertuples.
+            value = value._asdict()
+        if not hasattr(value, "keys"):
+            raise ValueError(
+                f"the {self.role} is a {type(value).__name__}. Give a dict with the keys {list(self.blocks)}."
+            )
+        given = value.keys()
+        for name, block in self.blocks.items():
+            if name not in given:
+                raise ValueError(f"{block.label} is missing. Give all of the keys {list(self.blocks)}.")
+        return [(block, value[name]) for name, block in self.blocks.items()]
+
+
+class ActionLayout(Layout):
+    """The layout of an action space, which is bounded and so maps to the unit cube."""
+
+    def __init__(self, space: spaces.Space) -> None:
+        super().__init__(space, "action")
+        for block in self.blocks.values():
+            if block.kind is Kind.MULTISET:
+                raise ValueError(
+                    f"{block.label} is a Multiset, which only observations can be. "
+                    "Use an integer Box, and cap its total with Limits(allowed=...)."
+                )
+            if isinstance(block.space, spaces.Box) and not block.space.is_bounded():
+                raise ValueError(f"{block.label} is unbounded. Give its Box a finite low and high.")
+        self.span = self.high - self.low
+        # Half a unit of margin gives the end values of a whole coordinate as much of the cube as the rest.
+        self._origin = self.low - self.whole / 2
+        self._extent = self.span + self.whole
+
+    def adopt(self, action: Any, source: str, *, wary: bool = False) -> Array:
+        """An action that the user's `source` returned, as the nearest row (width,) in the space.
+
+        If `wary`, a category that does not exist is refused, and a number that had to be clipped gets a warning.
+        """
+        try:
+            row = np.concatenate(
+                [
+                    block.read(part) if wary and block.kind is Kind.CATEGORIES else block.shaped(part)
+                    for block, part in self._parts(action)
+                ]
+            )
+        except ValueError as error:
+            raise ValueError(f"{source} returned a bad action: {error}") from None
+        nearest = self.clip(row[None])[0]
+        if wary and (np.abs(nearest - row) > self.whole / 2 + self.precision * np.abs(row)).any():
+            warnings.warn(f"{source} returned an action outside the action space, so it was clipped.", stacklevel=2)
+        return nearest
+
+    def from_unit(self, points: Array) -> Array:
+        """Points (n, width) of the unit cube as action rows. Uniform points give uniform actions."""
+        return self.clip(self._origin + points * self._extent)
+
+    def to_unit(self, rows: Array) -> Array:
+        """Action rows (..., width) as points of the unit cube."""
+        return (rows - self._origin) / np.where(self._extent > 0, self._extent, 1)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        """Uniform action rows (count, width)."""
+        return self.from_unit(rng.random((count, self.width)))
+
+    def distance(self, rows: Array, others: Array) -> Array:
+        """Root mean square difference of broadcast rows, in ranges; unequal categories differ by 1."""
+        gaps = np.where(self.categorical, rows != others, self.to_unit(rows) - self.to_unit(others))
+        return np.sqrt(np.mean(gaps**2, axis=-1))
+
+
+def _check_size(role: str, counts: dict[str, int]) -> None:
+    if not counts:
+        raise ValueError(f"the {role} space is an empty Dict. Give it at least one block.")
+    total = sum(counts.values())
+    if total > MOST_FEATURES:
+        largest = max(counts, key=counts.__getitem__)
+        raise ValueError(
+            f"{largest} has {counts[largest]:,} numbers or categories, of {total:,} in the space, and the "
+            f"limit is {MOST_FEATURES:,}. Summarise it in fewer numbers, for example with a Gymnasium wrapper."
+        )

@@ -1,0 +1,99 @@
+"""Steps as rows of one table."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ondemand_agent.data.encoding import ActionLayout, Array, Layout
+from ondemand_agent.data.encoding.block import as_floats
+from ondemand_agent.data.step import Step
+
+
+@dataclass(frozen=True)
+class Experience:
+    """The columns of n steps. An action or a reward that was not recorded is NaN."""
+
+    observations: Array  # (n, observation width)
+    actions: Array  # (n, action width)
+    rewards: Array  # (n,)
+    next_observations: Array  # (n, observation width)
+    terminated: Array  # (n,)
+    observed: int = 0  # How many of the steps, at the end, were observed. The rest are history.
+    revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @property
+    def actions_taken(self) -> Array:
+        """The actions that were recorded, in order."""
+        return self.actions[~np.isnan(self.actions[:, 0])]
+
+
+class StepLayout:
+    """Converts between a `Step` and a flat row of its five fields."""
+
+    def __init__(self, observation_space: Any, action_space: Any) -> None:
+        self.observation = Layout(observation_space, "observation")
+        self.action = ActionLayout(action_space)
+        self._ends = np.cumsum([self.observation.width, self.action.width, 1, self.observation.width])
+        self.width = int(self._ends[-1]) + 1
+
+    def read(self, step: Step, where: str, *, partial: bool = False) -> Array:
+        """A checked row (width,). A `partial` step may lack its action or reward."""
+        readers = [self.observation.read, self.action.read, _read_reward, self.observation.read, _read_flag]
+        unrecorded = {"action": np.full(self.action.width, np.nan), "reward": np.nan} if partial else {}
+        cells: list[Any] = []
+        for field, value, reader in zip(Step._fields, step, readers, strict=True):
+            try:
+                cells.append(unrecorded[field] if value is None and field in unrecorded else reader(value))
+            except ValueError as error:
+                hint = f" If the {field} is not known, give None for all of it." if field in unrecorded else ""
+                raise ValueError(f"In {field} of {where}, {error}{hint} Nothing was recorded.") from None
+        return np.hstack(cells)
+
+    def step(self, row: Array) -> Step:
+        """The `Step` that a complete row holds."""
+        observation, action, reward, next_observation, terminated = np.split(row, self._ends)
+        return Step(
+            self.observation.element(observation),
+            self.action.element(action),
+            float(reward[0]),
+            self.observation.element(next_observation),
+            bool(terminated[0]),
+        )
+
+    def differing_fields(self, row: Array, other: Array) -> list[str]:
+        """The names of the fields in which two complete rows differ."""
+        parts = np.split(row != other, self._ends)
+        return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
+
+    def experience(self, rows: Array, observed: int = 0, revision: int = 0) -> Experience:
+        """Rows (n, width), split into their fields."""
+        observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
+        ended = terminated[:, 0] > 0
+        return Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision)
+
+
+def _scalar(value: Any) -> float:
+    try:
+        return as_floats(value).item()
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _read_reward(value: Any) -> float:
+    reward = _scalar(value)
+    if not math.isfinite(reward):
+        shown = "NaN" if isinstance(value, float) and math.isnan(value) else f"{value!r:.80}"
+        raise ValueError(f"the reward is {shown}. Give one finite number.")
+    return reward + 0.0  # Makes 0 of -0, as a journal would.
+
+
+def _read_flag(value: Any) -> float:
+    flag = _scalar(value)
+    if flag not in (0, 1):
+        raise ValueError(f"the flag is {value!r:.80}. Give True or False.")
+    return flag

@@ -1,0 +1,87 @@
+"""The tables of a journal: making them, and checking that a file has them."""
+
+import json
+import sqlite3
+import uuid
+from pathlib import Path
+from typing import Any
+
+from ondemand_agent.data.experience import StepLayout
+from ondemand_agent.data.journal import errors, spaces
+
+APPLICATION_ID = int.from_bytes(b"OnDm")
+VERSION = 1
+
+_REFUSAL = "BEGIN SELECT RAISE(ABORT, 'Entries are final. Correct a step with observe(..., replace=True).'); END"
+_STATEMENTS = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {VERSION}",
+    "CREATE TABLE about (name TEXT NOT NULL, value TEXT NOT NULL)",
+    """CREATE TABLE entries (
+        entry INTEGER PRIMARY KEY,
+        step INTEGER NOT NULL,
+        key TEXT,
+        recorded_at TEXT NOT NULL,
+        observation TEXT NOT NULL,
+        action TEXT NOT NULL,
+        reward REAL NOT NULL,
+        next_observation TEXT NOT NULL,
+        terminated INTEGER NOT NULL,
+        checksum INTEGER NOT NULL
+    )""",
+    """CREATE VIEW steps AS
+        SELECT step, key, recorded_at, observation, action, reward, next_observation, terminated FROM entries
+        WHERE entry IN (SELECT max(entry) FROM entries GROUP BY step) ORDER BY step""",
+    f"CREATE TRIGGER no_update BEFORE UPDATE ON entries {_REFUSAL}",
+    f"CREATE TRIGGER no_delete BEFORE DELETE ON entries {_REFUSAL}",
+)
+
+
+def create(database: sqlite3.Connection, layout: StepLayout) -> None:
+    described = {f"{part.role}_space": spaces.describe(part) for part in (layout.observation, layout.action)}
+    about = {"id": uuid.uuid4().hex} | {name: json.dumps(space) for name, space in described.items()}
+    for statement in _STATEMENTS:
+        database.execute(statement)
+    database.executemany("INSERT INTO about VALUES (?, ?)", about.items())
+
+
+def identify(database: sqlite3.Connection, path: Path) -> str:
+    """The id of the journal, if it is one that this release reads. This takes the same time at any size."""
+    if _pragma(database, "application_id") != APPLICATION_ID:
+        raise errors.foreign(path)
+    if (version := _pragma(database, "user_version")) > VERSION:
+        raise errors.newer(path, version, VERSION)
+    if version < 1:
+        raise errors.damaged(path, f"its format version is {version}")
+    # SQLite notices whole pages that are missing, but reads a partial one as if it ended in zeros.
+    if path.stat().st_size % _pragma(database, "page_size"):
+        raise errors.damaged(path, "it ends in the middle of a page")
+    return _about(database, path, "id")
+
+
+def check_pages(database: sqlite3.Connection, path: Path) -> None:
+    if (verdict := _pragma(database, "quick_check(1)")) != "ok":
+        raise errors.damaged(path, " ".join(verdict.split()))
+
+
+def check_spaces(database: sqlite3.Connection, path: Path, layout: StepLayout) -> None:
+    differences: list[str] = []
+    for part in (layout.observation, layout.action):
+        text = _about(database, path, f"{part.role}_space")
+        try:
+            differences += spaces.differences(json.loads(text), part)
+        except (KeyError, TypeError, ValueError):
+            raise errors.damaged(path, f"its {part.role} space is unreadable") from None
+    if differences:
+        raise errors.other_spaces(path, differences)
+
+
+def _about(database: sqlite3.Connection, path: Path, name: str) -> str:
+    found = database.execute("SELECT value FROM about WHERE name = ?", (name,)).fetchall()
+    if not found:
+        raise errors.damaged(path, f"its {name} is missing")
+    return found[0][0]
+
+
+def _pragma(database: sqlite3.Connection, name: str) -> Any:
+    return database.execute(f"PRAGMA {name}").fetchall()[0][0]

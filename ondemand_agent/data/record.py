@@ -1,0 +1,135 @@
+"""Every step that an agent has: its history, and those it observed."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import Experience, StepLayout
+from ondemand_agent.data.journal import Entry, Journal, key_text
+from ondemand_agent.data.step import Step
+
+_STEP = "Step(observation, action, reward, next_observation, terminated=False)"
+
+
+class Record:
+    """With a journal, the file has the last word: each look at the steps takes in what others wrote to it."""
+
+    def __init__(self, layout: StepLayout, journal: str | os.PathLike[str] | None) -> None:
+        self._layout = layout
+        self._journal = None if journal is None else Journal(journal, layout)
+        self._entries_applied = 0
+        self._history = np.zeros((0, layout.width))
+        self._rows: list[Array] = []
+        self._places: dict[str | None, int] = {}  # By key. None is never among them.
+        self._revision = 0
+        self._observed: Array | None = None
+        self._experience: Experience | None = None
+
+    def observed(self) -> Array:
+        """The observed steps, as rows (n, width)."""
+        self._sync()
+        if self._observed is None:
+            self._observed = np.array(self._rows).reshape(-1, self._layout.width)
+        return self._observed
+
+    def experience(self) -> Experience:
+        """History and then the observed steps. It is the same object for as long as they do not change."""
+        observed = self.observed()
+        if self._experience is None:
+            rows = np.vstack([self._history, observed])
+            self._experience = self._layout.experience(rows, len(observed), self._revision)
+        return self._experience
+
+    def observe(self, step: Step, key: Any, replace: bool) -> None:
+        """Add a step, or with `replace` put it in the place of the one that has its key."""
+        if replace and key is None:
+            raise ValueError("replace=True needs the key of the step to replace. Nothing was recorded.")
+        key = None if key is None else key_text(key)
+        self._sync()
+        row = self._layout.read(step, f"step {self._place(key)}" + ("" if key is None else f" (key {key!r})"))
+        if self._journal is not None:
+            self._journal.append(lambda: self._entry(key, row, replace))
+        elif entry := self._entry(key, row, replace):
+            self._apply(entry)
+
+    def add_history(self, steps: Iterable[Step]) -> None:
+        """Add all of these steps to the history or, if one is refused, none."""
+        _check_history(steps)
+        rows = []
+        for index, step in enumerate(steps):
+            where = f"history step {index}"
+            rows.append(self._layout.read(_as_step(step, where), where, partial=True))
+        if rows:
+            self._history, self._experience = np.vstack([self._history, *rows]), None
+            self._revision += 1
+
+    def _place(self, key: str | None) -> int:
+        return self._places.get(key, len(self._rows))
+
+    def _entry(self, key: str | None, row: Array, replace: bool) -> Entry | None:
+        """The entry that records a step, or `None` if it is recorded already."""
+        self._catch_up()
+        place = self._place(key)
+        if place < len(self._rows):
+            changed = self._layout.differing_fields(self._rows[place], row)
+            if not changed:
+                return None
+            if not replace:
+                raise ValueError(
+                    f"Step {place} already has the key {key!r}, and differs in {' and '.join(changed)}. "
+                    "Pass replace=True to correct it, or another key for a new step. Nothing was recorded."
+                )
+        return Entry(place, key, row)
+
+    def _sync(self) -> None:
+        if self._journal is not None:
+            self._journal.refresh()
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        for entry in [] if self._journal is None else self._journal.entries(self._entries_applied):
+            self._apply(entry)
+            self._entries_applied += 1
+
+    def _apply(self, entry: Entry) -> None:
+        self._observed = self._experience = None
+        if entry.place < len(self._rows):
+            self._rows[entry.place] = entry.row
+            self._revision += 1
+        else:
+            self._rows.append(entry.row)
+        if entry.key is not None:
+            self._places[entry.key] = entry.place
+
+
+def _check_history(steps: Any) -> None:
+    if isinstance(steps, Step):
+        raise TypeError("learn_from takes many steps, and was given a single Step. Pass [step].")
+    if hasattr(steps, "columns"):
+        raise TypeError(
+            f"learn_from cannot tell what the columns of a {type(steps).__name__} mean. "
+            f"Pass a list with one {_STEP} for each row."
+        )
+    if isinstance(steps, str | Mapping) or not np.iterable(steps):
+        raise TypeError(f"learn_from cannot take {steps!r:.80}. Pass a list, or any iterable, of {_STEP}.")
+
+
+def _as_step(value: Any, where: str) -> Step:
+    names = getattr(value, "_fields", ())
+    if set(names) >= set(Step._fields[:4]):  # Such as a row of itertuples, whatever the order of its columns.
+        return Step(**{name: getattr(value, name) for name in names if name in Step._fields})
+    if not isinstance(value, tuple | list):
+        fault = f"is a {type(value).__name__}"
+    elif "Index" in names:
+        fault = "starts with the index of its DataFrame"
+    elif len(value) not in (4, 5):
+        fault = f"has {len(value)} values"
+    else:
+        return Step(*value)
+    raise TypeError(
+        f"In learn_from, {where} {fault}. Give each step as a {_STEP} or a tuple in that order, "
+        "and put even a single one in a list. Nothing was recorded."
+    )

@@ -1,6 +1,0 @@
-"""The only code that converts between the user's spaces and flat arrays."""
-
-from ondemand_agent.encoding.block import Array, Block, Kind
-from ondemand_agent.encoding.layout import ActionLayout, Layout
-
-__all__ = ["ActionLayout", "Array", "Block", "Kind", "Layout"]

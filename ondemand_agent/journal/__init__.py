@@ -1,7 +1,0 @@
-"""The file that keeps every observed step. docs/journal.md specifies its format."""
-
-from ondemand_agent.journal.entries import Entry
-from ondemand_agent.journal.file import Journal
-from ondemand_agent.journal.keys import key_text
-
-__all__ = ["Entry", "Journal", "key_text"]

@@ -1,0 +1,1 @@
+"""The default model: Gaussian processes, with their kernels, fit and posterior."""

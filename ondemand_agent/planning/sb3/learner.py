@@ -1,0 +1,106 @@
+"""One agent's algorithm, which is kept from solve to solve."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+from ondemand_agent.data.encoding import ActionLayout, Array
+from ondemand_agent.planning.planner import measure_depth
+from ondemand_agent.planning.problem import Policy, SimulatedProblem
+from ondemand_agent.planning.sb3.guard import isolated
+from ondemand_agent.planning.sb3.reopening import reopen
+from ondemand_agent.planning.sb3.settings import MOST_GROWTH, Settings
+from ondemand_agent.planning.sb3.task import Task, effective_discount
+from ondemand_agent.planning.sb3.vec_env import TaskEnv, TrialEnv
+
+_REMEASURE_GROWTH = 1.2
+_USUAL_WINDOW = 4  # It gets the recipe's budget, and other windows in proportion to their roots.
+_FIRST_SOLVE = 4  # In default budgets, as a new network has everything to learn.
+
+
+class Learner:
+    def __init__(self, settings: Settings, layout: ActionLayout, states: Box, seed: int) -> None:
+        self._settings = settings
+        self._layout = layout
+        self._actions = settings.actions(layout)
+        self._env = (TrialEnv if settings.recipe.episodic else TaskEnv)(settings.envs, states, self._actions)
+        with isolated(seed):
+            self._model = _build(settings, self._env)
+        self._depth, self._measured_at, self._trained = 1, 0, False
+        self._recurrent_state: Any = None
+        if settings.timesteps is not None and settings.timesteps < self._first_update():
+            raise ValueError(
+                f"it would not update within timesteps={settings.timesteps}. Pass at least {self._first_update()}, "
+                "or lower n_steps, learning_starts or train_freq in options."
+            )
+
+    def solve(self, problem: SimulatedProblem) -> Policy:
+        seed, model = problem._simulator.seed, self._model
+        rng = np.random.default_rng(seed)
+        with isolated(seed):
+            model.action_space.seed(seed)
+            task = self._task(problem)
+            episodic = self._settings.recipe.episodic
+            runs = task.spread(self._env.num_envs, task.served if episodic else task.window, self._guess, rng)
+            task = task.standardised(runs, rng)
+            self._env.load(task, runs, rng)
+            self._forget_steps(task.discount)
+            reopen(model, runs.states)
+            # ARS counts each step once for every environment.
+            model.learn(self._budget(task) * (self._env.num_envs if episodic else 1), log_interval=None)
+        self._trained, self._recurrent_state = True, None
+        return partial(self._act, seed)
+
+    def _task(self, problem: SimulatedProblem) -> Task:
+        steps = len(problem._simulator.world.experience)
+        if steps >= self._measured_at * _REMEASURE_GROWTH:
+            self._depth, self._measured_at = measure_depth(problem._simulator, problem._situation), max(steps, 1)
+        return Task(problem, self._depth, self._settings.options.get("gamma", effective_discount(problem, self._depth)))
+
+    def _guess(self, states: Array) -> Array:
+        return self._actions.rows(self._model.policy.predict(states, deterministic=False)[0])
+
+    def _forget_steps(self, discount: float) -> None:
+        """Drop the last model's steps. Buffers keep a discount of their own."""
+        model = self._model
+        model.gamma = discount
+        for buffer in (getattr(model, name, None) for name in ("replay_buffer", "rollout_buffer")):
+            if buffer is not None:
+                buffer.reset()
+                buffer.gamma = discount
+
+    def _budget(self, task: Task) -> int:
+        if self._settings.timesteps is not None:
+            return self._settings.timesteps
+        growth = max((task.window / _USUAL_WINDOW) ** 0.5, 0 if self._trained else _FIRST_SOLVE)
+        return max(int(self._settings.recipe.timesteps * min(growth, MOST_GROWTH)), self._first_update())
+
+    def _first_update(self) -> int:
+        """How many steps it simulates before it learns anything."""
+        model = self._model
+        if isinstance(self._model, OffPolicyAlgorithm):
+            return model.learning_starts + model.train_freq.frequency * model.n_envs
+        return model.n_steps * model.n_envs if isinstance(model, OnPolicyAlgorithm) else 1
+
+    def _act(self, seed: int, state: Array) -> Any:
+        with isolated(seed):
+            actions, self._recurrent_state = self._model.predict(
+                np.asarray(state)[None], self._recurrent_state, deterministic=True
+            )
+        return self._layout.element(self._actions.rows(actions)[0])
+
+
+def _build(settings: Settings, env: TaskEnv) -> Any:
+    try:
+        model = settings.algorithm(settings.policy, env, **settings.keywords())
+    except (AssertionError, TypeError, ValueError) as error:
+        raise ValueError(f"it refuses its settings ({error}). Correct policy or options.") from error
+    model.set_logger(Logger(None, []))  # Its own makes a temporary folder at each `learn`.
+    if isinstance(env, TrialEnv):
+        env.rivals = model.pop_size
+    return model

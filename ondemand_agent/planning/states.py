@@ -1,0 +1,71 @@
+"""The flat, scaled states that subsolvers see."""
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.scaling import spans
+from ondemand_agent.planning.simulator import Simulator, Situation
+
+_BOUND = 10.0
+_SLACK = 8.0  # Bounds give the scale once the data covers this part of them, and it then stays put.
+
+
+class StateCodec:
+    """A state is the observation's features, the time elapsed of a horizon, and the last action if limits need it.
+
+    Typical values are within ±1. An invertible squeeze keeps every value inside the box.
+    """
+
+    def __init__(self, simulator: Simulator, situation: Situation) -> None:
+        self._simulator = simulator
+        self._elapsed = situation.elapsed
+        layout, experience = simulator.layout.observation, simulator.world.experience
+        seen = layout.features(
+            np.vstack([experience.observations, experience.next_observations, situation.observation])
+        )
+        low, high = layout.feature_low, layout.feature_high
+        span = spans(seen, high - low, _SLACK)
+        bounded = span == high - low
+        lowest = np.where(bounded, low, (seen.min(axis=0) + seen.max(axis=0) - span) / 2)
+        pieces = [(lowest, span)]
+        if simulator.horizon is not None:
+            pieces.append((np.zeros(1), np.full(1, simulator.horizon)))
+        if simulator.fence.needs_last_action:
+            pieces.append((np.zeros(simulator.layout.action.width + 1), np.ones(simulator.layout.action.width + 1)))
+        lowest, span = map(np.concatenate, zip(*pieces, strict=True))
+        self._centre, self._radius = lowest + span / 2, span / 2
+        self._features = len(low)
+        self.space = Box(-_BOUND, _BOUND, (len(span),), np.float64)
+
+    def encode(self, observations: Array, elapsed: Array, last: Array) -> Array:
+        """States (n, size) from observations (n, width), times (n,) and last actions (n, width)."""
+        pieces = [self._simulator.layout.observation.features(observations)]
+        if self._simulator.horizon is not None:
+            pieces.append(elapsed[:, None])
+        if self._simulator.fence.needs_last_action:
+            pieces += [np.nan_to_num(self._simulator.layout.action.to_unit(last)), ~np.isnan(last[:, :1])]
+        scaled = (np.hstack(pieces) - self._centre) / self._radius
+        return scaled / (1 + np.abs(scaled) / _BOUND)
+
+    def state(self, situation: Situation) -> Array:
+        """The state (size,) of a real situation."""
+        return self.encode(situation.observation[None], np.array([situation.elapsed]), situation.last_action[None])[0]
+
+    def decode(self, states: Array) -> tuple[Array, Array, Array]:
+        """The inverse of `encode`."""
+        simulator, layout = self._simulator, self._simulator.layout
+        values = self._centre + self._radius * states / np.maximum(1 - np.abs(states) / _BOUND, 1e-15)
+        observations = layout.observation.from_features(values[:, : self._features])
+        # What was exact before it was scaled is exact again.
+        exact = layout.observation.clip(observations)
+        was_whole = layout.observation.whole & (np.abs(observations - exact) < 1e-4)
+        discrete = simulator.world.declarations.known_columns | layout.observation.categorical | was_whole
+        observations = np.where(discrete, exact, observations.clip(layout.observation.low, layout.observation.high))
+        timed = simulator.horizon is not None
+        elapsed = np.rint(values[:, self._features]) if timed else np.full(len(states), self._elapsed)
+        last = np.full((len(states), layout.action.width), np.nan)
+        if simulator.fence.needs_last_action:
+            taken = values[:, -1] > 0.5
+            last[taken] = layout.action.from_unit(values[taken, -layout.action.width - 1 : -1])
+        return observations, elapsed, last

@@ -1,1 +1,0 @@
-"""The learned world as a problem to solve, with optimism and limits applied."""

@@ -1,1 +1,0 @@
-"""The subsolvers that come with the library."""

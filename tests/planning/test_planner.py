@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+from scipy.stats import norm
+from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
+
+from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step
+from ondemand_agent.planning.planner import measure_depth
+
+
+def investor(delay, **settings):
+    """An agent to whom each unit invested returns 2 after `delay` steps."""
+    return OnDemandAgent(
+        Box(0, 1, (delay,), np.float64),
+        UNIT,
+        transition=Known(lambda o, a: np.column_stack([a, o[:, :-1]])),
+        reward=Known(lambda o, a, n: 2 * o[:, -1] - a),
+        seed=0,
+        **settings,
+    )
+
+
+def depth(problem):
+    return measure_depth(problem._simulator, problem._situation)
+
+
+def test_a_learned_bandit_mostly_gets_a_depth_of_one():
+    rng, spy = np.random.default_rng(0), Spy(0)
+    for seed in range(15):  # Chance can make it look as if the action moved the next context.
+        agent = OnDemandAgent(UNIT, UNIT, subsolver=spy, seed=seed)
+        agent.learn_from(random_steps(0.5, UNIT, lambda o, a: (-((a - o) ** 2), rng.random()), 60))
+        agent.act(0.5)
+    assert np.median([depth(problem) for problem in spy.problems]) == 1
+
+
+@pytest.mark.parametrize("delay", [1, 4])
+def test_a_delayed_effect_is_looked_past(delay):
+    spy = Spy(0)
+    investor(delay, subsolver=spy).act(np.zeros(delay))
+    assert depth(spy.problems[0]) > 4 * delay
+    assert investor(delay).act(np.zeros(delay)) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "invested"),
+    [
+        ({"subsolver": Planner(lookahead=2)}, 0),
+        ({"subsolver": Planner(lookahead=3)}, 1),
+        ({"horizon": 2}, 0),
+        ({"horizon": 3}, 1),
+        ({"discount": 0.65}, 0),
+        ({"discount": 0.75}, 1),
+    ],
+    ids=str,
+)
+def test_a_return_counts_only_within_the_lookahead_and_the_horizon_and_as_discounted(settings, invested):
+    assert investor(2, **settings).act([0, 0]) == pytest.approx(invested, abs=0.02)
+
+
+@pytest.mark.parametrize(("wage", "quits"), [(1, False), (-1, True)])
+def test_termination_forfeits_what_would_follow(wage, quits):
+    agent = OnDemandAgent(
+        Discrete(2),
+        Discrete(2),
+        transition=Known(lambda o, a: a),
+        reward=Known(lambda o, a, n: wage * (1 + a)),
+        termination=Known(lambda o, a, n: n == 1),
+        seed=0,
+    )
+    assert agent.act(0) == quits
+
+
+@pytest.mark.parametrize("price", [1.25, 5])
+def test_a_newsvendor_orders_a_quantile_of_the_demand(price):
+    amount, demands = Box(0, 100, (), np.float64), np.random.default_rng(0).normal(50, 10, 200)
+    profit = Known(lambda o, order, demand: price * np.minimum(order, demand) - order)
+    agent = OnDemandAgent(amount, amount, transition=Learned([]), reward=profit, seed=0)
+    agent.learn_from(Step(demands[t], None, None, demands[t + 1]) for t in range(199))
+    assert agent.act(50) == pytest.approx(norm.ppf(1 - 1 / price, 50, 10), abs=2.5)
+
+
+def test_a_small_stochastic_mdp_is_solved():
+    rewards = np.array([[0, -0.5], [0, -0.5], [4, 3]])  # By state and action.
+    moves = np.array(
+        [
+            [[1, 0, 0], [0.2, 0.8, 0]],
+            [[0.9, 0.1, 0], [0, 0.2, 0.8]],
+            [[0.2, 0, 0.8], [0.9, 0, 0.1]],
+        ]
+    )
+    values = np.zeros((3, 2))
+    for _ in range(200):
+        values = rewards + 0.95 * moves @ values.max(axis=1)
+    assert (values.argmax(axis=1) != rewards.argmax(axis=1)).any()
+
+    def world(state, action):
+        return rewards[state, action], rng.choice(3, p=moves[state, action])
+
+    rng, agent = np.random.default_rng(0), OnDemandAgent(Discrete(3), Discrete(2), seed=0)
+    agent.learn_from(random_steps(0, Discrete(2), world, 100))
+    assert [agent.act(state) for state in range(3)] == values.argmax(axis=1).tolist()
+
+
+def test_a_sampled_known_reward_is_maximised_in_expectation():
+    agent = bandit(reward=Known(lambda o, a, n, rng: rng.normal(-((a - 0.7) ** 2), 0.3)))
+    assert play(agent, 0, peak, 6) == pytest.approx([0.7] * 6, abs=0.03)
+
+
+def test_a_sampled_known_demand_is_met_at_its_quantile():
+    amount = Box(0, 100, (), np.float64)
+    demand = Known(lambda o, a, rng: rng.normal(50, 10, len(a)))
+    agent = OnDemandAgent(
+        amount, amount, transition=demand, reward=Known(lambda o, a, n: 5 * np.minimum(a, n) - a), seed=0
+    )
+    assert play(agent, 50, lambda o, a: (0, 50), 6) == pytest.approx([58.4] * 6, abs=5)
+
+
+def test_a_sampled_known_category_counts_even_when_it_is_unlikely():
+    lottery = Known(lambda o, a, rng: rng.random(len(a)) < 0.3 * a)
+    agent = OnDemandAgent(
+        Discrete(2), Discrete(2), transition=lottery, reward=Known(lambda o, a, n: 10.0 * o - a), seed=0
+    )
+    assert np.mean(play(agent, 0, lambda o, a: (0, 0), 10)) >= 0.9
+
+
+def test_a_small_stochastic_mdp_with_a_modest_margin_is_solved():
+    rng = np.random.default_rng(0)
+
+    def world(state, action):
+        return 4.0 * state - action, int(rng.random() < (0.45 if action else 0.05))
+
+    actions = []
+    for seed in range(3):  # The planner samples, and so errs now and then.
+        agent = OnDemandAgent(Discrete(2), Discrete(2), exploration=None, seed=seed)
+        agent.learn_from(random_steps(0, Discrete(2), world, 300))
+        actions += play(agent, 0, world, 16)
+    assert np.mean(actions) >= 0.9
+
+
+def test_the_chance_of_ending_is_counted_once():
+    agent = OnDemandAgent(
+        Discrete(2),
+        Discrete(2),
+        horizon=2,
+        reward=Known(lambda o, a, n: 1.0 + 2 * a),
+        termination=Known(lambda o, a, n: n == 1),
+        subsolver=Planner(2),
+        exploration=None,
+        seed=0,
+    )
+    agent.learn_from([Step(0, t % 2, 0, int(t % 4 == 1)) for t in range(80)])
+    assert agent.act(0) == 1
