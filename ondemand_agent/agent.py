@@ -19,7 +19,7 @@ from ondemand_agent.data.record import Record
 from ondemand_agent.data.step import Step
 from ondemand_agent.model.declarations import Declarations, Transition
 from ondemand_agent.model.knowledge import Known, Learned
-from ondemand_agent.planning.limits import Fence, Limits
+from ondemand_agent.planning.limits import Constraints, Limits
 from ondemand_agent.planning.planner import Planner
 from ondemand_agent.planning.problem import Subsolver
 from ondemand_agent.threads import one_blas_thread
@@ -81,7 +81,7 @@ class OnDemandAgent:
         declarations = Declarations(self._layout, transition, reward, termination)
         self._controller = Controller(
             declarations,
-            Fence(limits or Limits(), self._layout, declarations.estimated),
+            Constraints(limits or Limits(), self._layout, declarations.estimated),
             subsolver,
             exploration,
             replan or TrustFactor(longest=2 if isinstance(subsolver, Planner) else 4),

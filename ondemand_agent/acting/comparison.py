@@ -83,7 +83,9 @@ def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: 
             break
         observations = following
         drift = (layout.observation.features(observations) - layout.observation.features(start)) @ response
-        actions = simulator.fence.repair(observations, layout.action.clip(firsts + drift), actions, situation.anchors)
+        actions = simulator.constraints.repair(
+            observations, layout.action.clip(firsts + drift), actions, situation.feasible
+        )
         outcome = world.step(observations, actions, shifts=errors)
     sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors).rewards
     risk = sampled.reshape(count, -1).mean(axis=1) - rewards[0]

@@ -20,7 +20,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.world import World
-from ondemand_agent.planning.limits import Fence
+from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
 from ondemand_agent.planning.simulator import Simulator, Situation
 
@@ -31,7 +31,7 @@ class _Stream(IntEnum):
     """Each use of chance has a stream per step, so that a fresh process draws just what a running one does."""
 
     OPENING = 0
-    ANCHORS = 1
+    FEASIBLE = 1
     EPSILON = 2
     SIMULATOR = 3
     OPTIMISM = 4
@@ -48,7 +48,7 @@ class _Solution(NamedTuple):
 @dataclass(eq=False)
 class Controller:
     declarations: Declarations
-    fence: Fence
+    constraints: Constraints
     subsolver: Subsolver
     exploration: Optimistic | EpsilonGreedy | None
     replan: TrustFactor
@@ -90,7 +90,7 @@ class Controller:
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
-        simulator = Simulator(self.world(experience), self.fence, self.horizon, self.discount, seed, self._memory)
+        simulator = Simulator(self.world(experience), self.constraints, self.horizon, self.discount, seed, self._memory)
         if self.baseline is None or usual is None:
             action = self._proposal(simulator, situation)
         elif simulator.world.untrained:
@@ -105,13 +105,15 @@ class Controller:
         recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
         last = recent[0] if len(recent) else np.full(recent.shape[1], np.nan)
         hints = recent if usual is None else np.vstack([usual, recent])
-        anchors = self.fence.anchors(observation, last, hints, self._rng(_Stream.ANCHORS, experience.observed))
-        if self.fence.has_rule and not len(anchors):
+        feasible = self.constraints.feasible_points(
+            observation, last, hints, self._rng(_Stream.FEASIBLE, experience.observed)
+        )
+        if self.constraints.has_rule and not len(feasible):
             raise ValueError(
                 "No action was found that the limits allow for this observation. Loosen Limits' allowed, "
                 "or pass a baseline that returns an allowed action."
             )
-        return Situation(observation, experience.observed, last, anchors)
+        return Situation(observation, experience.observed, last, feasible)
 
     def _proposal(self, simulator: Simulator, situation: Situation) -> Array:
         """An exploring action if one is due, or else the policy's."""

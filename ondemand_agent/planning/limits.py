@@ -14,7 +14,7 @@ from ondemand_agent.model.functions import UserFunction
 
 _SEARCHES = (64, 1024, 32768)  # How many actions each ever wider search for an allowed one tries.
 _LANDMARKS = (8, 128, 1024)  # The same for a simulated step, which must be quick.
-_ANCHORS = 16
+_FEASIBLE_POINTS = 16
 _BISECTIONS = 8
 
 
@@ -36,7 +36,7 @@ class Limits:
             raise TypeError(f"allowed cannot be {self.allowed!r}. Pass a function, (observation, action) -> bool.")
 
 
-class Fence:
+class Constraints:
     """`Limits` on flat rows. A last action of NaN means that none was taken yet."""
 
     def __init__(self, limits: Limits, layout: StepLayout, estimated: Collection[str]) -> None:
@@ -46,7 +46,7 @@ class Fence:
         self.needs_last_action = bool(np.isfinite(self._reach).any())
         self.has_rule = self._rule is not None
 
-    def anchors(self, observation: Array, last: Array, hints: Array, rng: np.random.Generator) -> Array:
+    def feasible_points(self, observation: Array, last: Array, hints: Array, rng: np.random.Generator) -> Array:
         """Allowed actions (a, width) to repair others towards, within reach if any are; none if none is found."""
         if not self.has_rule:
             return hints[:0]
@@ -57,13 +57,13 @@ class Fence:
                 pool = self._layout.clip(pool.clip(low, high))
                 found = pool[self._allows(np.broadcast_to(observation, (len(pool), len(observation))), pool)]
                 if len(found):
-                    return found[np.sort(np.unique(found, axis=0, return_index=True)[1])[:_ANCHORS]]
+                    return found[np.sort(np.unique(found, axis=0, return_index=True)[1])[:_FEASIBLE_POINTS]]
         return hints[:0]
 
-    def repair(self, observations: Array, actions: Array, last: Array, anchors: Array) -> Array:
+    def repair(self, observations: Array, actions: Array, last: Array, feasible: Array) -> Array:
         """Each action (n, width) or, where the limits forbid it, a permitted one near it.
 
-        That is the edge of what is allowed, on the way from the action to the nearest allowed anchor.
+        That is the edge of what is allowed, on the way from the action to the nearest feasible point.
         """
         if self.needs_last_action:
             actions = self._layout.clip(actions.clip(*self._box(last)))
@@ -72,7 +72,7 @@ class Fence:
         bad = np.flatnonzero(~self._allows(observations, actions))
         if len(bad):
             actions = actions.copy()
-            inside = self._nearest_anchor(observations[bad], actions[bad], last[bad], anchors)
+            inside = self._nearest_feasible(observations[bad], actions[bad], last[bad], feasible)
             actions[bad] = self._bisect(observations[bad], inside, actions[bad])
         return actions
 
@@ -85,13 +85,13 @@ class Fence:
         reach = np.maximum(self._reach * (1 - self._layout.precision) - self._layout.precision * np.abs(last), 0)
         return np.fmax(last - reach, self._layout.low), np.fmin(last + reach, self._layout.high)
 
-    def _nearest_anchor(
-        self, observations: Array, actions: Array, last: Array, anchors: Array, tries: tuple[int, ...] = _LANDMARKS
+    def _nearest_feasible(
+        self, observations: Array, actions: Array, last: Array, feasible: Array, tries: tuple[int, ...] = _LANDMARKS
     ) -> Array:
         layout, count = self._layout, len(actions)
-        # A simulated state may allow none of the real one's anchors, so some fixed landmarks join them.
+        # A simulated state may allow none of the real one's feasible points, so some fixed landmarks join them.
         landmarks = _scatter(layout, layout.low, layout.high, tries[0], np.random.default_rng(0))
-        pool = layout.clip(np.vstack([anchors, layout.low, layout.high, landmarks]))
+        pool = layout.clip(np.vstack([feasible, layout.low, layout.high, landmarks]))
         pool = np.broadcast_to(pool, (count, *pool.shape))
         low, high = (end[:, None] for end in self._box(last))
         if self.needs_last_action:
@@ -101,7 +101,7 @@ class Fence:
         cost = layout.distance(pool, actions[:, None]) + 2 * out_of_reach + 4 * ~allowed.reshape(count, -1)
         nearest, lost = pool[np.arange(count), cost.argmin(axis=1)], ~allowed.reshape(count, -1).any(axis=1)
         if lost.any() and tries[1:]:
-            nearest[lost] = self._nearest_anchor(observations[lost], actions[lost], last[lost], anchors, tries[1:])
+            nearest[lost] = self._nearest_feasible(observations[lost], actions[lost], last[lost], feasible, tries[1:])
         return nearest
 
     def _bisect(self, observations: Array, inside: Array, outside: Array) -> Array:

@@ -51,8 +51,10 @@ def _plan(problem: SimulatedProblem, depth: int, notes: _Notes, state: Array) ->
     simulator = problem._simulator
     (observation,), (elapsed,), (last,) = problem._codec.decode(np.asarray(state, dtype=float)[None])
     rng = np.random.default_rng([simulator.seed, int(elapsed)])
-    hints = np.vstack([problem._situation.anchors, simulator.world.experience.actions_taken[-1:]])
-    situation = Situation(observation, int(elapsed), last, simulator.fence.anchors(observation, last, hints, rng))
+    hints = np.vstack([problem._situation.feasible, simulator.world.experience.actions_taken[-1:]])
+    situation = Situation(
+        observation, int(elapsed), last, simulator.constraints.feasible_points(observation, last, hints, rng)
+    )
     search = Search(simulator, situation, int(max(1, min(depth, simulator.steps_left(situation)))), rng)
     notes.plan = search.best_plan(notes.plan)
     return simulator.layout.action.element(notes.plan[0])

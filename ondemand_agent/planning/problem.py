@@ -58,7 +58,7 @@ class SimulatedProblem:
             )
         observations, elapsed, last = self._codec.decode(states)
         rows = simulator.layout.action.clip(simulator.layout.action.rows(actions, len(states)))
-        rows = simulator.fence.repair(observations, rows, last, self._situation.anchors)
+        rows = simulator.constraints.repair(observations, rows, last, self._situation.feasible)
         outcome = simulator.step(observations, rows, AVERAGE if rng is None else Independent(rng))
         terminated = outcome.terminated | (elapsed + 1 >= (simulator.horizon or np.inf))
         return self._codec.encode(outcome.following, elapsed + 1, rows), outcome.rewards, terminated

@@ -54,7 +54,7 @@ class Search:
             carried = layout.to_unit(previous[np.minimum(np.arange(self.depth) + 1, len(previous) - 1)])
             nearby = _POPULATION // 2 if self.depth > 1 else 1
             points[:nearby] = carried + np.linspace(0, 0.3, nearby)[:, None, None] * wander[:nearby]
-        return np.vstack([self._plans(points), np.repeat(self.situation.anchors[:, None], self.depth, axis=1)])
+        return np.vstack([self._plans(points), np.repeat(self.situation.feasible[:, None], self.depth, axis=1)])
 
     def _smooth_noise(self, count: int) -> Array:
         """Standard normals (count, depth, width) that change slowly along a plan, some more so than others."""
@@ -94,7 +94,7 @@ class Search:
             # Each coordinate's best move, all made at once, ends the search sooner where they are independent.
             merits = np.where(moves != centre, gains[:, None], -np.inf)
             centre = np.where(merits.max(axis=0) > 0, moves[merits.argmax(axis=0), np.arange(layout.width)], centre)
-            if self.simulator.fence.has_rule:
+            if self.simulator.constraints.has_rule:
                 centre = best
         return np.vstack([best, plan[1:]])
 
@@ -110,7 +110,7 @@ class Search:
         for column in np.flatnonzero(layout.categorical & axes[columns].any(axis=0)):
             values = np.arange(layout.low[column], layout.high[column] + 1)
             moves.append(np.where(axes[column], values[:, None], action))
-        if self.simulator.fence.has_rule:
+        if self.simulator.constraints.has_rule:
             up, down = axes[self.rng.integers(layout.width, size=(2, _MOST_MOVES))]
             moves.append(action + (up - down) * strides[self.rng.integers(3, len(strides), size=_MOST_MOVES)])
         return self.rng.permutation(np.unique(layout.clip(np.vstack(moves)), axis=0))[:_MOST_MOVES]

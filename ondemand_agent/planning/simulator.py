@@ -9,7 +9,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.sampling import AVERAGE, Chance
 from ondemand_agent.model.world import Outcome, World
-from ondemand_agent.planning.limits import Fence
+from ondemand_agent.planning.limits import Constraints
 
 _OPTIMISM = 1.5  # How many standard deviations of doubt count as reward, in the long run.
 _REWARD_OPTIMISM = 1.0  # Less for a learned reward, which may drift and so never be free of doubt.
@@ -29,13 +29,13 @@ class Situation(NamedTuple):
     observation: Array  # (observation width,)
     elapsed: int
     last_action: Array  # (action width,), NaN before the first
-    anchors: Array  # (a, action width): actions that the limits' rule allows here
+    feasible: Array  # (a, action width): actions that the limits' rule allows here
 
 
 @dataclass(frozen=True, eq=False)
 class Simulator:
     world: World
-    fence: Fence
+    constraints: Constraints
     horizon: int | None
     discount: float
     seed: int
@@ -62,7 +62,7 @@ class Simulator:
     def permitted(self, situation: Situation, actions: Array) -> Array:
         """The actions (n, width), repaired where the limits forbid them in this situation."""
         observations, last = (np.tile(row, (len(actions), 1)) for row in (situation.observation, situation.last_action))
-        return self.fence.repair(observations, actions, last, situation.anchors)
+        return self.constraints.repair(observations, actions, last, situation.feasible)
 
     def rollout(
         self,
@@ -79,7 +79,7 @@ class Simulator:
         observations, last = (np.tile(row, (count, 1)) for row in (situation.observation, situation.last_action))
         followed, rewards, weights = np.empty_like(plans), np.zeros((count, depth)), np.ones(count)
         for t in range(depth):
-            last = followed[:, t] = self.fence.repair(observations, plans[:, t], last, situation.anchors)
+            last = followed[:, t] = self.constraints.repair(observations, plans[:, t], last, situation.feasible)
             outcome = self.step(observations, last, chances[t] if chances else AVERAGE, None if t else shifts)
             rewards[:, t] = weights * outcome.rewards
             weights = weights * self.discount * ~outcome.terminated

@@ -31,7 +31,7 @@ class StateCodec:
         pieces = [(lowest, span)]
         if simulator.horizon is not None:
             pieces.append((np.zeros(1), np.full(1, simulator.horizon)))
-        if simulator.fence.needs_last_action:
+        if simulator.constraints.needs_last_action:
             pieces.append((np.zeros(simulator.layout.action.width + 1), np.ones(simulator.layout.action.width + 1)))
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
         self._centre, self._radius = lowest + span / 2, span / 2
@@ -43,7 +43,7 @@ class StateCodec:
         pieces = [self._simulator.layout.observation.features(observations)]
         if self._simulator.horizon is not None:
             pieces.append(elapsed[:, None])
-        if self._simulator.fence.needs_last_action:
+        if self._simulator.constraints.needs_last_action:
             pieces += [np.nan_to_num(self._simulator.layout.action.to_unit(last)), ~np.isnan(last[:, :1])]
         scaled = (np.hstack(pieces) - self._centre) / self._radius
         return scaled / (1 + np.abs(scaled) / _BOUND)
@@ -65,7 +65,7 @@ class StateCodec:
         timed = simulator.horizon is not None
         elapsed = np.rint(values[:, self._features]) if timed else np.full(len(states), self._elapsed)
         last = np.full((len(states), layout.action.width), np.nan)
-        if simulator.fence.needs_last_action:
+        if simulator.constraints.needs_last_action:
             taken = values[:, -1] > 0.5
             last[taken] = layout.action.from_unit(values[taken, -layout.action.width - 1 : -1])
         return observations, elapsed, last
