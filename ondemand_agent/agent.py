@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +14,7 @@ from ondemand_agent.acting.controller import Controller
 from ondemand_agent.acting.exploration import EpsilonGreedy, Optimistic
 from ondemand_agent.acting.forecast import Forecast, forecast
 from ondemand_agent.acting.replanning import TrustFactor
-from ondemand_agent.checks import check_count, check_number, check_type
+from ondemand_agent.checks import check_count, check_number, check_type, takes
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.record import Record
 from ondemand_agent.data.step import Step
@@ -105,8 +106,8 @@ class OnDemandAgent:
             ValueError: The observation is not in its space, or the limits permit no action.
         """
         experience = self._record.experience()
-        if ending := self._ending(experience):
-            raise RuntimeError(f"The episode is over: {ending}")
+        if reason := ending(experience, self._horizon):
+            raise RuntimeError(f"The episode is over: {reason}")
         row = _read(self._layout.observation.read, observation, f"act at step {experience.observed}")
         with one_blas_thread():
             return self._layout.action.element(self._controller.advise(experience, row))
@@ -157,18 +158,34 @@ class OnDemandAgent:
                 )
             return forecast(world, row, action_row, level)
 
-    def _ending(self, experience: Experience | None = None) -> str | None:
-        """Why no step is left, if none is."""
-        if experience is None:
-            experience = self._record.experience()
-        if experience.terminated[len(experience) - experience.observed :].any():
-            return (
-                "a step was observed with terminated=True. Correct it with replace=True if that was a mistake, "
-                "or give these steps as history to a new agent, on a new journal."
-            )
-        if self._horizon is not None and experience.observed >= self._horizon:
-            return f"its horizon of {self._horizon} steps is used up. Build an agent with a longer one, or with None."
-        return None
+    @property
+    def _internals(self) -> "Internals":
+        return Internals(self._layout, self._record, self._controller, self._horizon)
+
+
+class Internals(NamedTuple):
+    """What `run_episode`, the plots and the command need of an agent, beyond what users are promised."""
+
+    layout: StepLayout
+    record: Record
+    controller: Controller
+    horizon: int | None
+
+
+# The one way in from other modules. As a method it would be public, and so kept for good.
+internals: Callable[[OnDemandAgent], Internals] = attrgetter("_internals")
+
+
+def ending(experience: Experience, horizon: int | None) -> str | None:
+    """Why no step is left, if none is."""
+    if experience.terminated[len(experience) - experience.observed :].any():
+        return (
+            "a step was observed with terminated=True. Correct it with replace=True if that was a mistake, "
+            "or give these steps as history to a new agent, on a new journal."
+        )
+    if horizon is not None and experience.observed >= horizon:
+        return f"its horizon of {horizon} steps is used up. Build an agent with a longer one, or with None."
+    return None
 
 
 def _read(reader: Callable[[Any], np.ndarray], value: Any, where: str) -> np.ndarray:
@@ -184,6 +201,7 @@ def _checked(subsolver: Any, layout: StepLayout) -> Subsolver:
             f"subsolver cannot be {subsolver!r}. Pass Planner(), SB3Subsolver(algorithm), "
             "or an object with a method solve(problem) -> policy."
         )
-    if hasattr(subsolver, "_check_actions"):
-        subsolver._check_actions(layout.action)
+    # A subsolver written before this hook may have a `check` that means something else.
+    if takes(getattr(subsolver, "check", None), "action_space"):
+        subsolver.check(action_space=layout.action.space)
     return subsolver

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import gymnasium as gym
 from tqdm.auto import tqdm
 
-from ondemand_agent.agent import OnDemandAgent
+from ondemand_agent.agent import OnDemandAgent, ending, internals
 from ondemand_agent.data.step import Step
 
 
@@ -26,13 +26,14 @@ def run_episode(agent: OnDemandAgent, env: gym.Env, *, seed: int | None = None, 
     Returns:
         The `.steps` that were taken, and their `.total_reward`.
     """
-    if ending := agent._ending():
-        raise RuntimeError(f"The agent's episode is already over: {ending}")
+    record, horizon = internals(agent).record, internals(agent).horizon
+    if reason := ending(record.experience(), horizon):
+        raise RuntimeError(f"The agent's episode is already over: {reason}")
     earlier = len(agent.steps)
     observation, _ = env.reset(seed=seed)
     truncated = False
-    with tqdm(total=agent._horizon, initial=earlier, unit="step", disable=not progress, leave=False) as bar:
-        while not truncated and not agent._ending():
+    with tqdm(total=horizon, initial=earlier, unit="step", disable=not progress, leave=False) as bar:
+        while not truncated and not ending(record.experience(), horizon):
             action = agent.act(observation)
             # An environment may change in place the arrays that it is given, or that it returned before.
             observation = deepcopy(observation)

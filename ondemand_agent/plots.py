@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ondemand_agent.agent import OnDemandAgent
+from ondemand_agent.agent import OnDemandAgent, internals
 from ondemand_agent.data.encoding import ActionLayout, Array
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def plot_belief(
     Raises:
         RuntimeError: There is nothing to learn from yet.
     """
-    layout, experience = agent._layout.action, agent._record.experience()
+    layout, experience = internals(agent).layout.action, internals(agent).record.experience()
     column = _column(layout, coordinate)
     held = _held(layout, action, experience.actions_taken)
     values = _grid(layout, column)

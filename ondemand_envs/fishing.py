@@ -1,5 +1,7 @@
 """OnDemandFishing-v0."""
 
+from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -134,3 +136,7 @@ class FishingEnv(DailyEnv):
         if self._lake is None:
             raise ValueError("The random lake has not been drawn yet: call reset() first, or pass lake_seed.")
         return self._lake
+
+
+# For the reference returns. As a method it would be public, and so kept for good.
+true_lake: Callable[[FishingEnv], Lake] = methodcaller("_drawn_lake")

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from ondemand_envs._daily import Floats
 from ondemand_envs._fishery import Lake
 from ondemand_envs._trade import Rivals, Trade
-from ondemand_envs.fishing import FishingEnv
-from ondemand_envs.tariff import TariffEnv
+from ondemand_envs.fishing import FishingEnv, true_lake
+from ondemand_envs.tariff import TariffEnv, true_trade
 
 _DEPTHS = np.linspace(0, 1, 1001)
 _KEPT_SHARES = np.linspace(0, 1, 101)
@@ -41,9 +41,9 @@ def reference_returns(env: gym.Env[Any, Any]) -> ReferenceReturns:
     """
     bare = getattr(env, "unwrapped", env)
     if isinstance(bare, FishingEnv):
-        return _fishing_returns(bare._drawn_lake(), bare.days)
+        return _fishing_returns(true_lake(bare), bare.days)
     if isinstance(bare, TariffEnv):
-        return _tariff_returns(bare._trade, bare.days)
+        return _tariff_returns(true_trade(bare), bare.days)
     raise TypeError(
         f"reference_returns needs the true model, which it does not have for a {type(bare).__name__}: pass "
         "a single environment made as OnDemandFishing-v0 or OnDemandTariff-v0."

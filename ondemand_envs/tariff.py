@@ -1,6 +1,7 @@
 """OnDemandTariff-v0."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -143,3 +144,7 @@ def _checked_tastes(tastes: Any, rivals: int, companies: int) -> Floats:
     if not np.allclose(sums, 1):
         raise ValueError(f"Every row of tastes must sum to 1, but the sums are {sums.ravel().tolist()}.")
     return shares / sums  # the multinomial tolerates far less rounding than the check above
+
+
+# For the reference returns. As an attribute it would be public, and so kept for good.
+true_trade: Callable[[TariffEnv], Trade] = attrgetter("_trade")

@@ -10,6 +10,7 @@ from benchmarks.training.runs import train
 from benchmarks.training.tasks import SCALES, Task
 from ondemand_agent import Step
 from ondemand_envs import FishingEnv, TariffEnv, reference_returns
+from ondemand_envs.fishing import true_lake
 
 BASELINES = [("DQN", "fishing"), ("PPO", "tariff"), ("SAC", "tariff")]
 
@@ -43,7 +44,7 @@ def test_a_task_is_played_and_scored_like_the_agents_problem(problem, keywords, 
 @pytest.mark.parametrize("variant", problems.FISHING_VARIANTS)
 def test_the_grid_of_depths_does_not_hold_dqn_back(variant):
     env = FishingEnv(lake_seed=0, **variant)
-    lake, depths = env._drawn_lake(), np.linspace(0, 1, SCALES["fishing"].levels)
+    lake, depths = true_lake(env), np.linspace(0, 1, SCALES["fishing"].levels)
     earnings = lake.prices(np.arange(1, 366)) @ lake.expected_catch(depths).T
     assert earnings.max(axis=1).sum() > 0.995 * reference_returns(env).oracle
 

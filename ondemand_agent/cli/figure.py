@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ondemand_agent.agent import OnDemandAgent
+from ondemand_agent.agent import OnDemandAgent, internals
 from ondemand_agent.cli.report import Report, amount
 from ondemand_agent.data.encoding import ActionLayout, Array
 from ondemand_agent.plots import COLOURS, GREY, coordinate_names, literal
@@ -49,11 +49,11 @@ def episode_figure(report: Report, agent: OnDemandAgent, errors: dict[str, Array
     """The actions, the rewards and the model's `errors`, one above the other."""
     from matplotlib.figure import Figure
 
-    experience = agent._record.experience()
+    experience = internals(agent).record.experience()
     steps = np.arange(1, len(experience) + 1)
     figure = Figure(figsize=(10, 6.2), layout="constrained")
     panels = figure.subplots(3, sharex=True)
-    _draw_actions(panels[0], steps, experience.actions, agent._layout.action)
+    _draw_actions(panels[0], steps, experience.actions, internals(agent).layout.action)
     _draw_rewards(panels[1], steps, experience.rewards, report.references or {})
     _draw_errors(panels[2], steps, errors)
     for panel in panels:

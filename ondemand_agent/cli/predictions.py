@@ -5,10 +5,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ondemand_agent.agent import OnDemandAgent
+from ondemand_agent.agent import OnDemandAgent, internals
 from ondemand_agent.data.encoding import Array, Kind, Layout
 from ondemand_agent.model.clocks import Clocks
-from ondemand_agent.model.world import World
 from ondemand_agent.threads import one_blas_thread
 
 _ROUNDING = 1e-6  # An error this small, in standard deviations, is no error.
@@ -23,7 +22,7 @@ class PredictionLog(gym.Wrapper):
 
     def __init__(self, env: gym.Env, agent: OnDemandAgent) -> None:
         super().__init__(env)
-        self._agent = agent
+        self._agent = internals(agent)
         self._observation: Any = None
         self._expected: list[Array] = []  # The next observation's row, and then the reward.
 
@@ -32,7 +31,7 @@ class PredictionLog(gym.Wrapper):
         return self._observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        self._expected.append(self._expectation(self._agent._controller._world, action))
+        self._expected.append(self._expectation(action))
         answer = self.env.step(action)
         self._observation = answer[0]
         return answer
@@ -42,10 +41,10 @@ class PredictionLog(gym.Wrapper):
 
         A step without a prediction has NaN. Clocks and constants are left out, as is a reward known in advance.
         """
-        layout, experience = self._agent._layout.observation, self._agent._record.experience()
+        layout, experience = self._agent.layout.observation, self._agent.record.experience()
         expected = np.array(self._expected[: len(experience)])
         errors = {}
-        units = _units(layout, ignored=Clocks.find(self._agent._layout, experience).ticking)
+        units = _units(layout, ignored=Clocks.find(self._agent.layout, experience).ticking)
         actual, predicted = layout.features(experience.next_observations), layout.features(expected[:, :-1])
         if squares := [_relative_squares(predicted[:, unit], actual[:, unit]) for unit in _varying(units, actual)]:
             errors["next observation"] = np.sqrt(np.mean(squares, axis=0))
@@ -55,11 +54,12 @@ class PredictionLog(gym.Wrapper):
                 errors["reward"] = reward
         return errors
 
-    def _expectation(self, world: World | None, action: Any) -> Array:
-        layout = self._agent._layout
-        if world is None or world.untrained:
-            return np.full(layout.observation.width + 1, np.nan)
+    def _expectation(self, action: Any) -> Array:
+        layout = self._agent.layout
         with one_blas_thread():
+            world = self._agent.controller.world(self._agent.record.experience())
+            if world.untrained:
+                return np.full(layout.observation.width + 1, np.nan)
             outcome = world.step(layout.observation.read(self._observation)[None], layout.action.read(action)[None])
         return np.append(outcome.following[0], outcome.rewards)
 

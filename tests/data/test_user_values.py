@@ -6,6 +6,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 
 from ondemand_agent import OnDemandAgent, Step
+from ondemand_agent.agent import internals
 from ondemand_envs import Multiset
 
 OBSERVATIONS = Dict(sold=Multiset((3,), 20), heat=Box(-5, 0.3, (1,)), day=Discrete(7))
@@ -132,4 +133,4 @@ def test_arrays_changed_later_change_nothing(agent):
     agent.learn_from([step])
     sold[:] = action[:] = agent.steps[0].action[:] = 0
     assert_is_good(agent.steps[0])
-    assert agent._record.experience().actions.tolist() == [[4, 5, 6]] * 2
+    assert internals(agent).record.experience().actions.tolist() == [[4, 5, 6]] * 2

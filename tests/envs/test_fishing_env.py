@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm, sem, truncnorm
 
 from ondemand_envs import FishingEnv, Multiset, reference_returns
+from ondemand_envs.fishing import true_lake
 
 MEANS = np.arange(5) / 4
 
@@ -51,7 +52,7 @@ def test_spaces_and_first_observation():
 
 def test_published_shares():
     expected = [0.9334, 0.0666, 0, 0, 0]
-    np.testing.assert_allclose(FishingEnv()._lake.net_shares(0.1), expected, atol=5e-5)
+    np.testing.assert_allclose(true_lake(FishingEnv()).net_shares(0.1), expected, atol=5e-5)
     caught = catches(0.1).sum(axis=0)
     np.testing.assert_allclose(caught / caught.sum(), expected, atol=0.004)
 
@@ -79,7 +80,7 @@ def test_published_reference_returns(days, size_by_depth, expected):
 
 @given(st.floats(0, 1), st.integers(0, 1000), st.sampled_from([1e-3, 1e-2, 1 / 24, 1]))
 def test_the_fast_shares_equal_the_logarithmic_ones(depth, lake_seed, depth_sd):
-    lake = FishingEnv(random_means=True, lake_seed=lake_seed, depth_sd=depth_sd)._lake
+    lake = true_lake(FishingEnv(random_means=True, lake_seed=lake_seed, depth_sd=depth_sd))
     assert sum(lake.net_shares(depth)) == pytest.approx(1)
     np.testing.assert_allclose(lake.net_shares(depth), lake.shares(depth, 0.05), atol=1e-9)
 
@@ -133,7 +134,7 @@ def test_the_other_constants_are_keywords():
 )
 def test_play_earns_the_reference_returns(keywords):
     env, rng = FishingEnv(**keywords), np.random.default_rng(0)
-    reference, means, depths = reference_returns(env), env._lake.means, np.linspace(0, 1, 1001)
+    reference, means, depths = reference_returns(env), true_lake(env).means, np.linspace(0, 1, 1001)
     sizes = 30 + 5 * np.sin(2 * np.pi * depths) * keywords.get("size_by_depth", False)
     daily_prices = np.array([prices(env, day + 1) for day in range(env.days)])
     earnings = daily_prices @ shares(depths, 0.05, means).T * sizes
@@ -171,7 +172,7 @@ def test_lake_seed_alone_changes_nothing():
 
 
 def test_random_means_are_uniform_and_apart_from_a_generator_with_the_same_seed():
-    means = np.array([FishingEnv(random_means=True, lake_seed=seed)._lake.means for seed in range(100)])
+    means = np.array([true_lake(FishingEnv(random_means=True, lake_seed=seed)).means for seed in range(100)])
     draws = np.array([np.random.default_rng(seed).random(5) for seed in range(100)])
     np.testing.assert_allclose(np.quantile(means, [0, 0.25, 0.5, 0.75, 1]), MEANS, atol=0.07)
     assert abs(np.corrcoef(means.ravel(), draws.ravel())[0, 1]) < 0.15

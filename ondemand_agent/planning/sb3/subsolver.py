@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 
 from ondemand_agent.checks import check_count, check_number, check_type
 from ondemand_agent.data.encoding import ActionLayout
@@ -65,10 +65,11 @@ class SB3Subsolver:
             simulator.memory[self] = Learner(self._settings(), layout, problem.state_space, simulator.seed)
         return simulator.memory[self].solve(problem)
 
-    def _check_actions(self, layout: ActionLayout) -> None:
-        """Build a learner on trial, so that what cannot work is refused before the episode begins."""
+    def check(self, action_space: Space) -> None:
+        """Raise `ValueError` if these settings cannot work in this space. An agent calls it when it is built."""
         from ondemand_agent.planning.sb3.learner import Learner
 
+        layout = ActionLayout(action_space)
         try:
             Learner(self._settings(), layout, Box(-1, 1, (1,)), seed=0)
         except ValueError as error:

@@ -13,6 +13,8 @@ from ondemand_agent import OnDemandAgent, SB3Subsolver
 from ondemand_agent.data.encoding import ActionLayout
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, algorithm_named
 from ondemand_agent.planning.sb3.actions import Cube, Grid
+from ondemand_agent.planning.sb3.recipes import recipe_for
+from ondemand_agent.planning.sb3.settings import Settings
 
 LINE = spaces.Box(0, 1, (1,))
 
@@ -104,7 +106,8 @@ def test_our_defaults_give_way_to_options_that_they_conflict_with(algorithm, opt
     ],
 )
 def test_an_algorithm_sees_actions_of_a_kind_that_it_takes(algorithm, bins, space, seen):
-    assert SB3Subsolver(algorithm, bins=bins)._settings().actions(ActionLayout(space)).space == seen
+    settings = Settings(algorithm, recipe_for(algorithm), "MlpPolicy", None, bins, {})
+    assert settings.actions(ActionLayout(space)).space == seen
 
 
 def test_a_grid_holds_each_combination_once_with_the_ends():
