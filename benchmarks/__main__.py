@@ -14,10 +14,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.command import measure, pick, publish, trials_parser
-from benchmarks.comparison import FULL, QUICK, sections
-from benchmarks.provenance import ROOT
-from benchmarks.report import tracebacks
+from benchmarks.harness.command import measure, pick, publish, trials_parser
+from benchmarks.harness.provenance import ROOT
+from benchmarks.harness.report import tracebacks
+from benchmarks.suites.comparison import FULL, QUICK, sections
 
 
 def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import baselines, forecasts
-from benchmarks.stock import VIABLE, StockEnv
+from benchmarks.problems.stock import VIABLE, StockEnv
+from benchmarks.suites import baselines, forecasts
 from examples import nightly, restaurant
 
 FIRST_WEEK = restaurant.SCORED[:7]
@@ -78,6 +78,6 @@ def test_coverage_is_near_its_level_on_real_demand():
 @pytest.mark.slow
 def test_a_command_that_defines_its_own_trials_runs_on_workers(tmp_path):
     options = ["--only", "good/fishing", "--seeds", "1", "--jobs", "2", "--store", str(tmp_path)]
-    command = [sys.executable, "-m", "benchmarks.baselines", *options]
+    command = [sys.executable, "-m", "benchmarks.suites.baselines", *options]
     subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, check=True)
     assert len(list(tmp_path.rglob("*.json"))) == 1

@@ -1,0 +1,1 @@
+"""Runs trials, stores them, and turns their results into tables and pictures. It knows no problem and no agent."""

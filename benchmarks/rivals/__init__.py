@@ -1,0 +1,1 @@
+"""What the agent is measured against. No rival runs the agent."""

@@ -1,0 +1,93 @@
+"""The comparison as pictures. They bypass pyplot, so they open no window."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, ScalarFormatter
+
+from benchmarks.harness.measured import Measured, Sample
+from benchmarks.harness.report import mean_interval
+
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+_OURS = ("#0072B2", "#56B4E9")
+_THEIRS = ("#D55E00", "#009E73")
+_GREY = "#555555"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One problem's scores: ours, and by baseline its curve and its own first episode."""
+
+    title: str
+    scale: str
+    ours: Sample
+    curves: Mapping[str, Mapping[int, Sample]]
+    firsts: Mapping[str, Sample]
+
+
+def headline(
+    cells: Sequence[str],
+    shares: Mapping[str, Sequence[Sample]],
+    in_the_paper: Sequence[float | None],
+    episodes: int,
+    measured: Measured,
+) -> Figure:
+    """Each arm's share of the trained DQN in each of the `cells`, of which the last is their average."""
+    figure = _figure((8.5, 4.8), f"One episode against {episodes}: the fishing problem", measured)
+    axes, heights = figure.subplots(), np.arange(len(cells))
+    axes.axvline(1, color=_THEIRS[0], label=f"DQN after {episodes} episodes")
+    for (label, samples), colour, shift in zip(shares.items(), _OURS, (-0.15, 0.15), strict=True):
+        means, margins = _estimates(samples)
+        axes.errorbar(means, heights + shift, xerr=margins, fmt="o", color=colour, label=label)
+    if any(in_the_paper):
+        axes.plot(np.array(in_the_paper, dtype=float), heights, "x", color=_GREY, label="reported in the paper")
+    axes.axhspan(heights[-1] - 0.5, heights[-1] + 0.5, color="0.93", zorder=0)
+    axes.set_yticks(heights, cells)
+    axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="return, as a share of the trained DQN's")
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    _tidy(axes)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def learning_curves(panels: Sequence[Panel], measured: Measured) -> Figure:
+    figure = _figure((11, 4.4), "How long the baselines take to match our one episode", measured)
+    for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
+        (mean,), (margin,) = _estimates([panel.ours])
+        axes.axhline(mean, color=_OURS[0], label="our one episode")
+        if math.isfinite(margin):
+            axes.axhspan(mean - margin, mean + margin, color=_OURS[0], alpha=0.15, linewidth=0)
+        for (name, curve), colour in zip(panel.curves.items(), _THEIRS, strict=False):
+            means, margins = _estimates(curve.values())
+            axes.plot(list(curve), means, "o-", color=colour, markersize=4, label=f"{name}, after training")
+            axes.fill_between(list(curve), means - margins, means + margins, color=colour, alpha=0.15, linewidth=0)
+            first, _ = _estimates([panel.firsts[name]])
+            axes.plot([1], first, "D", color=colour, markerfacecolor="white", label=f"{name}, in its first episode")
+        axes.set(title=panel.title, xlabel="real episodes", ylabel=panel.scale, xscale="log")
+        axes.set_xticks(sorted({episodes for curve in panel.curves.values() for episodes in curve}))
+        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
+        axes.legend(loc="lower right", frameon=False, fontsize="small")
+        _tidy(axes)
+    return figure
+
+
+def _figure(inches: tuple[float, float], title: str, measured: Measured) -> Figure:
+    figure = Figure(figsize=inches, dpi=110, layout="constrained")
+    failed = f"; FAILED trials: {len(measured.failures)}" if measured.failures else ""
+    figure.suptitle(f"{title}\n(means and 95% intervals; seeds: {len(measured.seeds)}{failed})")
+    return figure
+
+
+def _estimates(samples: Iterable[Sample]) -> np.ndarray:
+    """Means and half-widths (2, samples), with NaN for those that cannot be had."""
+    pairs = np.array([mean_interval(list(sample.values())) if sample else (np.nan, np.nan) for sample in samples])
+    return np.where(np.isfinite(pairs), pairs, np.nan).reshape(-1, 2).T
+
+
+def _tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)

@@ -1,0 +1,34 @@
+"""The default agent on three of Gymnasium's problems that it was not tuned on, beside random play.
+
+Each run is one episode, and all dynamics are learned. On CartPole (500 steps) the agent knows only when the episode
+ends. On MountainCarContinuous (400 steps) and CliffWalking (200 steps) it knows the documented reward too.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from benchmarks.harness.command import main
+from benchmarks.harness.rows import Row
+from benchmarks.harness.trials import Values
+from benchmarks.suites.arms import play_agent, play_randomly
+
+
+def _beside_random(problem: str, **how: Any) -> list[Row]:
+    arms = {"agent": play_agent, "random": play_randomly}
+    return [
+        Row(f"{problem}/{arm}", play, {"problem": problem}, seeds=10, digits=1, **how) for arm, play in arms.items()
+    ]
+
+
+def _goals(runs: Sequence[Values]) -> str:
+    return f"{sum(run['goal'] for run in runs):g} of {len(runs)} reach the goal"
+
+
+ROWS = [
+    *_beside_random("CartPole", measure="steps"),
+    *_beside_random("MountainCarContinuous", measure="return", note=_goals),
+    *_beside_random("CliffWalking", measure="return", note=_goals),
+]
+
+if __name__ == "__main__":
+    main(__doc__, ROWS, name="generality")
