@@ -11,7 +11,18 @@ from pathlib import Path
 from cpuinfo import get_cpu_info
 
 ROOT = Path(__file__).resolve().parents[2]
-_LIBRARIES = ("GPy", "gymnasium", "numpy", "pandas", "sb3-contrib", "scipy", "stable-baselines3", "torch")
+_LIBRARIES = (
+    "GPy",
+    "gymnasium",
+    "numpy",
+    "pandas",
+    "pyRDDLGym",
+    "rddlrepository",
+    "sb3-contrib",
+    "scipy",
+    "stable-baselines3",
+    "torch",
+)
 
 
 @cache

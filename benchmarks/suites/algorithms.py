@@ -7,8 +7,9 @@ epsilon-greedy exploration and the paper's trust factor. Their score is the shar
 
 from benchmarks.harness.command import main
 from benchmarks.harness.rows import Row
+from benchmarks.rivals.uniform import play_randomly
 from benchmarks.suites.agents import agent_row
-from benchmarks.suites.arms import ALGORITHMS, play_randomly
+from benchmarks.suites.arms import ALGORITHMS
 
 
 def _paper(algorithm: str, days: int, known_reward: bool = True) -> Row:

@@ -14,9 +14,12 @@ from gymnasium.wrappers import TimeLimit
 from benchmarks.harness.command import main
 from benchmarks.harness.rows import Row
 from benchmarks.harness.trials import Values
-from benchmarks.problems import PROBLEMS, Problem
+from benchmarks.problems import PROBLEMS
+from benchmarks.problems.episodes import follow
+from benchmarks.problems.problem import Problem
 from benchmarks.problems.stock import VIABLE, StockEnv
-from benchmarks.suites.arms import agent_for, best_tariffs, follow
+from benchmarks.rivals.paper import best_tariffs
+from benchmarks.suites.arms import agent_for
 from examples import restaurant
 from ondemand_agent import Limits, Step, run_episode
 

@@ -13,7 +13,9 @@ import numpy as np
 from benchmarks.harness.command import main
 from benchmarks.harness.rows import Row
 from benchmarks.harness.trials import Values
-from benchmarks.problems import FISHING_VARIANTS, PROBLEMS, Problem
+from benchmarks.problems import PROBLEMS
+from benchmarks.problems.paper import FISHING_VARIANTS
+from benchmarks.problems.problem import Problem
 from benchmarks.suites.arms import agent_for
 from examples import restaurant
 from ondemand_agent import OnDemandAgent, Step

@@ -10,13 +10,15 @@ from typing import Any
 from benchmarks.harness.command import main
 from benchmarks.harness.rows import Row
 from benchmarks.harness.trials import Values
-from benchmarks.suites.arms import play_agent, play_randomly
+from benchmarks.rivals.uniform import play_randomly
+from benchmarks.suites.arms import play_agent
 
 
-def _beside_random(problem: str, **how: Any) -> list[Row]:
+def _beside_random(name: str, problem: str, steps: int, **how: Any) -> list[Row]:
     arms = {"agent": play_agent, "random": play_randomly}
     return [
-        Row(f"{problem}/{arm}", play, {"problem": problem}, seeds=10, digits=1, **how) for arm, play in arms.items()
+        Row(f"{name}/{arm}", play, {"problem": problem, "steps": steps}, seeds=10, digits=1, **how)
+        for arm, play in arms.items()
     ]
 
 
@@ -25,9 +27,9 @@ def _goals(runs: Sequence[Values]) -> str:
 
 
 ROWS = [
-    *_beside_random("CartPole", measure="steps"),
-    *_beside_random("MountainCarContinuous", measure="return", note=_goals),
-    *_beside_random("CliffWalking", measure="return", note=_goals),
+    *_beside_random("CartPole", "pole", 500, measure="steps"),
+    *_beside_random("MountainCarContinuous", "car", 400, measure="return", note=_goals),
+    *_beside_random("CliffWalking", "cliff", 200, measure="return", note=_goals),
 ]
 
 if __name__ == "__main__":

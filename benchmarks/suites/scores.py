@@ -12,9 +12,9 @@ from typing import Any
 from benchmarks.harness.command import main
 from benchmarks.harness.rows import Row
 from benchmarks.harness.trials import Values
-from benchmarks.problems import FISHING_VARIANTS
+from benchmarks.problems.paper import FISHING_VARIANTS
+from benchmarks.rivals.paper import play_best_tariffs
 from benchmarks.suites.agents import KNOWLEDGE, agent_row
-from benchmarks.suites.arms import play_best_tariffs
 
 
 def _rows(name: str, settings: dict[str, Any], levels: Iterable[str] = KNOWLEDGE, **how: Any) -> list[Row]:
@@ -40,7 +40,7 @@ ROWS = [
     Row("best-constant/tariff-memory", play_best_tariffs, {"memory": 0.5}, measure="return", digits=0),
     *_rows(
         "planner/pendulum",
-        {"problem": "Pendulum"},
+        {"problem": "pendulum"},
         ["blind-known", "blind-learned"],
         measure="upright from",
         digits=0,

@@ -11,8 +11,9 @@ import numpy as np
 from gymnasium.wrappers import TransformAction
 
 from benchmarks.harness.profiling import seconds_by_stage
-from benchmarks.problems import fishing
-from benchmarks.suites.arms import agent_for, follow, warmed_up
+from benchmarks.problems.episodes import follow
+from benchmarks.problems.paper import fishing
+from benchmarks.suites.arms import agent_for, warmed_up
 from ondemand_agent import OnDemandAgent, SB3Subsolver, Step, run_episode
 
 ENVIRONMENTS = ("Pendulum-v1", "OnDemandFishing-v0", "OnDemandTariff-v0")

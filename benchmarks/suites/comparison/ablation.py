@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.harness.measured import Measured, paired
 from benchmarks.harness.report import table
 from benchmarks.harness.sections import Section
-from benchmarks.problems import FISHING_VARIANTS
+from benchmarks.problems.paper import FISHING_VARIANTS
 from benchmarks.suites.agents import KNOWLEDGE, agent_row
 from benchmarks.suites.comparison.size import Size
 

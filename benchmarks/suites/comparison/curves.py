@@ -16,9 +16,9 @@ from benchmarks.harness.measured import Measured, Sample, paired
 from benchmarks.harness.report import table
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
+from benchmarks.rivals.paper import expect_returns
 from benchmarks.rivals.trained import curve_row
 from benchmarks.suites.agents import KNOWLEDGE, agent_row
-from benchmarks.suites.arms import expect_returns
 from benchmarks.suites.comparison import plots, tariff
 from benchmarks.suites.comparison.size import Size
 

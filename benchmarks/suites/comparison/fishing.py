@@ -13,10 +13,10 @@ from benchmarks.harness.measured import Measured, Sample, average, paired, ratio
 from benchmarks.harness.report import table
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
-from benchmarks.problems import FISHING_VARIANTS
+from benchmarks.problems.paper import FISHING_VARIANTS
+from benchmarks.rivals.paper import expect_returns
 from benchmarks.rivals.trained import trained_row
 from benchmarks.suites.agents import KNOWLEDGE, agent_row
-from benchmarks.suites.arms import expect_returns
 from benchmarks.suites.comparison import plots
 from benchmarks.suites.comparison.size import Size
 

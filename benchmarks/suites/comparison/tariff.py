@@ -6,9 +6,10 @@ from benchmarks.harness.measured import Measured, Sample, average, paired
 from benchmarks.harness.report import table
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
+from benchmarks.rivals.paper import expect_returns, play_best_tariffs
 from benchmarks.rivals.trained import trained_row
+from benchmarks.rivals.uniform import play_randomly
 from benchmarks.suites.agents import KNOWLEDGE, agent_row
-from benchmarks.suites.arms import expect_returns, play_best_tariffs, play_randomly
 from benchmarks.suites.comparison.size import Size
 
 _SETTINGS: dict[str, dict[str, Any]] = {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import problems
+from benchmarks.problems.paper import FISHING_VARIANTS
 from benchmarks.rivals.trained import TUNING_FILE, chosen, curve_row, trained_row
 from benchmarks.rivals.training.runs import train
 from benchmarks.rivals.training.tasks import SCALES, Task
@@ -43,7 +44,7 @@ def test_a_task_is_played_and_scored_like_the_agents_problem(problem, keywords, 
     assert days == pytest.approx(SCALES[problem].last_day * np.linspace(-1, 1, 7))
 
 
-@pytest.mark.parametrize("variant", problems.FISHING_VARIANTS)
+@pytest.mark.parametrize("variant", FISHING_VARIANTS)
 def test_the_grid_of_depths_does_not_hold_dqn_back(variant):
     env = FishingEnv(lake_seed=0, **variant)
     lake, depths = true_lake(env), np.linspace(0, 1, SCALES["fishing"].levels)

@@ -18,9 +18,10 @@ from benchmarks.harness.provenance import ROOT, fingerprint
 from benchmarks.harness.report import mean_interval, report
 from benchmarks.harness.rows import Row
 from benchmarks.harness.trials import Trial, run
-from benchmarks.problems import classic
+from benchmarks.rivals.paper import play_best_tariffs
+from benchmarks.rivals.uniform import play_randomly
 from benchmarks.suites import algorithms, arms, generality, scores, speed, timings
-from ondemand_agent import EpsilonGreedy, Known, Learned, Step, TrustFactor
+from ondemand_agent import EpsilonGreedy, Known, Learned, TrustFactor
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES
 from ondemand_envs import reference_returns
 
@@ -117,7 +118,7 @@ def test_a_worker_with_other_code_is_refused(tmp_path, monkeypatch):
 
 
 def test_workers_give_what_one_process_gives(tmp_path):
-    planned = Row("", arms.play_randomly, {"problem": "fishing", "days": 5}).trials(range(SEED, SEED + 4))
+    planned = Row("", play_randomly, {"problem": "fishing", "days": 5}).trials(range(SEED, SEED + 4))
     alone, shared = (run(planned, jobs, tmp_path / str(jobs)) for jobs in (1, 2))
     assert [result.values for result in alone] == [result.values for result in shared]
     assert len({result.values["score"] for result in shared}) == 4
@@ -214,56 +215,15 @@ def test_an_agent_is_told_only_what_its_row_says(monkeypatch):
 
 @pytest.mark.parametrize(("problem", "expected"), [("fishing", 2865 / 6418), ("tariff", 0)])
 def test_random_play_scores_what_the_true_model_expects(problem, expected):
-    played = [arms.play_randomly(problem, seed, days=75)["score"] for seed in range(SEED, SEED + 12)]
+    played = [play_randomly(problem, seed, days=75)["score"] for seed in range(SEED, SEED + 12)]
     mean, margin = mean_interval(played, 0.999)
     assert abs(mean - expected) < margin < 0.3
 
 
 def test_simulation_finds_the_best_constant_where_it_is_known():
-    best = reference_returns(problems.tariff(SEED, 30).env).best_constant
-    played = [arms.play_best_tariffs(seed, 30, levels=21)["return"] for seed in range(SEED, SEED + 20)]
+    best = reference_returns(problems.PROBLEMS["tariff"](SEED, 30).env).best_constant
+    played = [play_best_tariffs(seed, 30, levels=21)["return"] for seed in range(SEED, SEED + 20)]
     assert np.mean(played) == pytest.approx(best, rel=0.015)
-
-
-def _pump(observation):
-    return np.float32([1 if observation[1] >= 0 else -1])
-
-
-def _walk_round(cell):
-    return 0 if cell == 36 else 2 if cell == 35 else 1
-
-
-@pytest.mark.parametrize(
-    ("name", "rule"),
-    [
-        ("Pendulum", None),
-        ("CartPole", None),
-        ("MountainCarContinuous", _pump),
-        ("CliffWalking", None),
-        ("CliffWalking", _walk_round),
-    ],
-)
-def test_known_rules_match_gymnasium(name, rule):
-    task = problems.PROBLEMS[name](SEED)
-    task.env.action_space.seed(SEED)
-    steps = arms.follow(rule or (lambda _: task.env.action_space.sample()), task.env, SEED)
-    observations, actions, rewards, following, terminated = map(np.array, zip(*steps, strict=True))
-    if task.reward:
-        assert task.reward.function(observations, actions, following) == pytest.approx(rewards, abs=1e-4)
-    if task.termination:
-        assert task.termination.function(observations, actions, following).tolist() == terminated.tolist()
-    if rule:
-        assert task.measure(steps)["goal"]
-
-
-@pytest.mark.parametrize(
-    ("angles", "since", "settled"),
-    [([0.0] * 31, 0, True), ([3, 0, 0, -0.31] + [0.29] * 27, 4, True), ([3.0] * 28 + [0.0] * 3, 30, False)],
-)
-def test_a_pendulum_must_stay_up(angles, since, settled):
-    seen = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(31)])
-    steps = [Step(seen[step], None, None, seen[step + 1]) for step in range(30)]
-    assert classic.pendulum_score(steps) == {"upright from": since, "settled": settled}
 
 
 def test_timed_agents_play_the_episode_that_is_scored():

@@ -10,6 +10,7 @@ from benchmarks import __main__ as comparison
 from benchmarks.harness.measured import Measured, ratio_of_means
 from benchmarks.harness.report import mean_interval
 from benchmarks.harness.trials import Trial, run
+from benchmarks.rivals.paper import expect_returns
 from benchmarks.suites import algorithms, arms, scores
 from benchmarks.suites.comparison import FULL, Size, sections
 from benchmarks.suites.comparison.curves import episodes_to_match
@@ -167,7 +168,7 @@ def test_each_ablation_changes_just_one_thing(monkeypatch):
 
 def test_references_are_for_the_lake_that_the_agent_meets():
     lake = {"days": 2, "random_means": True}
-    expected, played = arms.expect_returns("fishing", 1001, **lake), arms.play_agent("fishing", 1001, **lake)
+    expected, played = expect_returns("fishing", 1001, **lake), arms.play_agent("fishing", 1001, **lake)
     assert expected["random"] == reference_returns(FishingEnv(lake_seed=1001, **lake)).random
     assert played["return"] / expected["oracle"] == played["score"]
 
