@@ -109,6 +109,23 @@ def test_it_trains_where_the_caller_has_turned_gradients_off():
     np.testing.assert_array_equal(actions, list(play(subsolver_named("PPO"))))
 
 
+def test_it_trains_in_inference_mode():
+    with torch.inference_mode():
+        actions = list(play(subsolver_named("PPO")))
+    np.testing.assert_array_equal(actions, list(play(subsolver_named("PPO"))))
+
+
+@pytest.mark.parametrize("name", ["DQN", "SAC", "RecurrentPPO", "ARS"])
+def test_torchs_default_dtype_changes_nothing_and_is_kept(name):
+    torch.set_default_dtype(torch.float64)
+    try:
+        actions = list(play(subsolver_named(name)))
+        assert torch.get_default_dtype() is torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    np.testing.assert_array_equal(actions, list(play(subsolver_named(name))))
+
+
 @pytest.mark.slow
 def test_a_fresh_process_is_left_with_no_temporary_folder_output_or_warning(tmp_path):
     code = """

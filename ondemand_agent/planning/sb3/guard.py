@@ -15,10 +15,12 @@ _CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 
 @contextmanager
 def isolated(seed: int) -> Iterator[None]:
-    """Within it the global generators start from `seed`, and torch has one thread. All is then put back."""
+    """Within it the global generators start from `seed`, and torch has one thread and float32. All is put back."""
     python, numpy, threads = random.getstate(), np.random.get_state(legacy=False), torch.get_num_threads()  # noqa: NPY002
+    dtype = torch.get_default_dtype()
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+            torch.set_default_dtype(torch.float32)  # Stable-Baselines3 casts every input to it.
             _load_optimisers()
             random.seed(seed)
             np.random.seed(seed)  # noqa: NPY002
@@ -29,6 +31,7 @@ def isolated(seed: int) -> Iterator[None]:
         random.setstate(python)
         np.random.set_state(numpy)  # noqa: NPY002
         torch.set_num_threads(threads)
+        torch.set_default_dtype(dtype)
 
 
 @cache

@@ -13,6 +13,8 @@ from ondemand_agent.data.encoding import ActionLayout, Array
 from ondemand_agent.planning.planner import measure_depth
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.sb3.guard import isolated
+from ondemand_agent.planning.sb3.recipes import is_builtin
+from ondemand_agent.planning.sb3.rehearsal import check_collection, rehearse
 from ondemand_agent.planning.sb3.reopening import reopen
 from ondemand_agent.planning.sb3.settings import MOST_GROWTH, Settings
 from ondemand_agent.planning.sb3.task import Task, effective_discount
@@ -21,6 +23,7 @@ from ondemand_agent.planning.sb3.vec_env import TaskEnv, TrialEnv
 _REMEASURE_GROWTH = 1.2
 _USUAL_WINDOW = 4  # It gets the recipe's budget, and other windows in proportion to their roots.
 _FIRST_SOLVE = 4  # In default budgets, as a new network has everything to learn.
+_EPSILON = 0.2  # The share of random actions on the way to the starting states, for a greedy policy.
 
 
 class Learner:
@@ -33,11 +36,20 @@ class Learner:
             self._model = _build(settings, self._env)
         self._depth, self._measured_at, self._trained = 1, 0, False
         self._recurrent_state: Any = None
-        if settings.timesteps is not None and settings.timesteps < self._first_update():
-            raise ValueError(
-                f"it would not update within timesteps={settings.timesteps}. Pass at least {self._first_update()}, "
-                "or lower n_steps, learning_starts or train_freq in options."
-            )
+
+    def try_out(self) -> None:
+        """Raise `ValueError` if it could not train. The learner is of no use afterwards."""
+        settings = self._settings
+        with isolated(0):
+            check_collection(self._model)
+            if settings.timesteps is not None and settings.timesteps < self._first_update():
+                raise ValueError(
+                    f"it would not update within timesteps={settings.timesteps}. Pass at least "
+                    f"{self._first_update()}, or lower n_steps, learning_starts or train_freq in options."
+                )
+            # Our own recipes are known to work, and a user's subclass is never shown made-up steps.
+            if is_builtin(settings.algorithm) and (settings.options or settings.policy != settings.recipe.policy):
+                rehearse(self._model)
 
     def solve(self, problem: SimulatedProblem) -> Policy:
         seed, model = problem._simulator.seed, self._model
@@ -46,7 +58,8 @@ class Learner:
             model.action_space.seed(seed)
             task = self._task(problem)
             episodic = self._settings.recipe.episodic
-            runs = task.spread(self._env.num_envs, task.served if episodic else task.window, self._guess, rng)
+            guide = partial(self._guess, rng.spawn(1)[0])
+            runs = task.spread(self._env.num_envs, task.served if episodic else task.window, guide, rng)
             task = task.standardised(runs, rng)
             self._env.load(task, runs, rng)
             self._forget_steps(task.discount)
@@ -62,8 +75,13 @@ class Learner:
             self._depth, self._measured_at = measure_depth(problem._simulator, problem._situation), max(steps, 1)
         return Task(problem, self._depth, self._settings.options.get("gamma", effective_discount(problem, self._depth)))
 
-    def _guess(self, states: Array) -> Array:
-        return self._actions.rows(self._model.policy.predict(states, deterministic=False)[0])
+    def _guess(self, rng: np.random.Generator, states: Array) -> Array:
+        """Action rows near the policy's, but varied, so that the runs do not all follow one path."""
+        rows = self._actions.rows(self._model.policy.predict(states, deterministic=False)[0])
+        if not self._settings.recipe.greedy:
+            return rows
+        at_random = rng.random((len(rows), 1)) < (_EPSILON if self._trained else 1)
+        return np.where(at_random, self._layout.sample(rng, len(rows)), rows)
 
     def _forget_steps(self, discount: float) -> None:
         """Drop the last model's steps. Buffers keep a discount of their own."""
@@ -98,8 +116,10 @@ class Learner:
 def _build(settings: Settings, env: TaskEnv) -> Any:
     try:
         model = settings.algorithm(settings.policy, env, **settings.keywords())
-    except (AssertionError, TypeError, ValueError) as error:
-        raise ValueError(f"it refuses its settings ({error}). Correct policy or options.") from error
+    except Exception as error:
+        own_policy = settings.policy != settings.recipe.policy
+        hint = f" Its states are flat vectors in any space, which suit {settings.recipe.policy!r}." * own_policy
+        raise ValueError(f"it refuses its settings ({error}). Correct policy or options.{hint}") from error
     model.set_logger(Logger(None, []))  # Its own makes a temporary folder at each `learn`.
     if isinstance(env, TrialEnv):
         env.rivals = model.pop_size

@@ -22,6 +22,7 @@ class Recipe:
     policy: str = "MlpPolicy"
     envs: int = 64
     episodic: bool = False  # It compares the returns of whole episodes, and learns no values.
+    greedy: bool = False  # Its policy has no randomness of its own.
 
     def but(self, network: dict[str, Any] | None = None, **options: Any) -> "Recipe":
         return replace(self, options=self.options | options, network=self.network | (network or {}))
@@ -43,6 +44,7 @@ _DQN = Recipe(
     },
     _SMALL,
     envs=128,
+    greedy=True,
 )
 _ACTOR_CRITIC = Recipe(
     Takes.NUMBERS,
@@ -50,6 +52,7 @@ _ACTOR_CRITIC = Recipe(
     {"learning_rate": 5e-3, "batch_size": 128, "train_freq": 1, "gradient_steps": 3, "tau": 0.2},
     _SMALL | {"n_critics": 1},
 )
+_DDPG = replace(_ACTOR_CRITIC, greedy=True)
 _SAC = _ACTOR_CRITIC.but(ent_coef=0.1)
 _ON_POLICY = Recipe(
     Takes.NUMBERS | Takes.CHOICES, 1024, {"learning_rate": 4e-3, "n_steps": 4, "gae_lambda": 0.8}, _SMALL
@@ -67,13 +70,14 @@ _RECIPES = {
         "LinearPolicy",
         envs=16,
         episodic=True,
+        greedy=True,
     ),
     "CrossQ": _SAC.but(
         {"optimizer_kwargs": {"fused": True, "betas": (0.5, 0.999)}, "batch_norm_momentum": 0.3},
         policy_delay=1,
         gradient_steps=2,
     ),
-    "DDPG": _ACTOR_CRITIC,
+    "DDPG": _DDPG,
     "DQN": _DQN,
     "MaskablePPO": replace(_PPO, takes=Takes.CHOICES),
     "PPO": _PPO,
@@ -85,7 +89,7 @@ _RECIPES = {
         timesteps=384,
     ),
     "SAC": _SAC,
-    "TD3": _ACTOR_CRITIC.but({"n_critics": 2}),
+    "TD3": _DDPG.but({"n_critics": 2}),
     "TQC": _SAC.but({"n_quantiles": 8}, top_quantiles_to_drop_per_net=0),
     "TRPO": _ON_POLICY.but(cg_max_steps=3, n_critic_updates=2, target_kl=0.05),
 }
@@ -94,6 +98,11 @@ _RECIPES = {
 def recipe_for(algorithm: object) -> Recipe | None:
     """The recipe of the nearest of Stable-Baselines3's algorithms that this one derives from, if there is one."""
     for ancestor in algorithm.__mro__ if isinstance(algorithm, type) else ():
-        if ancestor.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) and ancestor.__name__ in _RECIPES:
+        if is_builtin(ancestor) and ancestor.__name__ in _RECIPES:
             return _RECIPES[ancestor.__name__]
     return None
+
+
+def is_builtin(algorithm: type) -> bool:
+    """Whether the class comes with Stable-Baselines3 or sb3-contrib."""
+    return algorithm.__module__.startswith(("stable_baselines3.", "sb3_contrib."))

@@ -71,7 +71,7 @@ class SB3Subsolver:
 
         layout = ActionLayout(action_space)
         try:
-            Learner(self._settings(), layout, Box(-1, 1, (1,)), seed=0)
+            Learner(self._settings(), layout, Box(-1, 1, (1,)), seed=0).try_out()
         except ValueError as error:
             raise ValueError(f"{self.algorithm.__name__} cannot be the subsolver: {error}") from error.__cause__
 

@@ -7,9 +7,11 @@ import pytest
 import torch
 from gymnasium import spaces
 from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
-from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
+from stable_baselines3.common.noise import NormalActionNoise
+from toy_problems import bandit
 
-from ondemand_agent import OnDemandAgent, SB3Subsolver
+from ondemand_agent import Known, OnDemandAgent, SB3Subsolver
 from ondemand_agent.data.encoding import ActionLayout
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, algorithm_named
 from ondemand_agent.planning.sb3.actions import Cube, Grid
@@ -55,6 +57,15 @@ def test_a_missing_extra_gets_the_command_that_installs_it(monkeypatch):
         (DQN, {"options": {"policy_kwargs": {"layers": 1}}}, "layers.*Correct policy or options"),
         (DQN, {"timesteps": 64, "options": {"learning_starts": 100}}, "would not update.*at least 108"),
         (PPO, {"timesteps": 64, "options": {"n_steps": 128}}, "would not update.*at least 1024"),
+        (DQN, {"options": {"train_freq": (1, "episode")}}, "cannot count episodes. Give a number of steps"),
+        (type("Mine", (SAC,), {}), {"options": {"train_freq": (1, "episode")}}, "cannot count episodes"),
+        (DQN, {"policy": "MultiInputPolicy"}, "flat vectors.*'MlpPolicy'"),
+        (RecurrentPPO, {"policy": "MultiInputLstmPolicy"}, "flat vectors.*'MlpLstmPolicy'"),
+        (PPO, {"policy": "CnnPolicy"}, "flat vectors.*'MlpPolicy'"),
+        (SAC, {"options": {"action_noise": NormalActionNoise(np.array(0), np.array(1))}}, "fails to train"),
+        (SAC, {"options": {"action_noise": 0.1}}, "fails to train.*Correct policy or options"),
+        (SAC, {"options": {"gradient_steps": 1.5}}, "fails to train.*Correct policy or options"),
+        (PPO, {"options": {"ent_coef": "auto"}}, "fails to train.*Correct policy or options"),
     ],
 )
 def test_bad_settings_are_refused_at_construction(algorithm, settings, message):
@@ -75,6 +86,25 @@ def test_a_huge_grid_is_refused_and_the_remedy_works(space, bins, message):
         OnDemandAgent(LINE, space, subsolver=SB3Subsolver(DQN, bins=bins))
     for algorithm in (PPO, SAC):
         assert space.contains(OnDemandAgent(LINE, space, subsolver=SB3Subsolver(algorithm)).act(LINE.low))
+
+
+def test_noise_shaped_like_a_multidiscrete_is_refused_and_the_remedies_work():
+    def agent_with(size):
+        noise = NormalActionNoise(np.zeros(size), np.ones(size))
+        subsolver = SB3Subsolver(TD3, timesteps=32, options={"action_noise": noise})
+        return bandit(space, reward=Known(lambda o, a, n: a[:, 0]), subsolver=subsolver)
+
+    space = spaces.MultiDiscrete([3, 4])
+    with pytest.raises(ValueError, match=r"has shape \(2,\).*shape \(7,\), or \(1,\)"):
+        agent_with(2)
+    assert agent_with(7).act(0) in space
+    assert agent_with(1).act(0) in space
+
+
+@pytest.mark.parametrize("name", ALGORITHM_NAMES)
+def test_good_options_pass_the_rehearsal(name):
+    subsolver = SB3Subsolver(algorithm_named(name), options={"learning_rate": 1e-3})
+    assert OnDemandAgent(LINE, LINE, subsolver=subsolver).act(LINE.low) in LINE
 
 
 @pytest.mark.parametrize(

@@ -232,3 +232,19 @@ def test_a_subclass_may_add_keywords_of_its_own():
 
     step(agent_for(SB3Subsolver(Flavoured, timesteps=32, options={"flavour": "mint", "n_epochs": 1})))
     assert flavours[-1] == ("mint", 1)
+
+
+@pytest.mark.parametrize("name", ALGORITHM_NAMES)
+def test_runs_of_one_age_start_in_different_states(name):
+    class Watched(algorithm_named(name)):
+        def learn(self, *args, **kwargs):
+            starts.append(self.env.reset()[self.n_envs // 2 :])  # The older half, whose age is 1.
+            super().learn(*args, **kwargs)
+
+    starts = []
+    agent = agent_for(SB3Subsolver(Watched, timesteps=512), transition=lambda o, a: a, serves=2)
+    for _ in range(5):
+        step(agent)
+    first, *later = (len(np.unique(states)) for states in starts)
+    assert first > 4
+    assert max(later) > 1
