@@ -49,7 +49,7 @@ def plot_belief(
     """
     layout, experience = internals(agent).layout.action, internals(agent).record.experience()
     column = _column(layout, coordinate)
-    held = _held(layout, action, experience.actions_taken)
+    held = _held(layout, action, experience.last_action)
     values = _grid(layout, column)
     rows = np.where(np.arange(layout.width) == column, values[:, None], held)
     mean, low, high = np.transpose([agent.forecast(observation, layout.element(row), level).reward for row in rows])
@@ -109,15 +109,15 @@ def _index(index: Any, width: int, label: str) -> int:
     return int(index)
 
 
-def _held(layout: ActionLayout, action: Any, taken: Array) -> Array:
+def _held(layout: ActionLayout, action: Any, last: Array) -> Array:
     """The row (width,) at which the other coordinates stay."""
     if action is not None:
         try:
             return layout.read(action)
         except ValueError as error:
             raise ValueError(f"In plot_belief, {error}") from None
-    if len(taken):
-        return taken[-1]
+    if not np.isnan(last).any():
+        return last
     if layout.width == 1:
         return layout.low
     raise RuntimeError(

@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
+from stable_baselines3.common.vec_env import DummyVecEnv
 from toy_problems import UNIT, bandit, peak, play
 
 from ondemand_agent import EpsilonGreedy, Learned, OnDemandAgent, Optimistic, Step, run_episode
@@ -134,3 +135,73 @@ def test_the_last_good_model_serves_while_none_can_be_made(monkeypatch):
         with pytest.warns(RuntimeWarning, match="last good model"):
             assert agent.forecast(0, 0.5).reward == before
     assert agent.forecast(0, 0.5).reward.mean > before.high
+
+
+class ScriptedEnv(gym.Env):
+    action_space = Discrete(2)
+
+    def __init__(self, space, observations):
+        self.observation_space = space
+        self.observations = iter(observations)
+
+    def reset(self, *, seed=None, options=None):
+        return next(self.observations), {}
+
+    def step(self, action):
+        return next(self.observations), 1.0, False, False, {}
+
+
+@pytest.mark.parametrize("journalled", [False, True])
+@pytest.mark.parametrize(
+    ("space", "returned", "recorded"),
+    [
+        (Box(0, 10, ()), [5, 10.5, -1, 7], [5, 10, 0, 7]),
+        (Box(0, 10, ()), [10.5, 11, 1, 12], [10, 10, 1, 10]),
+        (Box(0, 10, (), np.int64), [1, 2.2, 3, 11], [1, 2, 3, 10]),
+        (Discrete(3), [0, 1, 2, 3], [0, 1, 2, 2]),
+        (Multiset((2,), 4), [[0, 0], [3, 3], [1, 0], [9, 0]], [[0, 0], [2, 2], [1, 0], [4, 0]]),
+    ],
+)
+def test_an_observation_outside_its_space_costs_one_warning_and_no_step(
+    space, returned, recorded, journalled, tmp_path
+):
+    def build():
+        return OnDemandAgent(space, Discrete(2), horizon=3, journal=tmp_path / "journal" if journalled else None)
+
+    agent = build()
+    with pytest.warns(UserWarning, match="left its observation space.* nearest value") as caught:
+        episode = run_episode(agent, ScriptedEnv(space, returned))
+    assert [warning.filename for warning in caught] == [__file__]
+    for steps in (episode.steps, (build() if journalled else agent).steps):
+        np.testing.assert_array_equal([step.observation for step in steps], recorded[:-1])
+        np.testing.assert_array_equal([step.next_observation for step in steps], recorded[1:])
+    with pytest.raises(ValueError, match="outside its space"):
+        agent.observe(recorded[0], 0, 0, np.add(recorded[0], 20))
+
+
+def test_the_step_is_kept_where_warnings_are_errors():
+    agent = OnDemandAgent(UNIT, Discrete(2))
+    with pytest.raises(UserWarning, match=r"holds 1\.5"):
+        run_episode(agent, ScriptedEnv(UNIT, [0, 1.5]))
+    assert [step.next_observation for step in agent.steps] == [1]
+
+
+def test_an_observation_with_no_nearest_value_is_refused():
+    with pytest.raises(ValueError, match=r"next_observation of step 0, .*NaN"):
+        run_episode(OnDemandAgent(UNIT, Discrete(2)), ScriptedEnv(UNIT, [0, np.nan]))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("vector", [gym.vector.SyncVectorEnv, DummyVecEnv])
+def test_a_vector_environment_is_refused_untouched(vector, count):
+    envs = [CountingEnv() for _ in range(count)]
+    agent = OnDemandAgent(CountingEnv.observation_space, CountingEnv.action_space, horizon=2)
+    with pytest.raises(TypeError, match=r"vector environment.* Pass a single one"):
+        run_episode(agent, vector([lambda env=env: env for env in envs]))
+    assert not any(env.seeds or env.count for env in envs)
+
+
+def test_after_truncation_another_call_resets_and_adds_steps():
+    agent = OnDemandAgent(CountingEnv.observation_space, CountingEnv.action_space, horizon=3)
+    assert [len(run_episode(agent, CountingEnv(truncates_at=2)).steps) for _ in range(2)] == [2, 1]
+    assert [step.observation[0] for step in agent.steps] == [0, 1, 0]

@@ -103,7 +103,7 @@ class Controller:
 
     def _situation(self, experience: Experience, observation: Array, usual: Array | None) -> Situation:
         recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
-        last = recent[0] if len(recent) else np.full(recent.shape[1], np.nan)
+        last = experience.last_action
         hints = recent if usual is None else np.vstack([usual, recent])
         feasible = self.constraints.feasible_points(
             observation, last, hints, self._rng(_Stream.FEASIBLE, experience.observed)

@@ -72,10 +72,12 @@ def episode_figure(report: Report, agent: OnDemandAgent, errors: dict[str, Array
 
 def _draw_actions(ax: "Axes", steps: Array, actions: Array, layout: ActionLayout) -> None:
     _title(ax, "Actions")
-    names, low, high = coordinate_names(layout), layout.low[0], layout.high[0]
-    alike = (layout.low == low).all() and (layout.high == high).all()
+    # Actions may lie outside the range of an open-ended space.
+    lows, highs = np.minimum(layout.low, actions.min(axis=0)), np.maximum(layout.high, actions.max(axis=0))
+    names, low, high = coordinate_names(layout), lows[0], highs[0]
+    alike = (lows == low).all() and (highs == high).all()
     if not alike:
-        actions, low, high = (actions - layout.low) / np.where(layout.span > 0, layout.span, 1), 0, 1
+        actions, low, high = (actions - lows) / np.where(highs > lows, highs - lows, 1), 0, 1
     scale = "action" if alike else "share of its range"
     if layout.width > len(COLOURS):
         extent = (0.5, len(steps) + 0.5, layout.width - 0.5, -0.5)

@@ -60,7 +60,7 @@ class PredictionLog(gym.Wrapper):
             world = self._agent.controller.world(self._agent.record.experience())
             if world.untrained:
                 return np.full(layout.observation.width + 1, np.nan)
-            outcome = world.step(layout.observation.read(self._observation)[None], layout.action.read(action)[None])
+            outcome = world.step(layout.observation.nearest(self._observation)[None], layout.action.read(action)[None])
         return np.append(outcome.following[0], outcome.rewards)
 
 

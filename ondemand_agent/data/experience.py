@@ -22,6 +22,7 @@ class Experience:
     terminated: Array  # (n,)
     observed: int = 0  # How many of the steps, at the end, were observed. The rest are history.
     revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
+    latest: int | None = None  # The index of the step with the latest date, if every observed step is dated.
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -30,6 +31,14 @@ class Experience:
     def actions_taken(self) -> Array:
         """The actions that were recorded, in order."""
         return self.actions[~np.isnan(self.actions[:, 0])]
+
+    @property
+    def last_action(self) -> Array:
+        """The action (width,) of the latest date, or else the last that was recorded. NaN if there is none."""
+        if self.latest is not None:
+            return self.actions[self.latest]
+        taken = self.actions_taken
+        return taken[-1] if len(taken) else np.full(taken.shape[1], np.nan)
 
 
 class StepLayout:
@@ -70,11 +79,11 @@ class StepLayout:
         parts = np.split(row != other, self._ends)
         return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
 
-    def experience(self, rows: Array, observed: int = 0, revision: int = 0) -> Experience:
+    def experience(self, rows: Array, observed: int = 0, revision: int = 0, latest: int | None = None) -> Experience:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
         ended = terminated[:, 0] > 0
-        return Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision)
+        return Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest)
 
 
 def _scalar(value: Any) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience, StepLayout
-from ondemand_agent.data.journal import Entry, Journal, key_text
+from ondemand_agent.data.journal import Entry, Journal, key_text, latest_key
 from ondemand_agent.data.step import Step
 
 _STEP = "Step(observation, action, reward, next_observation, terminated=False)"
@@ -40,7 +40,8 @@ class Record:
         observed = self.observed()
         if self._experience is None:
             rows = np.vstack([self._history, observed])
-            self._experience = self._layout.experience(rows, len(observed), self._revision)
+            self._experience = self._layout.experience(rows, len(observed), self._revision, self._latest())
+            self._layout.action.follow(self._experience.actions_taken)
         return self._experience
 
     def observe(self, step: Step, key: Any, replace: bool) -> None:
@@ -65,6 +66,11 @@ class Record:
         if rows:
             self._history, self._experience = np.vstack([self._history, *rows]), None
             self._revision += 1
+
+    def _latest(self) -> int | None:
+        """Where in the experience the step with the latest date is, if every observed step has a date for its key."""
+        key = latest_key(self._places) if len(self._places) == len(self._rows) else None
+        return None if key is None else len(self._history) + self._places[key]
 
     def _place(self, key: str | None) -> int:
         return self._places.get(key, len(self._rows))

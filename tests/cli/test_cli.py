@@ -211,7 +211,6 @@ def test_python_literals_come_back_as_they_were(value):
         ("OnDemandTariff-v0 --set stakes=[1,2", "Close its brackets"),
         ("Pendulum-v1 --set g=ten", "Check what --set gave it: g='ten'"),
         ("Limited-v0 --set switch=flase", "--set switch=false"),
-        ("Scripted-v0 --steps 4 --set fault=outside", "holds 7, outside its space"),
         ("Scripted-v0 --steps 4 --set fault=nan", "the reward is NaN"),
         ("Scripted-v0 --steps 4 --set fault=crash", "KeyError: 'lost'"),
     ],
@@ -227,6 +226,14 @@ def test_a_mistake_gets_one_message(line, words):
 @pytest.mark.filterwarnings("default")
 def test_a_warning_is_one_plain_line():
     assert run("Scripted-v0 --set fault=warn").stderr.endswith("\nWarning: mind the gap\n")
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_observation_outside_its_space_is_a_warning_even_with_a_plot(tmp_path):
+    result = run("Scripted-v0 --steps 4 --set fault=outside --plot episode.png")
+    assert result.stderr.count("holds 7, outside its space") == 1
+    assert result.exit_code == 0
+    assert (tmp_path / "episode.png").exists()
 
 
 @pytest.mark.parametrize("path", ["plot.txt", "plot", "missing/plot.png", "folder.png"])

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.spaces import Box
+from toy_problems import bandit
 
-from ondemand_agent import OnDemandAgent, Step
+from ondemand_agent import Known, Limits, OnDemandAgent, Step
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.data.journal import key_text
 from ondemand_agent.data.record import Record
@@ -195,3 +196,30 @@ def test_bad_history_adds_nothing(steps, error, message):
     with pytest.raises(error, match=message):
         record.add_history(steps)
     assert record.experience() is before
+
+
+@pytest.mark.parametrize(
+    ("keys", "last"),
+    [
+        ((date(2024, 3, 10), "2024-03-01"), 80),
+        (("2024-03-01", date(2024, 3, 10)), 20),
+        (("2024-03-01 09:30", date(2024, 3, 1)), 80),
+        (("2024-03-01T09:30:00.5Z", "2024-03-01T10:30+01:00"), 80),
+        (("2024-03-10", "stocktaking"), 20),
+        (("2024-03-10", None), 20),
+        ((20240310, 20240301), 20),
+    ],
+)
+def test_max_change_counts_from_the_latest_date_if_every_key_is_one(journal, keys, last):
+    def build():
+        agent = bandit(Box(0, 100, (), np.int64), reward=more, limits=Limits(max_change=5), journal=journal)
+        agent.learn_from([Step(0, 50, 0, 0)])
+        return agent
+
+    more = Known(lambda o, a, n: a)
+    agent = build()
+    for key, order in zip(keys, (80, 20), strict=True):
+        agent.observe(0, order, 0, 0, key=key)
+    agent = build() if journal else agent
+    assert agent.act(0) == last + 5
+    assert [step.action for step in agent.steps] == [80, 20]

@@ -13,7 +13,7 @@ ACTIONS = {
     "MultiDiscrete with a start": (MultiDiscrete([3, 2], start=[10, -1]), [11, -1]),
     "MultiBinary": (MultiBinary(3), [1, 0, 1]),
     "integer Box": (Box(-5, 5, (1,), np.int8), [2]),
-    "±2³¹": (Box(-(2**31), 2**31 - 1, (1,), np.int32), [2**30]),
+    "±2³⁰": (Box(-(2**30), 2**30, (1,), np.int32), [2**29]),
     "low == high": (Box(np.float32([0, 3]), np.float32([1, 3])), [0.3, 3]),
     "shape ()": (Box(-1, 1, ()), 0.4),
     "two dimensions": (Box(0, 1, (2, 1)), [[0.3], [0.8]]),

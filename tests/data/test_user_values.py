@@ -34,6 +34,8 @@ def assert_is_good(step):
         (1, 2, 3),
         range(1, 4),
         [1.0, 2.0, 3.0],
+        [0.9999999999999999, 2.0, 3.0000000000000004],
+        np.nextafter(np.float32([1, 2, 3]), np.float32(9)),
         [Decimal(1), np.uint8(2), np.float32(3)],
         np.array([1.0, 2.0, 3.0]),
         np.array([1, 2.0, 3], dtype=object),
@@ -92,6 +94,8 @@ def test_a_reward_and_a_flag_are_accepted_however_they_are_held(agent, reward, t
         (np.array([1, 2, 3], dtype="datetime64[D]"), "not numeric"),
         ([1, 2, 10**400], "not numeric"),
         ([1, 2.5, 3], "whole numbers, not 2.5"),
+        ([1, 2.0001, 3], "whole numbers, not 2.0001"),
+        ([1, 1e9 + 0.01, 3], "whole numbers"),
         ([1, -2, 3], "outside"),
         ([10, 10, 10], "max_size"),
     ],
@@ -134,3 +138,13 @@ def test_arrays_changed_later_change_nothing(agent):
     sold[:] = action[:] = agent.steps[0].action[:] = 0
     assert_is_good(agent.steps[0])
     assert internals(agent).record.experience().actions.tolist() == [[4, 5, 6]] * 2
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_a_bound_that_is_missed_by_rounding_error_is_met(dtype):
+    agent = OnDemandAgent(Box(0, 3, (2,), dtype), Discrete(4))
+    agent.observe([0.3 - 0.1 - 0.2, 3.0000000000000004], 3.0000000000000004, 0, [0, 0])
+    assert (agent.steps[0].observation.tolist(), agent.steps[0].action) == ([0, 3], 3)
+    for outside in ([-1e-5, 3], [0, 3.0001]):
+        with pytest.raises(ValueError, match=r"outside|whole"):
+            agent.observe(outside, 0, 0, [0, 0])

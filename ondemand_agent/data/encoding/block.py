@@ -13,6 +13,10 @@ Array = NDArray[Any]
 
 LARGEST_WHOLE = 2.0**53  # Rows are float64, which skips whole numbers beyond this.
 _AS_GOOD_AS_INFINITE = 1e300  # The width between larger bounds would overflow.
+_WHOLE_NOISE = 1e-6  # Relative, and wide enough for a few operations in float32.
+_NOISIEST_WHOLE = 1e3  # Larger numbers get no more room, so that a real fraction is always refused.
+_BOUND_ULPS = 4
+_NOISE_AT_ZERO = 1e-12
 _SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -76,11 +80,8 @@ class Block:
 
     def read(self, value: Any) -> Array:
         """One value, however the user holds it, as a row (width,). It must be in the space."""
-        row = self.shaped(value)
-        if not self.whole:
-            with np.errstate(over="ignore"):
-                row = row.astype(self.space.dtype).astype(float)
-        elif (row != np.rint(row)).any():
+        row = self._without_noise(self.shaped(value))
+        if self.whole and (row != np.rint(row)).any():
             raise ValueError(f"{self.label} takes whole numbers, not {row[row != np.rint(row)][0]}. Round it.")
         outside = np.flatnonzero((row < self.low) | (row > self.high) | np.isinf(row))
         if len(outside):
@@ -142,6 +143,19 @@ class Block:
             "low": [float(end) if np.isfinite(end) else None for end in self.low],
             "high": [float(end) if np.isfinite(end) else None for end in self.high],
         }
+
+    def _without_noise(self, row: Array) -> Array:
+        """A row in the space's precision. What misses a whole number or a bound only by rounding error is put on it."""
+        if self.whole:
+            nearest = np.rint(row) + 0.0  # Makes 0 of -0.
+            noise = _WHOLE_NOISE * np.abs(row).clip(1, _NOISIEST_WHOLE)
+            return np.where(np.abs(row - nearest) <= noise, nearest, row)
+        with np.errstate(over="ignore", invalid="ignore"):
+            row = row.astype(self.space.dtype).astype(float)
+            nearest = row.clip(self.low, self.high)
+            noise = _BOUND_ULPS * np.finfo(self.space.dtype).eps * np.abs(nearest)
+            noise += _NOISE_AT_ZERO * np.minimum(self.high - self.low, 1)
+            return np.where(np.abs(row - nearest) <= noise, nearest, row)
 
     def _numbers(self, value: Any) -> Array:
         try:

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ondemand_agent.data.encoding.block import Array, Block, Kind, feature_count
+from ondemand_agent.data.encoding.search_range import search_range
 
 MOST_FEATURES = 1024
 
@@ -44,8 +45,14 @@ class Layout:
         self.feature_columns = np.repeat(np.arange(self.width), repeats)
         self._indicator = (values > 2)[self.feature_columns]
         self._indicated = self.low[self.feature_columns] + np.concatenate([np.arange(r) for r in repeats])
-        self.feature_low = np.where(self._indicator, 0, self.low[self.feature_columns])
-        self.feature_high = np.where(self._indicator, 1, self.high[self.feature_columns])
+
+    @property
+    def feature_low(self) -> Array:
+        return np.where(self._indicator, 0, self.low[self.feature_columns])
+
+    @property
+    def feature_high(self) -> Array:
+        return np.where(self._indicator, 1, self.high[self.feature_columns])
 
     def per_column(self, value: Callable[[Block], Any]) -> Array:
         """`value(block)` spread over each block's columns: (width,)."""
@@ -54,6 +61,10 @@ class Layout:
     def read(self, value: Any) -> Array:
         """One element of the space as a row (width,)."""
         return np.concatenate([block.read(part) for block, part in self._parts(value)])
+
+    def nearest(self, value: Any) -> Array:
+        """A value of the right form, whether or not it is within bounds, as the nearest row (width,) in the space."""
+        return self.clip(np.concatenate([block.shaped(part) for block, part in self._parts(value)])[None])[0]
 
     def rows(self, values: Any, count: int) -> Array:
         """A batch of `count` values as rows (count, width), whether or not they are within bounds."""
@@ -112,7 +123,11 @@ class Layout:
 
 
 class ActionLayout(Layout):
-    """The layout of an action space, which is bounded and so maps to the unit cube."""
+    """The layout of an action space, whose range from `low` to `high` maps to the unit cube.
+
+    That range is the space's `bounds`, unless one of those only stands in for infinity. It then follows the actions
+    taken, so keep no copy of it from step to step. `read` and `clip` always go by the bounds.
+    """
 
     def __init__(self, space: spaces.Space) -> None:
         super().__init__(space, "action")
@@ -124,6 +139,12 @@ class ActionLayout(Layout):
                 )
             if isinstance(block.space, spaces.Box) and not block.space.is_bounded():
                 raise ValueError(f"{block.label} is unbounded. Give its Box a finite low and high.")
+        self.bounds = self.low, self.high
+        self.follow(np.zeros((0, self.width)))
+
+    def follow(self, taken: Array) -> None:
+        """Set the range from all the actions `taken` (n, width), and from nothing else."""
+        self.low, self.high = search_range(*self.bounds, self.whole, taken)
         self.span = self.high - self.low
         # Half a unit of margin gives the end values of a whole coordinate as much of the cube as the rest.
         self._origin = self.low - self.whole / 2

@@ -1,6 +1,7 @@
 """A step as the plain values of one row of the table `entries`, and back."""
 
 import json
+import math
 import struct
 import zlib
 from datetime import UTC, datetime
@@ -59,13 +60,22 @@ def encode(layout: StepLayout, entry: Entry, number: int, previous_checksum: int
 def decode(layout: StepLayout, stored: Stored, previous_checksum: int) -> Entry | None:
     """The entry that was stored, or `None` if it is no longer as it was written."""
     try:
-        if stored.checksum != stored.expected_checksum(previous_checksum):
+        if (reward := _written_reward(stored, previous_checksum)) is None:
             return None
         observation, action, following = map(json.loads, (stored.observation, stored.action, stored.next_observation))
-        step = Step(observation, action, stored.reward, following, bool(stored.terminated))
+        step = Step(observation, action, reward, following, bool(stored.terminated))
         return Entry(stored.step, stored.key, layout.read(step, f"step {stored.step}"))
     except (TypeError, ValueError, struct.error):
         return None
+
+
+def _written_reward(stored: Stored, previous_checksum: int) -> float | None:
+    """The reward with which the checksum holds. SQLite may get the last bit wrong when it reads an SQL dump."""
+    for direction in (stored.reward, math.inf, -math.inf):
+        reward = math.nextafter(stored.reward, direction)
+        if stored._replace(reward=reward).expected_checksum(previous_checksum) == stored.checksum:
+            return reward
+    return None
 
 
 def _to_json(layout: Layout, element: Any) -> str:

@@ -49,6 +49,28 @@ def read_only(path: Path) -> PermissionError:
     )
 
 
+def unsynced(path: Path, error: sqlite3.Error) -> OSError:
+    return OSError(
+        f"The step was recorded in the journal {path}, but the disk then failed ({error}), so a power cut may yet "
+        "undo it. Do not observe it again without a key. Check the disk."
+    )
+
+
+def unknown_outcome(path: Path, error: sqlite3.Error) -> OSError:
+    return OSError(
+        f"The disk of the journal {path} is full or failing ({error}), and the step may or may not be recorded. "
+        "Free some space or check the disk. Then retry under the same key or, with none, look at agent.steps first."
+    )
+
+
+def left_in_log(path: Path) -> TimeoutError:
+    return TimeoutError(
+        f"The step was recorded, but a copy of the journal {path} would lack it: another program set the file to "
+        f"WAL mode and is still using it, so the step is in {path.name}-wal. Do not observe it again without a key. "
+        "Close that program before you copy the file."
+    )
+
+
 def explained(path: Path, error: sqlite3.Error) -> Exception:
     """SQLite's error as one that the user can act on."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # Text that does not decode has no code.

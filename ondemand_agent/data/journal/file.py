@@ -1,8 +1,9 @@
 """A journal's file, which several processes may share.
 
 SQLite does the locking and the atomic commits. It keeps its default rollback mode, since a write-ahead log would
-hold steps outside the file and need a writable folder to be read. Only SQLite may open the file: closing any other
-descriptor of it would release the locks of this whole process.
+hold steps outside the file and need a writable folder to be read. If another program turns that log on, each write
+empties it into the file. Only SQLite may open the file: closing any other descriptor of it would release the locks of
+this whole process.
 """
 
 import os
@@ -60,11 +61,42 @@ class Journal:
         """Put what `compose` returns safely on disk. It is called with all entries known, and others locked out."""
         with self._transaction(write=True) as database:
             self._known += self._decoded(self._unknown_rows(database))
-            if (entry := compose()) is None:
-                return
-            stored = encode(self._layout, entry, len(self._known) + 1, self._checksum)
-            database.execute(_INSERT, stored)
-        self._known.append((entry, stored.checksum))
+            if (entry := compose()) is not None:
+                stored = encode(self._layout, entry, len(self._known) + 1, self._checksum)
+                database.execute(_INSERT, stored)
+                self._commit(database, stored)
+                self._known.append((entry, stored.checksum))
+            database.commit()
+            self._empty_log(database)
+
+    def _commit(self, database: sqlite3.Connection, stored: Stored) -> None:
+        """A disk may fail past the point of no return, as in the folder's sync. Only the file can then tell."""
+        try:
+            database.commit()
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_IOERR:
+                raise
+            # After a failed sync, a write-ahead log may hold a step that shows only once the log is recovered.
+            uncertain = self._path.with_name(f"{self._path.name}-wal").exists()
+            database.close()
+            try:
+                self.refresh()
+            except (OSError, ValueError):
+                raise errors.unknown_outcome(self._path, error) from error
+            if any(checksum == stored.checksum for _, checksum in self._known[stored.entry - 1 : stored.entry]):
+                raise errors.unsynced(self._path, error) from error
+            if uncertain:
+                raise errors.unknown_outcome(self._path, error) from error
+            raise
+
+    def _empty_log(self, database: sqlite3.Connection) -> None:
+        """Move into the file what a write-ahead log holds. Without one this does nothing."""
+        try:
+            busy = database.execute("PRAGMA wal_checkpoint(FULL)").fetchall()[0][0]
+        except sqlite3.Error as error:
+            raise errors.unsynced(self._path, error) from error
+        if busy:
+            raise errors.left_in_log(self._path)
 
     @property
     def _checksum(self) -> int:
@@ -111,7 +143,7 @@ class Journal:
                     database.execute("PRAGMA fullfsync = ON")  # On macOS a plain sync stops at the drive's cache.
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield database
-                database.execute("COMMIT")
+                database.commit()
         except sqlite3.Error as error:
             raise errors.explained(self._path, error) from error
         except UnicodeDecodeError as error:  # SQLite's own message quoted the damaged text.

@@ -4,6 +4,7 @@ Journals hold this text, so the text of a key must never change.
 """
 
 import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 from numbers import Integral
 from typing import Any
@@ -14,6 +15,7 @@ _MOMENT = re.compile(
     r"(?P<clock>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?)(?P<fraction>(?<=:\d\d:\d\d)\.\d+)?(?P<zone>Z|[+-]\d\d:\d\d)?",
     re.ASCII,
 )
+_DATED = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z?)?", re.ASCII)  # As `key_text` spells it.
 _SURROGATE = re.compile("[\ud800-\udfff]")  # No file can hold one.
 _REMEDY = "Give a str, an int, or a date or time, such as '2024-03-01'. Nothing was recorded."
 
@@ -33,6 +35,13 @@ def key_text(key: Any) -> str:
     if not key.strip() or _SURROGATE.search(key):
         raise ValueError(f"key {key!r:.80} is blank or is not valid text. {_REMEDY}")
     return _moment_text(key) or str.__str__(key)
+
+
+def latest_key(texts: Collection[Any]) -> str | None:
+    """The latest of these keys' texts, if all of them are dates or times. One without a zone counts as UTC."""
+    if not texts or not all(map(_DATED.fullmatch, texts)):
+        return None
+    return max(texts, key=lambda text: text.removesuffix("Z"))
 
 
 def _moment_text(text: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.data.journal import errors, spaces
+from ondemand_agent.data.journal.entries import Stored
 
 APPLICATION_ID = int.from_bytes(b"OnDm")
 VERSION = 1
@@ -47,9 +48,12 @@ def create(database: sqlite3.Connection, layout: StepLayout) -> None:
 
 def identify(database: sqlite3.Connection, path: Path) -> str:
     """The id of the journal, if it is one that this release reads. This takes the same time at any size."""
-    if _pragma(database, "application_id") != APPLICATION_ID:
+    application, version = _pragma(database, "application_id"), _pragma(database, "user_version")
+    if application == version == 0 and _has_our_tables(database):  # An SQL dump keeps neither number.
+        application, version = APPLICATION_ID, 1
+    if application != APPLICATION_ID:
         raise errors.foreign(path)
-    if (version := _pragma(database, "user_version")) > VERSION:
+    if version > VERSION:
         raise errors.newer(path, version, VERSION)
     if version < 1:
         raise errors.damaged(path, f"its format version is {version}")
@@ -74,6 +78,13 @@ def check_spaces(database: sqlite3.Connection, path: Path, layout: StepLayout) -
             raise errors.damaged(path, f"its {part.role} space is unreadable") from None
     if differences:
         raise errors.other_spaces(path, differences)
+
+
+def _has_our_tables(database: sqlite3.Connection) -> bool:
+    def columns(table: str) -> tuple[str, ...]:
+        return tuple(name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,)))
+
+    return columns("about") == ("name", "value") and columns("entries") == Stored._fields
 
 
 def _about(database: sqlite3.Connection, path: Path, name: str) -> str:

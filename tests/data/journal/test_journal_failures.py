@@ -2,9 +2,13 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -264,3 +268,105 @@ def test_a_swap_is_noticed_before_the_first_step(path):
     OnDemandAgent(Discrete(2), Discrete(2), journal=path)
     with refused(path, OSError, "was swapped"):
         agent.observe(1, 0, 9, 2)
+
+
+def fail_at_commit(patch, *, committed, recovers=True):
+    """Make the disk fail in the next commit of a step, before or after its point of no return."""
+
+    class Failing(sqlite3.Connection):
+        def commit(self):
+            writes = self.total_changes > 0
+            if committed or not writes:
+                super().commit()
+            if writes or (failures and not recovers):
+                failures.append(error := sqlite3.OperationalError("disk I/O error"))
+                error.sqlite_errorcode = sqlite3.SQLITE_IOERR_DIR_FSYNC if committed else sqlite3.SQLITE_IOERR_FSYNC
+                raise error
+
+    failures = []
+    patch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Failing))
+
+
+@pytest.mark.parametrize(
+    ("committed", "recovers", "message"),
+    [
+        (True, True, "^The step was recorded .* Do not observe it again"),
+        (False, True, "nothing was recorded"),
+        (True, False, "may or may not be recorded"),
+    ],
+)
+def test_a_failed_commit_says_truly_whether_the_step_is_there(agent, path, monkeypatch, committed, recovers, message):
+    with monkeypatch.context() as patch:
+        fail_at_commit(patch, committed=committed, recovers=recovers)
+        with pytest.raises(OSError, match=message):
+            agent.observe(1, 0, 2, 2, key="retried")
+    assert rewards(agent) == rewards(agent_on(path)) == ([1, 2] if committed else [1])
+    agent.observe(1, 0, 2, 2, key="retried")
+    assert rewards(agent) == [1, 2]
+
+
+@contextmanager
+def browser_in_wal_mode(path):
+    """Runs statements in another process, since copying the file would release this one's locks."""
+    code = (
+        "import sqlite3, sys\n"
+        "database = sqlite3.connect(sys.argv[1])\n"
+        "for line in sys.stdin: database.executescript(line); print(flush=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, path], stdin=PIPE, stdout=PIPE, text=True) as browser:
+
+        def run(script):
+            print(script, file=browser.stdin, flush=True)
+            assert browser.stdout.readline()
+
+        run("PRAGMA journal_mode = WAL; SELECT * FROM entries")
+        yield run
+
+
+def rewards_in_a_copy(path):
+    return rewards(agent_on(shutil.copy(path, path.with_name("copy"))))
+
+
+def test_a_copy_is_whole_though_another_program_turned_on_a_write_ahead_log(agent, path):
+    with browser_in_wal_mode(path):
+        for reward in (2, 3, 4):
+            agent.observe(1, 0, reward, 2)
+        assert rewards_in_a_copy(path) == [1, 2, 3, 4]
+
+
+def test_a_step_that_a_reader_keeps_in_the_log_is_reported(agent, path, monkeypatch):
+    monkeypatch.setattr(file, "LOCK_WAIT_SECONDS", 0.02)
+    with browser_in_wal_mode(path) as run:
+        run("BEGIN; SELECT * FROM entries")
+        with pytest.raises(TimeoutError, match=r"was recorded, but a copy .* would lack it.* Close that program"):
+            agent.observe(1, 0, 2, 2, key="retried")
+        assert rewards(agent) == [1, 2]
+        run("SELECT 1")  # A script begins by ending the open transaction.
+        agent.observe(1, 0, 2, 2, key="retried")
+        assert rewards_in_a_copy(path) == [1, 2]
+
+
+def restored_from_a_dump(path, edit=lambda script: script):
+    with closing(sqlite3.connect(path)) as database:
+        run_sql(restored := path.with_name("restored"), edit("\n".join(database.iterdump())))
+    return restored
+
+
+def test_a_journal_restored_from_a_dump_opens_and_goes_on(agent, path):
+    rng = np.random.default_rng(0)
+    for key, reward in enumerate(rng.normal(size=20) * np.logspace(-320, 300, 20)):
+        agent.observe(0.1, 1, reward, 2, key=f"it's\n{key}")
+    restored = restored_from_a_dump(path)
+    np.testing.assert_equal(agent_on(restored).steps, agent.steps)
+    agent_on(restored).observe(1, 0, 2, 2)
+    assert rewards(agent_on(restored)) == [*rewards(agent), 2]
+
+
+def test_a_dump_is_forgiven_the_last_bit_of_a_reward_and_no_more(agent, path):
+    restored = restored_from_a_dump(path, lambda script: script.replace(",1.0,", ",1.0000000000000002,"))
+    with closing(sqlite3.connect(restored)) as database:
+        assert database.execute("SELECT reward FROM steps").fetchall()[0][0] > 1
+    assert rewards(agent_on(restored)) == [1]
+    restored.unlink()
+    with pytest.raises(ValueError, match="entry 1 is not as it was written"):
+        agent_on(restored_from_a_dump(path, lambda script: script.replace(",1.0,", ",1.000000000000001,")))
