@@ -99,7 +99,9 @@ class Controller:
             proposal, explores = self._proposal(simulator, situation), self.exploration is not None
             rng = self._rng(_Stream.BASELINE, elapsed)
             action = self.baseline.choose(simulator, situation, usual, proposal, explores, rng)
-        return simulator.permitted(situation, action[None])[0]
+        action = simulator.permitted(situation, action[None])[0]
+        self.constraints.warn_if_overridden(action, situation.last_action)
+        return action
 
     def _situation(self, experience: Experience, observation: Array, usual: Array | None) -> Situation:
         recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]

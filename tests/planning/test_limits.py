@@ -106,7 +106,9 @@ def test_allowed_wins_a_conflict_and_neither_limit_binds_observe():
     agent.observe(0, 0.0, 0, 0)
     agent.observe(0, 1.0, 0, 0)
     assert [step.action for step in agent.steps] == [0, 1]
-    assert agent.act(0) <= 0.5
+    with pytest.warns(UserWarning, match=r"overrides max_change: the action moves by 0\.5.* limit is 0\.1") as caught:
+        assert 0.49 < agent.act(0) <= 0.5
+    assert len(caught) == 1
 
 
 def test_change_is_measured_by_coordinate_from_the_action_really_taken():
@@ -152,3 +154,53 @@ def test_an_action_mask_holds_in_simulated_states():
     for only_allowed in range(12):
         states, rewards, _ = problem.step(states, [39])
         assert rewards[0] == only_allowed
+
+
+def test_a_conflict_in_simulated_steps_alone_gives_no_warning(recwarn):
+    agent = OnDemandAgent(
+        Discrete(2),
+        UNIT,
+        transition=Known(lambda o, a: np.ones_like(o)),
+        reward=Known(lambda o, a, n: a),
+        subsolver=Planner(lookahead=3),
+        limits=Limits(0.1, lambda o, a: a <= 1 - 0.9 * o),
+    )
+    agent.observe(0, 0.8, 0, 0)
+    assert agent.act(0) >= 0.7
+    assert not recwarn
+
+
+@pytest.mark.parametrize("baseline", [lambda o: [24] * 7, None], ids=["baseline", "none"])
+@pytest.mark.parametrize("last", [[121] + [120] * 6, [121, 119, 125, 50, 77, 190, 3]])
+def test_packs_are_found_within_reach_of_an_order_that_broke_them(last, baseline):
+    limits = Limits(15, lambda o, a: (a % 12 == 0).all(axis=1))
+    agent = bandit(Box(0, 240, (7,), np.int64), limits=limits, baseline=baseline)
+    agent.observe(0, last, 0, 0)
+    order = agent.act(0)
+    assert not (order % 12).any()
+    assert np.abs(order - last).max() <= 15
+
+
+@pytest.mark.parametrize("baseline", [lambda o: np.full(5, o / 5), None], ids=["baseline", "none"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_shares_follow_an_observed_total_by_small_moves(dtype, baseline):
+    limits = Limits(0.05, lambda o, a: np.abs(a.sum(axis=1) - o) < 1e-6)
+    agent = OnDemandAgent(Box(0, 2, (), np.float64), Box(0, 1, (5,), dtype), limits=limits, baseline=baseline, seed=0)
+    agent.observe(1.0, last := [0.5, 0.2, 0.1, 0.1, 0.1], 0, 1.02)
+    shares = agent.act(1.02)
+    assert shares.sum() == pytest.approx(1.02, abs=1e-6)
+    assert np.abs(shares - last).max() <= 0.05
+
+
+@pytest.mark.parametrize("baseline", [lambda o: np.full(3, 1 / 3), None], ids=["baseline", "none"])
+def test_the_best_shares_are_found_in_any_direction(baseline):
+    best = np.array([0.7, 0.2, 0.1])
+    reward = Known(lambda o, a, n: -((a - best) ** 2).sum(axis=1))
+    limits = Limits(allowed=lambda o, a: np.isclose(a.sum(axis=1), 1))
+    agent = bandit(Box(0, 1, (3,)), reward=reward, limits=limits, baseline=baseline)
+    assert play(agent, 0, lambda o, a: (0, o), 5)[-1] == pytest.approx(best, abs=0.03)
+
+
+def test_allowed_actions_are_found_far_out_in_a_space_without_real_bounds():
+    agent = bandit(Box(0, np.finfo(np.float32).max, ()), limits=Limits(allowed=lambda o, a: a >= 5000))
+    assert 5000 <= agent.act(0) < 50_000
