@@ -20,6 +20,13 @@ def expect_returns(problem: str, seed: int, **keywords: Any) -> dict[str, float]
     return {"oracle": expected.oracle, "best constant": expected.best_constant, "random": expected.random}
 
 
+def expect_scores(problem: str, seed: int, **keywords: Any) -> dict[str, float]:
+    """The same, on the problem's scale: fishing scores a return of 0 as 0, and tariffs do so for random play."""
+    returns = expect_returns(problem, seed, **keywords)
+    zero = returns["random"] if problem == "tariff" else 0.0
+    return {policy: (earned - zero) / (returns["oracle"] - zero) for policy, earned in returns.items()}
+
+
 def play_best_tariffs(seed: int, days: int = 200, memory: float = 0.0, levels: int = 101) -> dict[str, float]:
     """One episode of the fixed tariffs that did best in simulations on other seeds."""
     task, action = tariff(seed, days, memory=memory), best_tariffs(days, memory, levels)

@@ -44,5 +44,5 @@ def chosen(algorithm: str, problem: str, days: int | None, goal: str, file: Path
     records = map(json.loads, file.read_text().splitlines())
     by_days = {record["days"]: record["tuned"] for record in records if wanted.items() <= record.items()}
     if not by_days:
-        raise ValueError(f"{algorithm} is not tuned for {problem}. See python -m benchmarks.suites.tuning --help.")
+        raise ValueError(f"{algorithm} is not tuned for {problem}. See python -m benchmarks tuning --help.")
     return by_days[min(by_days, key=lambda horizon: abs(horizon - (days or max(by_days))))]
