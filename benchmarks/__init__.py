@@ -1,1 +1,1 @@
-"""Measurements of the agent through its public names. Run one from the checkout: python -m benchmarks.suites.scores"""
+"""Measurements of the agent through its public names. From the checkout: python -m benchmarks --help"""

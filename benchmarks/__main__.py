@@ -1,46 +1,37 @@
-"""One episode of the agent against baselines that train for 200 episodes of the real environment.
+"""Measure the agent. `python -m benchmarks SUITE --help` describes a suite and its flags."""
 
-  fishing   The paper's Table 1: 75 and 365 days, with and without random means and size by depth.
-  tariff    Five settings of the tariff problem, against PPO and SAC.
-  curves    How many episodes each baseline needs to match the agent's only one.
-  ablation  The default agent with one change at a time.
-
-Tables are printed as Markdown, with 95% Student-t intervals, and plots go to the folder plots. A full run takes many
-hours, so try --quick first. Trials are stored as they finish: after a stop, the same command goes on from them.
-The exit status is 1 if a trial failed.
-"""
-
-import sys
+from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from pathlib import Path
+from pkgutil import resolve_name
 
-from benchmarks.harness.command import measure, pick, publish, trials_parser
-from benchmarks.harness.provenance import ROOT
-from benchmarks.harness.report import tracebacks
-from benchmarks.suites.comparison import FULL, QUICK, sections
+# Each one's module in benchmarks.suites, which is imported only when asked for, as some load torch.
+SUITES = {
+    "suite": ("suite", "small problems of many kinds, each beside its specialist; or score an agent of your own"),
+    "planner": ("planner", "the planner alone, with everything known, beside the optimum"),
+    "unseen": ("unseen", "three problems that nothing is tuned on"),
+    "comparison": ("comparison.command", "one episode against baselines that train for 200, as in the paper"),
+    "scores": ("scores", "fishing, tariffs and the pendulum, by how much the agent is told"),
+    "algorithms": ("algorithms", "every algorithm of Stable-Baselines3 as the subsolver"),
+    "baselines": ("baselines", "starting from a rule of your own, and under limits"),
+    "forecasts": ("forecasts", "how often the forecasts' intervals hold"),
+    "speed": ("speed", "CPU time and memory"),
+    "nightly": ("nightly", "how long a nightly job takes"),
+    "tuning": ("tuning", "tune the baselines that train"),
+    "publish": ("publish", "rewrite the docs' tables and pictures from the published results"),
+}
 
 
-def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
-    names = [section.name for section in sections(FULL)]
-    parser = trials_parser(__doc__, names, seeds=f"{FULL.seeds}, or {QUICK.seeds} with --quick")
-    parser.prog = "python -m benchmarks"
-    parser.add_argument("--quick", action="store_true", help="every arm at a tiny size, to see that all of it runs")
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="\n  ".join(["suites:", *(f"{name:12}{about}" for name, (_, about) in SUITES.items())]),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", choices=SUITES, metavar="SUITE", help="one of those below")
+    parser.add_argument("flags", nargs=REMAINDER, default=[], help="the suite's own").required = False
     options = parser.parse_args(arguments)
-    if options.quick and options.publish:
-        parser.error("the figures of --quick mean nothing, and are never published. Leave out --quick or --publish.")
-    picked = pick(parser, names, options.only)
-    chosen = [section for section in sections(QUICK if options.quick else FULL) if section.name in picked]
-    by_section = measure(parser, options, [section.rows for section in chosen])
-    for section, measured in zip(chosen, by_section, strict=True):
-        print(f"## {section.name}", *section.render(measured).values(), *tracebacks(measured.failures), sep="\n\n")
-        print()
-        if options.publish:
-            publish(parser, section, measured, root)
-        else:
-            for file in section.draw(measured, root / "plots" / ("quick" if options.quick else "")):
-                print(f"Drew {file}", file=sys.stderr)
-    if any(measured.failures for measured in by_section):
-        sys.exit(1)
+    resolve_name(f"benchmarks.suites.{SUITES[options.suite][0]}:main")(arguments=options.flags)
 
 
 if __name__ == "__main__":

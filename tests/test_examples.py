@@ -78,6 +78,6 @@ def test_coverage_is_near_its_level_on_real_demand():
 @pytest.mark.slow
 def test_a_command_that_defines_its_own_trials_runs_on_workers(tmp_path):
     options = ["--only", "good/fishing", "--seeds", "1", "--jobs", "2", "--store", str(tmp_path)]
-    command = [sys.executable, "-m", "benchmarks.suites.baselines", *options]
+    command = [sys.executable, "-m", "benchmarks", "baselines", *options]
     subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, check=True)
     assert len(list(tmp_path.rglob("*.json"))) == 1

@@ -12,35 +12,31 @@ from benchmarks.harness.measured import Measured
 from benchmarks.harness.pages import regenerate
 from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.published import Published, PublishedError
-from benchmarks.harness.report import report
+from benchmarks.harness.report import tracebacks
 from benchmarks.harness.rows import Row
-from benchmarks.harness.sections import Section, rows_section
+from benchmarks.harness.sections import Section
 from benchmarks.harness.store import DEFAULT_FOLDER
 from benchmarks.harness.trials import run
 from benchmarks.harness.workers import ClusterError
 
 
-def main(
-    description: str | None,
-    rows: Sequence[Row],
-    arguments: Sequence[str] | None = None,
-    *,
-    name: str | None = None,
-    root: Path = ROOT,
+def run_section(
+    description: str | None, section: Section, arguments: Sequence[str] | None = None, root: Path = ROOT
 ) -> None:
-    """Run the rows that the command line picks and print their report. If a trial failed, exit with status 1.
+    """The command of a suite that is one section, and has no flags of its own."""
+    parser = section_parser(description, section)
+    run_picked(parser, parser.parse_args(arguments), section, root)
 
-    Only a command with a `name` can publish, which it does in the checkout at `root`.
-    """
-    names = [row.name for row in rows]
-    parser = trials_parser(description, names, publishes=name is not None)
-    options = parser.parse_args(arguments)
-    picked = pick(parser, names, options.only)
-    chosen = [row for row in rows if row.name in picked]
-    (measured,) = measure(parser, options, [chosen])
-    print(report([(row, measured.results[row.name]) for row in chosen]))
-    if name is not None and options.publish:
-        publish(parser, rows_section(name, rows), measured, root)
+
+def run_picked(parser: ArgumentParser, options: Namespace, section: Section, root: Path) -> None:
+    """Run the rows that the `options` pick, and report on them. If a trial failed, exit with status 1."""
+    picked = pick(parser, [row.name for row in section.rows], options.only)
+    (measured,) = measure(parser, options, [[row for row in section.rows if row.name in picked]])
+    print(*(make(measured) for make in section.tables.values()), *tracebacks(measured.failures), sep="\n\n")
+    if options.publish:
+        publish(parser, section, measured, root)
+    else:
+        draw(section, measured, root / "plots")
     if measured.failures:
         sys.exit(1)
 
@@ -61,6 +57,11 @@ def measure(parser: ArgumentParser, options: Namespace, groups: Sequence[Sequenc
     return [Measured({name: list(islice(results, len(own))) for name, own in by_row.items()}) for by_row in planned]
 
 
+def draw(section: Section, measured: Measured, folder: Path) -> None:
+    for file in section.draw(measured, folder):
+        print(f"Drew {file}", file=sys.stderr)
+
+
 def publish(parser: ArgumentParser, section: Section, measured: Measured, root: Path) -> None:
     """Write the results, and then the docs from what was written."""
     published = Published(section, root)
@@ -72,23 +73,27 @@ def publish(parser: ArgumentParser, section: Section, measured: Measured, root: 
     print(f"Published {published.file.relative_to(root)}", file=sys.stderr)
 
 
+def section_parser(description: str | None, section: Section) -> ArgumentParser:
+    return trials_parser(section.name, description, [row.name for row in section.rows])
+
+
 def trials_parser(
-    description: str | None, names: Collection[str], seeds: str = "the row's own", publishes: bool = True
+    suite: str, description: str | None, names: Collection[str], seeds: str = "the row's own"
 ) -> ArgumentParser:
     """A parser for a command whose trials are stored. `seeds` describes their default number."""
-    parser = parser_for(description, names)
+    parser = parser_for(suite, description, names)
     parser.add_argument("--seeds", type=at_least(1), metavar="N", help=f"seeds for each row (default: {seeds})")
     parser.add_argument("--jobs", type=at_least(1), default=cpu_count(), metavar="N", help="default: one for each core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers, not on --jobs")
     parser.add_argument("--store", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: .trials")
-    if publishes:
-        parser.add_argument("--publish", action="store_true", help="write to benchmarks/results, and update the docs")
+    parser.add_argument("--publish", action="store_true", help="write to benchmarks/results, and update the docs")
     return parser
 
 
-def parser_for(description: str | None, names: Collection[str]) -> ArgumentParser:
+def parser_for(suite: str, description: str | None, names: Collection[str]) -> ArgumentParser:
     """A parser with `--only` and `--first-seed`, whose help lists the `names` to pick from."""
     parser = ArgumentParser(
+        prog=f"python -m benchmarks {suite}",
         description=description,
         epilog="\n  ".join(["names for --only:", *names]),
         formatter_class=RawDescriptionHelpFormatter,

@@ -2,9 +2,11 @@
 
 import ast
 import hashlib
+import inspect
 import platform
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -39,21 +41,51 @@ def hardware() -> str:
 def fingerprint(module: Path, root: Path = ROOT) -> str:
     """A hash of the file `module` and of every file under `root` that it imports, directly or not.
 
-    Comments, docstrings and formatting are left out, so that mending a sentence does not cost hours of trials.
+    Comments, docstrings and formatting are left out, so that mending a sentence does not cost hours of trials. For a
+    rival the agent is left out too: problems and rivals take only plain records from it, such as `Step`.
     """
-    sources, pending = {}, {module}
+    return _hash({module}, root, "ondemand_agent" if module.is_relative_to(root / "benchmarks" / "rivals") else None)
+
+
+@cache
+def package_fingerprint(name: str) -> str:
+    """Likewise for a module from anywhere: all of its top-level package, and what that imports from beside it."""
+    top = import_module(name.partition(".")[0])
+    places = [Path(place).resolve() for place in getattr(top, "__path__", None) or [inspect.getfile(top)]]
+    files = {file for place in places for file in (place.rglob("*.py") if place.is_dir() else [place])}
+    installed = places[0].parent.name.endswith("-packages")  # Then every other library lies beside it.
+    return _hash(files, ROOT if installed else places[0].parent)
+
+
+def _hash(files: set[Path], root: Path, skipped: str | None = None) -> str:
+    sources, pending = {}, set(files)
     while pending:
         file = pending.pop()
-        tree = ast.parse(file.read_bytes())
-        sources[file] = ast.dump(_WithoutDocstrings().visit(tree)).encode()
-        for name in _imported_names(tree):
-            pending |= _files_of(name, root) - sources.keys()
+        sources[file], names = _parsed(file.read_bytes())
+        for name in names:
+            if name.partition(".")[0] != skipped:
+                pending |= _files_of(name, root) - sources.keys()
     return hashlib.sha256(b"\0".join(sources[file] for file in sorted(sources))).hexdigest()[:16]
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+@cache
+def _parsed(source: bytes) -> tuple[bytes, list[str]]:
+    tree = ast.parse(source)
+    return ascii(_outline(tree)).encode(), list(_imported_names(tree))
+
+
+def _outline(node: object) -> object:
+    """Like `ast.dump`, but without docstrings, or the empty fields in which versions of Python differ."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.AST):
+        fields = ((name, _outline(value)) for name, value in ast.iter_fields(node))
+        return type(node).__name__, {name: value for name, value in fields if value not in (None, [])}
+    return node
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _imported_names(tree: ast.AST) -> Iterator[str]:

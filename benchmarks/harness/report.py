@@ -39,12 +39,6 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in (header, rule, *body))
 
 
-def report(measured: Sequence[tuple[Row, Sequence[Result]]]) -> str:
-    """The table of all rows, and below it every failure."""
-    failures = [(row.name, result) for row, results in measured for result in results if result.error]
-    return "\n\n".join([rows_table(measured), *tracebacks(failures)])
-
-
 def rows_table(measured: Sequence[tuple[Row, Sequence[Result]]]) -> str:
     return table(_HEADER, (_cells(row, results) for row, results in measured))
 

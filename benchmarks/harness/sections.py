@@ -57,8 +57,8 @@ class Section:
 
 
 def rows_section(name: str, rows: Sequence[Row]) -> Section:
-    """The section of the command `benchmarks.<name>`: one table, with a line for each row."""
-    return Section(name, f"python -m benchmarks.{name}", rows, {name: partial(_line_by_line, rows)})
+    """The section of the suite `name`: one table, with a line for each row."""
+    return Section(name, f"python -m benchmarks {name}", rows, {name: partial(_line_by_line, rows)})
 
 
 def _line_by_line(rows: Sequence[Row], measured: Measured) -> str:

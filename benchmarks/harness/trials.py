@@ -3,14 +3,12 @@
 import inspect
 import json
 import math
-import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +35,6 @@ class Trial:
 
     function: TrialFunction
     settings: Mapping[str, Any]
-
-    def __post_init__(self) -> None:
-        # A worker must import the function, as a copy sent from `__main__` has no file to fingerprint.
-        spec = sys.modules[self.function.__module__].__spec__
-        if self.function.__module__ == "__main__" and spec is not None:
-            object.__setattr__(self, "function", getattr(import_module(spec.name), self.function.__name__))
 
     @property
     def seed(self) -> int:

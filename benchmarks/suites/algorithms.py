@@ -5,8 +5,11 @@ epsilon-greedy exploration and the paper's trust factor. Their score is the shar
 "default" rows use the agent's own exploration on declared tariffs, scored from 0 for random play to 1 for the oracle.
 """
 
-from benchmarks.harness.command import main
+from functools import partial
+
+from benchmarks.harness.command import run_section
 from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import rows_section
 from benchmarks.rivals.uniform import play_randomly
 from benchmarks.suites.agents import agent_row
 from benchmarks.suites.arms import ALGORITHMS
@@ -36,6 +39,5 @@ ROWS = [
     _tariff("PPO"),
     _tariff("SAC"),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, name="algorithms")
+SECTION = rows_section("algorithms", ROWS)
+main = partial(run_section, __doc__, SECTION)

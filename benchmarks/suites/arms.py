@@ -1,7 +1,7 @@
 """The trial of the agent on any problem."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -13,6 +13,8 @@ from benchmarks.problems import PROBLEMS
 from benchmarks.problems.episodes import follow
 from benchmarks.problems.problem import Problem
 from ondemand_agent import EpsilonGreedy, Known, Learned, OnDemandAgent, SB3Subsolver, TrustFactor
+
+Factory = Callable[..., OnDemandAgent]  # Or anything that acts, observes and learns from history as that does.
 
 ALGORITHMS = {
     **dict.fromkeys(["A2C", "DDPG", "DQN", "PPO", "SAC", "TD3"], "stable_baselines3"),
@@ -37,6 +39,7 @@ def play_agent(
     warp: bool = False,
     exploration: str = "default",
     paper_trust: bool = False,
+    factory: Factory | None = None,
     **keywords: Any,
 ) -> dict[str, float]:
     """One episode of the agent, with the planner or an `algorithm`, and its CPU "seconds" without imports.
@@ -62,7 +65,7 @@ def play_agent(
         options.update(subsolver=SB3Subsolver(getattr(import_module(ALGORITHMS[algorithm]), algorithm)))
     with warmed_up(torch=algorithm is not None):
         started = time.process_time()
-        agent = agent_for(task, seed, **options)
+        agent = agent_for(task, seed, factory, **options)
         if task.history and not known_reward:
             agent.learn_from(task.history)
         steps = follow(agent.act, task.env, seed, agent.observe)
@@ -70,10 +73,11 @@ def play_agent(
     return {**task.measure(steps), "seconds": seconds}
 
 
-def agent_for(task: Problem, seed: int, **options: Any) -> OnDemandAgent:
+def agent_for(task: Problem, seed: int, factory: Factory | None = None, **options: Any) -> OnDemandAgent:
     """An agent that knows the task's horizon, termination, limits and baseline, unless its `options` say otherwise."""
     usual = {"horizon": task.horizon, "termination": task.termination, "limits": task.limits, "baseline": task.baseline}
-    return OnDemandAgent(task.env.observation_space, task.env.action_space, seed=seed, **{**usual, **options})
+    build = factory or OnDemandAgent
+    return build(task.env.observation_space, task.env.action_space, seed=seed, **{**usual, **options})
 
 
 @contextmanager

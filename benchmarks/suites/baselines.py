@@ -6,13 +6,15 @@ nothing else, and on the stock not even that. A restaurant's seed also picks the
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
-from benchmarks.harness.command import main
+from benchmarks.harness.command import run_section
 from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import Values
 from benchmarks.problems import PROBLEMS
 from benchmarks.problems.episodes import follow
@@ -36,6 +38,14 @@ def play_from_constant(
     env = TimeLimit(task.env, steps or days)
     agent = agent_for(task, seed, reward=task.reward, baseline=lambda _: usual)
     return _ratio(run_episode(agent, env, seed=seed).steps, follow(lambda _: usual, env, seed))
+
+
+def play_limited_tariff(seed: int, days: int = 200) -> Values:
+    """From a poor rule, where each action moves by at most 0.1 a day, and all add up to 1.8 at most."""
+    task, usual = PROBLEMS["tariff"](seed, days), np.full(3, 0.2, dtype=np.float32)
+    limits = Limits(max_change=0.1, allowed=lambda _, action: action.sum(axis=1) <= 1.8)
+    agent = agent_for(task, seed, reward=task.reward, baseline=lambda _: usual, limits=limits)
+    return _ratio(run_episode(agent, task.env, seed=seed).steps, follow(lambda _: usual, task.env, seed))
 
 
 def play_restaurant(seed: int, steps: int, share: float) -> Values:
@@ -98,8 +108,8 @@ ROWS = [
     Row("poor/restaurant", play_restaurant, {"steps": 60, "share": 0.5}, seeds=10, measure="ratio"),
     Row("stock/cautious", play_stock, {"cautious": True}, measure="ratio", note=_collapses),
     Row("stock/no-baseline", play_stock, {"cautious": False}, seeds=5, measure="ratio", note=_collapses),
+    Row("limits/tariff", play_limited_tariff, {}, measure="ratio", note=lambda _: "target 1.17"),
     Row("limits/restaurant", play_small_kitchen, {}, seeds=1, measure="profit a day", digits=1, note=_largest),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, name="baselines")
+SECTION = rows_section("baselines", ROWS)
+main = partial(run_section, __doc__, SECTION)

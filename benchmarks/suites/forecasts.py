@@ -6,12 +6,14 @@ always 0 is covered by any interval.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 
-from benchmarks.harness.command import main
+from benchmarks.harness.command import run_section
 from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import Values
 from benchmarks.problems import PROBLEMS
 from benchmarks.problems.paper import FISHING_VARIANTS
@@ -87,6 +89,5 @@ ROWS = [
     *_rows("tariff", 2),
     Row("restaurant", cover_restaurant, {}, seeds=1, measure="reward", note=_items),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, name="forecasts")
+SECTION = rows_section("forecasts", ROWS)
+main = partial(run_section, __doc__, SECTION)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,10 +14,10 @@ from benchmarks.harness.report import table
 from examples import nightly, restaurant
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = ArgumentParser(prog="python -m benchmarks nightly", description=__doc__)
     parser.add_argument("--repeats", type=at_least(1), default=3, metavar="N", help="default: 3")
-    repeats, stored = parser.parse_args().repeats, 730
+    repeats, stored = parser.parse_args(arguments).repeats, 730
     dates = restaurant.table["date"].dt.date.tolist()
     with TemporaryDirectory() as folder:
         journal = str(Path(folder) / "kitchen.journal")
@@ -38,7 +39,3 @@ def _seconds(*arguments: str) -> float:
     started = time.perf_counter()
     subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started
-
-
-if __name__ == "__main__":
-    main()

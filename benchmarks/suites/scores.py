@@ -6,11 +6,13 @@ averaged over the four variants. A tariff score runs from 0 for random play to 1
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from statistics import median
 from typing import Any
 
-from benchmarks.harness.command import main
+from benchmarks.harness.command import run_section
 from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import Values
 from benchmarks.problems.paper import FISHING_VARIANTS
 from benchmarks.rivals.paper import play_best_tariffs
@@ -50,6 +52,5 @@ ROWS = [
     *_fishing(75, "DQN"),
     *_fishing(365, "DQN"),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, name="scores")
+SECTION = rows_section("scores", ROWS)
+main = partial(run_section, __doc__, SECTION)

@@ -81,7 +81,7 @@ def _means(runs: Sequence[Values]) -> Values:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__, _SECTIONS)
+    parser = parser_for("speed", __doc__, _SECTIONS)
     parser.add_argument("--seeds", type=at_least(1), default=1, metavar="N", help="default: 1")
     parser.add_argument("--jobs", type=at_least(1), default=1, metavar="N", help="default: 1, the most accurate")
     parser.add_argument("--days", type=at_least(1), default=365, metavar="N", help="an episode's length (default: 365)")
@@ -104,7 +104,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
         pool.shutdown(cancel_futures=True)
     if failed:
         sys.exit(1)
-
-
-if __name__ == "__main__":
-    main()

@@ -117,7 +117,9 @@ SEARCHES = [
 def main(searches: Sequence[Search] = SEARCHES, arguments: Sequence[str] | None = None) -> None:
     """Run the searches that the command line picks, and replace their lines in the file. The others' lines stay."""
     by_name = {_name(search.subject): search for search in searches}
-    parser = ArgumentParser(description=__doc__, epilog=f"names for --only: {', '.join(by_name)}")
+    parser = ArgumentParser(
+        prog="python -m benchmarks tuning", description=__doc__, epilog=f"names for --only: {', '.join(by_name)}"
+    )
     parser.add_argument("--only", action="append", metavar="TEXT", help="run the names that hold TEXT; repeat for more")
     parser.add_argument("--jobs", type=at_least(1), default=cpu_count(), metavar="N", help="default: one for each core")
     parser.add_argument("--store", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: .trials")
@@ -148,7 +150,3 @@ def _cells(record: Plain) -> list[str]:
     settings = ", ".join(f"{name}={value}" for name, value in record["tuned"].items())
     results = ", ".join(f"{result:g}" for result in record["results"])
     return [_name(record), settings or "Stable-Baselines3's defaults", results]
-
-
-if __name__ == "__main__":
-    main()

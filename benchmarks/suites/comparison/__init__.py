@@ -1,4 +1,4 @@
-"""The sections of `python -m benchmarks`: one episode against two hundred."""
+"""The sections of `python -m benchmarks comparison`: one episode against two hundred."""
 
 from benchmarks.harness.sections import Section
 from benchmarks.suites.comparison import ablation, curves, fishing, tariff

@@ -31,7 +31,6 @@ _OURS: dict[str, Mapping[str, Any]] = {
 _TRAINED = "trained DQN"
 _PLAYED = (*_OURS, _TRAINED)
 _EXPECTED = ("random", "best constant", "oracle")
-_BEHIND = "▼"
 
 
 @dataclass(frozen=True)
@@ -104,16 +103,12 @@ def _in_the_paper(cells: Iterable[Cell]) -> float | None:
 
 def _against_trained(cells: list[Cell], measured: Measured) -> str:
     def line(own: list[Cell]) -> Iterable[str]:
-        target = _in_the_paper(own)
-        yield "" if target is None else f"{target:.1%}"
-        for arm in _OURS:
-            shares = _over(own, _of_trained, measured, arm)
-            behind = shares and target is not None and fmean(shares.values()) <= target
-            yield measured.cell(shares, ".1%") + (f" {_BEHIND}" if behind else "")
+        reported = _in_the_paper(own)
+        yield "" if reported is None else f"{reported:.1%}"
+        yield from (measured.cell(_over(own, _of_trained, measured, arm), ".1%") for arm in _OURS)
 
     lines = [[name, *line(own)] for name, own in _lines(cells).items()]
-    key = f"{_BEHIND} marks a mean that does not beat the figure in the paper."
-    return f"{table([f'share of the {_TRAINED}', 'in the paper', *_OURS], lines)}\n\n{key}"
+    return table([f"share of the {_TRAINED}", "in the paper, of its own DQN", *_OURS], lines)
 
 
 def _against_oracle(cells: list[Cell], measured: Measured) -> str:
@@ -156,6 +151,6 @@ def _summary(cells: list[Cell], measured: Measured) -> str:
 def _headline(cells: list[Cell], size: Size, measured: Measured) -> Figure:
     lines = _lines(cells)
     arms = {"our default": "default", "ours, blind with the reward learned": "blind, reward learned"}
+    arms |= {"our run of the paper's method": "paper's method", "best constant action": "best constant"}
     shares = {label: [_over(own, _of_trained, measured, arm) for own in lines.values()] for label, arm in arms.items()}
-    paper = [_in_the_paper(own) for own in lines.values()]
-    return plots.headline(list(lines), shares, paper, size.episodes, measured)
+    return plots.headline(list(lines), shares, size.episodes, measured)

@@ -32,19 +32,17 @@ class Panel:
 def headline(
     cells: Sequence[str],
     shares: Mapping[str, Sequence[Sample]],
-    in_the_paper: Sequence[float | None],
     episodes: int,
     measured: Measured,
 ) -> Figure:
     """Each arm's share of the trained DQN in each of the `cells`, of which the last is their average."""
-    figure = _figure((8.5, 4.8), f"One episode against {episodes}: the fishing problem", measured)
+    figure = _figure((8.5, 5.6), f"One episode against {episodes}: the fishing problem", measured)
     axes, heights = figure.subplots(), np.arange(len(cells))
     axes.axvline(1, color=_THEIRS[0], label=f"DQN after {episodes} episodes")
-    for (label, samples), colour, shift in zip(shares.items(), _OURS, (-0.15, 0.15), strict=True):
+    colours, shifts = (*_OURS, _THEIRS[1], _GREY), np.linspace(-0.27, 0.27, len(shares))
+    for (label, samples), colour, shift in zip(shares.items(), colours, shifts, strict=True):
         means, margins = _estimates(samples)
-        axes.errorbar(means, heights + shift, xerr=margins, fmt="o", color=colour, label=label)
-    if any(in_the_paper):
-        axes.plot(np.array(in_the_paper, dtype=float), heights, "x", color=_GREY, label="reported in the paper")
+        axes.errorbar(means, heights + shift, xerr=margins, fmt="o", markersize=4, color=colour, label=label)
     axes.axhspan(heights[-1] - 0.5, heights[-1] + 0.5, color="0.93", zorder=0)
     axes.set_yticks(heights, cells)
     axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="return, as a share of the trained DQN's")

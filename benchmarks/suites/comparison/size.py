@@ -25,7 +25,7 @@ class Size:
     flag: str = ""
 
     def command(self, section: str) -> str:
-        return f"python -m benchmarks{self.flag} --only {section}"
+        return f"python -m benchmarks comparison{self.flag} --only {section}"
 
 
 FULL = Size(seeds=50, episodes=200, fishing_days=(75, 365))

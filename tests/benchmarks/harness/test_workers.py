@@ -14,9 +14,10 @@ import pytest
 from fragile_trials import dies
 from stalling_trials import stalls_once
 
-from benchmarks.harness.command import main
+from benchmarks.harness.command import run_section
 from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import run
 from benchmarks.harness.workers import _alone
 
@@ -96,7 +97,11 @@ def test_a_trial_that_kills_its_dask_worker_fails_and_those_behind_it_do_not(clu
     cluster.start_scheduler()
     cluster.start_worker(restarts=True)
     with pytest.raises(SystemExit, match="1"):
-        main("", [Row("toy", dies, {"always_at": 0})], [f"--scheduler={cluster.address}", f"--store={tmp_path}/s"])
+        run_section(
+            "",
+            rows_section("toy", [Row("toy", dies, {"always_at": 0})]),
+            [f"--scheduler={cluster.address}", f"--store={tmp_path}/s"],
+        )
     text = capsys.readouterr().out
     assert "19, and 1 FAILED" in text
     assert "worker process died" in text
@@ -129,5 +134,9 @@ def test_a_cluster_that_cannot_be_used_is_refused_with_a_remedy(fault, remedy, t
         deaf.bind((LOOPBACK, 0))
         address = LOOPBACK if fault == "no port" else f"tcp://{LOOPBACK}:{deaf.getsockname()[1]}"
         with pytest.raises(SystemExit, match="2"):
-            main("", [Row("toy", dies, {"always_at": None})], [f"--scheduler={address}", f"--store={tmp_path}"])
+            run_section(
+                "",
+                rows_section("toy", [Row("toy", dies, {"always_at": None})]),
+                [f"--scheduler={address}", f"--store={tmp_path}"],
+            )
     assert remedy in capsys.readouterr().err

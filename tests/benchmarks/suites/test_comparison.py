@@ -6,13 +6,13 @@ import pytest
 from made_up import cells
 from scipy import stats
 
-from benchmarks import __main__ as comparison
 from benchmarks.harness.measured import Measured, ratio_of_means
 from benchmarks.harness.report import mean_interval
 from benchmarks.harness.trials import Trial, run
 from benchmarks.rivals.paper import expect_returns
 from benchmarks.suites import algorithms, arms, scores
 from benchmarks.suites.comparison import FULL, Size, sections
+from benchmarks.suites.comparison import command as comparison
 from benchmarks.suites.comparison.curves import episodes_to_match
 from ondemand_agent import EpsilonGreedy, Learned, TrustFactor
 from ondemand_envs import FishingEnv, reference_returns
@@ -66,17 +66,9 @@ def test_the_fishing_tables_match_a_computation_by_hand():
     assert all("Seeds: 6." in text for text in tables.values())
 
 
-@pytest.mark.parametrize(
-    ("cell", "paper", "behind"),
-    [
-        ("75 days, random means", "83.7%", False),
-        ("75 days, size by depth", "97.8%", True),
-        ("365 days, random means, size by depth", "98.1%", True),
-    ],
-)
-def test_a_cell_is_marked_unless_it_beats_the_paper(cell, paper, behind):
-    line = cells(SECTIONS["fishing"].render(measured("fishing"))["fishing-trained"], cell)
-    assert (line[0], line[2].endswith("▼")) == (paper, behind)
+@pytest.mark.parametrize(("cell", "paper"), [("75 days, random means", "83.7%"), ("365 days, size by depth", "96.8%")])
+def test_a_cell_quotes_its_own_figure_from_the_paper(cell, paper):
+    assert cells(SECTIONS["fishing"].render(measured("fishing"))["fishing-trained"], cell)[0] == paper
 
 
 def test_tariff_scores_run_from_random_to_the_oracle_and_memory_has_only_returns():

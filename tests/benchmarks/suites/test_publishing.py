@@ -5,12 +5,12 @@ import made_up
 import pytest
 from made_up import cells
 
-from benchmarks import __main__ as comparison
 from benchmarks.harness import command, trials
 from benchmarks.harness.pages import IMAGES, PAGE, published_tables, tables_on
 from benchmarks.harness.provenance import ROOT, versions
 from benchmarks.harness.published import without_paths
 from benchmarks.suites import publish, scores
+from benchmarks.suites.comparison import command as comparison
 
 ROW, OTHER_ROW = "planner/tariff/blind-known", "planner/fishing-75/blind-known"
 SCORES_PAGE = "<!-- table: scores --><!-- end of table -->\n"
@@ -37,7 +37,7 @@ def publish_section(root, name, seeds):
 
 
 def publish_row(root, name, seeds):
-    command.main("", scores.ROWS, [f"--only={name}", f"--seeds={seeds}", "--publish"], name="scores", root=root)
+    scores.main([f"--only={name}", f"--seeds={seeds}", "--publish"], root)
 
 
 def lines(root, name):
@@ -45,7 +45,7 @@ def lines(root, name):
 
 
 def test_the_docs_hold_what_the_committed_results_give():
-    assert stale_tables(ROOT) == [], "Run python -m benchmarks.suites.publish"
+    assert stale_tables(ROOT) == [], "Run python -m benchmarks publish"
     for section in publish.SECTIONS:
         if published_tables(section, ROOT):
             assert all((ROOT / IMAGES / f"{name}.png").exists() for name in section.plots)
@@ -80,7 +80,6 @@ def test_sections_are_published_singly_and_regenerated_from_their_files_alone(tm
     page.write_text(made_up.PAGE)
     shutil.rmtree(tmp_path / IMAGES)
     monkeypatch.setattr(command, "run", None)
-    monkeypatch.setattr(trials, "fingerprint", None)
     publish.main([], tmp_path)
     assert (page.read_text(), (tmp_path / IMAGES / "headline.png").read_bytes()) == (text, image)
 
@@ -104,14 +103,28 @@ def test_rows_are_published_singly_in_a_stable_order(tmp_path):
     assert "same code" not in page.read_text()
 
 
-def test_rows_from_different_code_say_so(tmp_path, monkeypatch):
+def test_a_table_from_other_code_says_so_until_all_its_rows_are_run_again(tmp_path, monkeypatch):
     page = made_up.checkout(tmp_path, SCORES_PAGE)
     publish_row(tmp_path, ROW, 1)
+    assert "other code" not in page.read_text()
     monkeypatch.setattr(trials, "fingerprint", lambda module: "edited")
+    assert stale_tables(tmp_path) == ["scores"]
+    publish.main([], tmp_path)
+    assert "other code than today's**, so a new run may differ: trials of `play_agent`" in page.read_text()
+    monkeypatch.setattr(trials, "fingerprint", lambda module: "edited again")
+    assert stale_tables(tmp_path) == []
     publish_row(tmp_path, OTHER_ROW, 1)
-    assert "not all measured with the same code" in page.read_text()
+    assert "other code" in page.read_text()
     publish_row(tmp_path, ROW, 1)
-    assert "same code" not in page.read_text()
+    assert "other code" not in page.read_text()
+
+
+def test_rows_from_different_libraries_say_so(tmp_path, monkeypatch):
+    page = made_up.checkout(tmp_path, SCORES_PAGE)
+    publish_row(tmp_path, ROW, 1)
+    monkeypatch.setattr(trials, "versions", lambda: {"numpy": "0.1"})
+    publish_row(tmp_path, OTHER_ROW, 1)
+    assert "not all measured with the same code and libraries" in page.read_text()
 
 
 def shaky(seed):
