@@ -1,10 +1,12 @@
 """Decisions that get one episode: no simulator, no reset, and every step counts."""
 
-from ondemand_agent.acting.exploration import EpsilonGreedy, Optimistic
+from ondemand_agent.acting.exploration import EpsilonGreedy
+from ondemand_agent.acting.optimism import Optimistic
 from ondemand_agent.acting.replanning import TrustFactor
 from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.data.step import Step
 from ondemand_agent.episode import run_episode
+from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.knowledge import Known, Learned
 from ondemand_agent.planning.limits import Limits
 from ondemand_agent.planning.planner import Planner
@@ -14,6 +16,7 @@ from ondemand_agent.plots import plot_belief
 
 __all__ = [
     "EpsilonGreedy",
+    "GaussianProcess",
     "Known",
     "Learned",
     "Limits",

@@ -11,10 +11,11 @@ import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.controller import Controller
-from ondemand_agent.acting.exploration import EpsilonGreedy, Optimistic
+from ondemand_agent.acting.exploration import Exploration, Greedy
 from ondemand_agent.acting.forecast import Forecast, forecast
+from ondemand_agent.acting.optimism import Optimistic
 from ondemand_agent.acting.replanning import TrustFactor
-from ondemand_agent.checks import check_count, check_number, check_type, takes
+from ondemand_agent.checks import check_count, check_methods, check_number, check_type, takes
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.record import Record
 from ondemand_agent.data.step import Step
@@ -40,9 +41,9 @@ class OnDemandAgent:
         transition: `Known` or `Learned` for the whole observation, or a dict of them by block name.
             Blocks not named are learned.
         reward: `Known`, or `Learned` as it is by default.
-        termination: `Known`: which steps end the episode. By default none do.
+        termination: `Known`, or `Learned` as it is by default, from the steps and history that ended.
         subsolver: Anything with `solve(problem) -> policy`; by default `Planner()`.
-        exploration: `Optimistic()`, `EpsilonGreedy()`, or `None` for none.
+        exploration: `Optimistic()`, `EpsilonGreedy()`, a rule of your own, or `None` for none.
         replan: How long a policy serves; by default `TrustFactor(longest=4)`, and `longest=2` for a `Planner`.
         limits: What `act` may never return.
         baseline: The rule in use today, `observation -> action`, followed until the model knows better.
@@ -59,9 +60,9 @@ class OnDemandAgent:
         discount: float | None = None,
         transition: Transition = None,
         reward: Known | Learned | None = None,
-        termination: Known | None = None,
+        termination: Known | Learned | None = None,
         subsolver: Subsolver | None = None,
-        exploration: Optimistic | EpsilonGreedy | None = _OPTIMISTIC,
+        exploration: Exploration | None = _OPTIMISTIC,
         replan: TrustFactor | None = None,
         limits: Limits | None = None,
         baseline: Callable[[Any], Any] | None = None,
@@ -73,7 +74,8 @@ class OnDemandAgent:
         if discount is None:
             discount = _ENDLESS_DISCOUNT if horizon is None else 1.0
         check_number("discount", discount, 0, 1)
-        check_type("exploration", exploration, (Optimistic, EpsilonGreedy), "Optimistic(), EpsilonGreedy() or None")
+        if exploration is not None:
+            check_methods("exploration", exploration, ["action", "problem"], "Optimistic(), EpsilonGreedy(), None")
         check_type("replan", replan, TrustFactor, "TrustFactor(growth, longest)")
         check_type("limits", limits, Limits, "Limits(max_change, allowed)")
         self._horizon = None if horizon is None else int(horizon)
@@ -84,7 +86,8 @@ class OnDemandAgent:
             declarations,
             Constraints(limits or Limits(), self._layout, declarations.estimated),
             subsolver,
-            exploration,
+            Greedy() if exploration is None else exploration,
+            exploration is not None,
             replan or TrustFactor(longest=2 if isinstance(subsolver, Planner) else 4),
             None if baseline is None else Baseline(baseline, self._layout),
             self._horizon,
@@ -196,11 +199,7 @@ def _read(reader: Callable[[Any], np.ndarray], value: Any, where: str) -> np.nda
 
 
 def _checked(subsolver: Any, layout: StepLayout) -> Subsolver:
-    if isinstance(subsolver, type) or not callable(getattr(subsolver, "solve", None)):
-        raise TypeError(
-            f"subsolver cannot be {subsolver!r}. Pass Planner(), SB3Subsolver(algorithm), "
-            "or an object with a method solve(problem) -> policy."
-        )
+    check_methods("subsolver", subsolver, ["solve"], "Planner(), SB3Subsolver(algorithm)")
     # A subsolver written before this hook may have a `check` that means something else.
     if takes(getattr(subsolver, "check", None), "action_space"):
         subsolver.check(action_space=layout.action.space)

@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from toy_problems import UNIT, bandit, peak, play
 
 from ondemand_agent import EpsilonGreedy, Learned, OnDemandAgent, Optimistic, Step, run_episode
-from ondemand_agent.model import regression
+from ondemand_agent.model.gp import process
 from ondemand_agent.model.gp.posterior import Posterior
 from ondemand_envs import Multiset
 
@@ -117,7 +117,7 @@ def test_a_multiset_that_is_always_empty_is_survived(warp):
 
 
 def test_it_learns_on_though_every_fit_of_hyperparameters_fails(monkeypatch):
-    monkeypatch.setattr(regression, "fit_kernel", fail)
+    monkeypatch.setattr(process, "most_probable", fail)
     with pytest.warns(RuntimeWarning, match="A fit failed"):
         actions = play(bandit(), 0, peak, 15)
     assert np.median(actions[-3:]) == pytest.approx(0.7, abs=0.15)

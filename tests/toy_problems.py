@@ -1,5 +1,9 @@
 """Small pieces that the agent's tests share."""
 
+import ast
+import re
+from pathlib import Path
+
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
@@ -40,6 +44,15 @@ def random_steps(observation, action_space, world, count):
         steps.append(Step(observation, action, *world(observation, action)))
         observation = steps[-1].next_observation
     return steps
+
+
+def documented(name):
+    """A class of the manual's page on swapping parts, so that its examples are held to the contracts too."""
+    page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
+    tree = ast.parse("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    tree.body = [node for node in tree.body if not isinstance(node, ast.Expr)]
+    exec(compile(tree, "extending.md", "exec"), namespace := {})
+    return namespace[name]
 
 
 class Spy:

@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.acting.comparison import appraise
+from ondemand_agent.acting.comparison import compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.simulator import Simulator, Situation
 
-_LEAST_STEPS = 3  # With fewer, the model's doubts mean little.
-_STRIDE = 0.1  # How far, in ranges, an action may be from the baseline's or from a familiar one.
-_TRIES = 3  # An action is familiar once it, or one very near it, was taken this often without breaking new ground.
-_REMEMBERED_ACTIONS = 200
+_LEAST_STEPS = 3  # With fewer, the model's uncertainty means little.
+_FIRST_RADIUS = 0.1  # Of the trust region, in action ranges.
+_GROWTH = 0.5  # The trust radius, as a share of the range of the harmless actions, or of the rule's action.
 _NEW_GROUND = 0.05  # The share of its range by which a number must break its record to send the agent back to the rule.
 _TRIAL_BUDGET = 0.02  # The share of the reward that trials may be expected to cost.
 _RISK_WEIGHT = 0.25  # The share of a trial's downside that counts as its cost.
-_NEIGHBOURS = 4
-_EASINGS = np.array([[0.5], [0.85]])
 _RECALLED = 64
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -58,7 +55,7 @@ class Baseline:
         if len(world.experience) < _LEAST_STEPS or any(_breaks_new_ground(world, series)[-1] for series in seen):
             return usual
         candidates = simulator.permitted(situation, self._candidates(simulator, usual, proposal, rng))
-        gain, downside, upside, value, strays, may_stray = appraise(
+        gain, downside, upside, value, strays, may_stray = compare(
             simulator, situation, candidates, self._response(simulator)
         )
         sure = int(np.argmax(np.where(may_stray, -np.inf, gain - downside)))
@@ -85,19 +82,17 @@ class Baseline:
             return layout.clip(np.vstack([usual, on_the_way]))
         experience = world.experience
         harmless = ~_breaks_new_ground(world, experience.next_observations) & ~np.isnan(experience.actions[:, 0])
-        taken = np.vstack([usual, experience.actions[harmless][-_REMEMBERED_ACTIONS:]])
-        tries = (layout.distance(taken[:, None], taken) <= _STRIDE / 2).sum(axis=1)
-        familiar, last = np.vstack([usual, taken[tries >= _TRIES]]), taken[-1]
-        stride = np.maximum(_STRIDE * layout.span, layout.whole)
-        moves = rng.uniform(-1, 1, (_NEIGHBOURS // 2, layout.width)) * stride
-        wanted = np.vstack([on_the_way, usual + moves, usual - moves, last, layout.sample(rng, 2)])
-        # Easing off the last action, and going a little past it, let the agent feel its way near a limit.
-        eased = np.where(layout.categorical, last, usual + _EASINGS * (last - usual))
-        nudged = np.where(layout.categorical, usual, last + (proposal - last).clip(-stride, stride) / 4)
-        wanted = np.vstack([wanted, eased, nudged])
-        nearest = familiar[layout.distance(wanted[:, None], familiar).argmin(axis=1)]
-        reachable = np.where(layout.categorical, wanted, nearest + (wanted - nearest).clip(-stride, stride))
-        return layout.clip(np.vstack([usual, reachable]))
+        taken = np.vstack([usual, experience.actions[harmless]])
+        low, high, last = taken.min(axis=0), taken.max(axis=0), taken[-1]
+        # A rule that uses little of the range says that a little may be much.
+        first = np.minimum(_FIRST_RADIUS * layout.span, _GROWTH * np.where(usual == 0, np.inf, np.abs(usual)))
+        radius = np.maximum(np.maximum(first, _GROWTH * (high - low)), layout.whole)
+        target = np.where(layout.categorical, proposal, proposal.clip(low - radius, high + radius))
+        moves = rng.uniform(-1, 1, (2, layout.width)) * radius
+        nearby = np.where(layout.categorical, layout.sample(rng, 4), np.vstack([last + moves, usual - moves]))
+        between = np.where(layout.categorical, target, last + shares[:2] * (target - last))
+        on_the_way = np.where(layout.categorical, target, usual + shares * (target - usual))
+        return layout.clip(np.vstack([usual, on_the_way, between, last, nearby]))
 
     def _response(self, simulator: Simulator) -> Array:
         """How the rule's action moves with each feature: (features, width), from recent real observations.

@@ -8,7 +8,7 @@ from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.planning.simulator import Simulator, Situation
 
-_CAUTION = 1.5  # How many of its doubts each output is taken to be wrong by.
+_CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
 _STEPS = 50
 _SCENARIOS = 32
 _MOST_VARIED = 16
@@ -16,7 +16,7 @@ _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its 
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
 
 
-class Appraisal(NamedTuple):
+class Comparison(NamedTuple):
     """Arrays are (n,). Rewards are per step, against the first candidate, whose own is `value`."""
 
     gain: Array
@@ -34,7 +34,7 @@ class _Runs(NamedTuple):
     highest: Array
 
 
-def appraise(simulator: Simulator, situation: Situation, candidates: Array, response: Array) -> Appraisal:
+def compare(simulator: Simulator, situation: Situation, candidates: Array, response: Array) -> Comparison:
     """Compare keeping up each candidate's (n, width) difference from the first, under today's circumstances.
 
     Keeping it up shows the harm that builds slowly, which no single step would. Each learned output is then
@@ -45,8 +45,8 @@ def appraise(simulator: Simulator, situation: Situation, candidates: Array, resp
     first = world.step(observations, candidates)
     varied = np.flatnonzero(world.output_sd)
     if len(varied) > _MOST_VARIED:
-        worth = simulator.optimistic(situation, np.random.default_rng(0)).worth
-        varied = np.argsort(-first.doubts.max(axis=0) * worth, kind="stable")[:_MOST_VARIED]
+        unsure = first.sds.max(axis=0)[varied] / world.output_sd[varied]
+        varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
     errors = _CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     runs = _keep_up(simulator, situation, np.tile(candidates, (len(errors), 1)), errors.repeat(count, axis=0), response)
@@ -62,7 +62,7 @@ def appraise(simulator: Simulator, situation: Situation, candidates: Array, resp
     )
     downside[0] = upside[0] = 0
     strays = _strays(simulator, runs, count)
-    return Appraisal(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
+    return Comparison(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
 
 
 def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> _Runs:
@@ -73,13 +73,14 @@ def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: 
     held = world.clocks.ticking | (world.declarations.known_columns & (np.ptp(first.following, axis=0) == 0))
     tolerance = _SETTLED * _ranges_seen(simulator)[2]
     observations = lowest = highest = start
+    steps = int(min(_STEPS, simulator.steps_left(situation)))
     actions, alive, rewards = firsts, np.ones(count), []
     while True:
         rewards.append(alive * outcome.rewards)
-        alive = alive * ~outcome.terminated
+        alive = alive * (1 - outcome.hazards)
         following = np.where(held | (alive == 0)[:, None], observations, outcome.following)
         lowest, highest = np.minimum(lowest, following), np.maximum(highest, following)
-        if len(rewards) == _STEPS or (np.abs(following - observations) <= tolerance).all():
+        if len(rewards) == steps or (np.abs(following - observations) <= tolerance).all():
             break
         observations = following
         drift = (layout.observation.features(observations) - layout.observation.features(start)) @ response
@@ -89,7 +90,7 @@ def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: 
         outcome = world.step(observations, actions, shifts=errors)
     sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors).rewards
     risk = sampled.reshape(count, -1).mean(axis=1) - rewards[0]
-    mean = (np.sum(rewards, axis=0) + (_STEPS - len(rewards)) * alive * rewards[-1]) / _STEPS
+    mean = (np.sum(rewards, axis=0) + (steps - len(rewards)) * alive * rewards[-1]) / steps
     return _Runs(mean + risk, first.following, lowest, highest)
 
 

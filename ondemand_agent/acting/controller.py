@@ -8,13 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
-from ondemand_agent.acting.exploration import (
-    EpsilonGreedy,
-    Optimistic,
-    opening_action,
-    opening_length,
-    random_action,
-)
+from ondemand_agent.acting.exploration import Exploration, Outlook
+from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
@@ -23,6 +18,7 @@ from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
 from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.states import StateCodec
 
 _RECENT_HINTS = 4
 
@@ -30,17 +26,15 @@ _RECENT_HINTS = 4
 class _Stream(IntEnum):
     """Each use of chance has a stream per step, so that a fresh process draws just what a running one does."""
 
-    OPENING = 0
     FEASIBLE = 1
-    EPSILON = 2
+    EXPLORATION = 2
     SIMULATOR = 3
-    OPTIMISM = 4
     BASELINE = 5
 
 
 class _Solution(NamedTuple):
     policy: Policy
-    problem: SimulatedProblem
+    codec: StateCodec
     expires: int  # The number of observed steps at which it no longer serves.
     revision: int  # New history or a corrected step ends it early.
 
@@ -50,7 +44,8 @@ class Controller:
     declarations: Declarations
     constraints: Constraints
     subsolver: Subsolver
-    exploration: Optimistic | EpsilonGreedy | None
+    exploration: Exploration
+    explores: bool  # Whether small trials away from a baseline are wanted.
     replan: TrustFactor
     baseline: Baseline | None
     horizon: int | None
@@ -90,13 +85,13 @@ class Controller:
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
-        simulator = Simulator(self.world(experience), self.constraints, self.horizon, self.discount, seed, self._memory)
+        simulator = Simulator(self.world(experience), self.constraints, self.horizon, self.discount, seed)
         if self.baseline is None or usual is None:
             action = self._proposal(simulator, situation)
         elif simulator.world.untrained:
             action = usual
         else:
-            proposal, explores = self._proposal(simulator, situation), self.exploration is not None
+            proposal, explores = self._proposal(simulator, situation), self.explores
             rng = self._rng(_Stream.BASELINE, elapsed)
             action = self.baseline.choose(simulator, situation, usual, proposal, explores, rng)
         action = simulator.permitted(situation, action[None])[0]
@@ -119,32 +114,51 @@ class Controller:
 
     def _proposal(self, simulator: Simulator, situation: Situation) -> Array:
         """An exploring action if one is due, or else the policy's."""
-        layout, world = self.declarations.layout.action, simulator.world
-        if isinstance(self.exploration, EpsilonGreedy):
-            rng = self._rng(_Stream.EPSILON, situation.elapsed)
-            if rng.random() < self.exploration.decay ** (situation.elapsed + 1) or world.untrained:
-                return random_action(self.exploration, layout, rng)
-        taken = world.experience.actions_taken
-        opens = isinstance(self.exploration, Optimistic) and self.baseline is None and world.learns_from_actions
-        length = opening_length(layout, self.declarations.knows_reward)
-        if world.untrained or (opens and len(taken) < length):
-            return opening_action(layout, length, taken, self._rng(_Stream.OPENING, 0))
-        solution = self._solution
-        if solution is None or situation.elapsed >= solution.expires or solution.revision != world.experience.revision:
-            solution = self._solve(simulator, situation)
-        action = layout.adopt(solution.policy(solution.problem._codec.state(situation)), "The subsolver's policy")
+        layout, solution = self.declarations.layout.action, self._solution
+        outlook = self._outlook(simulator, situation)
+        if (exploring := self.exploration.action(outlook)) is not None:
+            return layout.adopt(exploring, "The exploration's action")
+        if not outlook.trained:
+            return opening_action(outlook, opening_length(outlook))
+        revision = simulator.world.experience.revision
+        if solution is None or situation.elapsed >= solution.expires or solution.revision != revision:
+            expires = situation.elapsed + outlook.problem.serves
+            solution = _Solution(self._solve(outlook), StateCodec(simulator, situation), expires, revision)
+        action = layout.adopt(solution.policy(solution.codec.state(situation)), "The subsolver's policy")
         self._solution = solution
         return action
 
-    def _solve(self, simulator: Simulator, situation: Situation) -> _Solution:
-        if isinstance(self.exploration, Optimistic) and simulator.world.learns_from_actions:
-            simulator = simulator.optimistic(situation, self._rng(_Stream.OPTIMISM, situation.elapsed))
+    def _outlook(self, simulator: Simulator, situation: Situation) -> Outlook:
+        world, experience = simulator.world, simulator.world.experience
         serves = int(min(steps_served(self.replan, situation.elapsed + 1), simulator.steps_left(situation)))
-        problem = SimulatedProblem(simulator, situation, serves)
+        recorded = ~np.isnan(experience.actions[:, 0])
+        return Outlook(
+            problem=SimulatedProblem(simulator, situation, serves, self._memory),
+            rng=self._rng(_Stream.EXPLORATION, situation.elapsed),
+            elapsed=situation.elapsed,
+            trained=not world.untrained,
+            outputs=len(world.output_sd),
+            observations=experience.observations[recorded],
+            actions=experience.actions[recorded],
+            rewards=experience.rewards[recorded],
+            learned=~(self.declarations.known_columns | world.clocks.ticking),
+            learns_from_actions=world.learns_from_actions,
+            learns_reward=not self.declarations.knows_reward,
+            can_end=world.can_end,
+            has_baseline=self.baseline is not None,
+        )
+
+    def _solve(self, outlook: Outlook) -> Policy:
+        problem = self.exploration.problem(outlook)
+        if not isinstance(problem, SimulatedProblem):
+            raise TypeError(
+                f"The exploration's problem returned {problem!r:.80}. "
+                "Return outlook.problem, or outlook.problem.optimistic(...)."
+            )
         policy = self.subsolver.solve(problem)
         if not callable(policy):
             raise TypeError(f"The subsolver's solve returned {policy!r:.80}. Return a function, state -> action.")
-        return _Solution(policy, problem, situation.elapsed + serves, simulator.world.experience.revision)
+        return policy
 
     def _rng(self, stream: _Stream, elapsed: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seeds.entropy, spawn_key=(stream, elapsed)))

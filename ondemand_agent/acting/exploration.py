@@ -1,21 +1,52 @@
-"""Ways to find out what untried actions do."""
+"""The protocol of an exploration rule, and the paper's rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ondemand_agent.checks import check_number
-from ondemand_agent.data.encoding import ActionLayout, Array
-from ondemand_agent.planning.search import latin_hypercube
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.problem import SimulatedProblem
+from ondemand_agent.planning.view import FlatProblem
 
-_LONGEST_OPENING = 30
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What an exploration rule sees at one step. Arrays are flat rows: the space's blocks in order, each flattened."""
+
+    problem: SimulatedProblem  # Without optimism. It can be simulated only once `trained`.
+    rng: np.random.Generator  # Fixed by the agent's seed and the step.
+    elapsed: int  # How many steps have been observed, without history.
+    trained: bool  # Whether every learned part has a step to learn from.
+    outputs: int  # How many numbers are learned, the reward counted last even if it is known.
+    observations: Array  # (n, observation width), of the steps whose action was recorded
+    actions: Array  # (n, action width)
+    rewards: Array  # (n,), NaN where not recorded
+    learned: Array  # (observation width,): the columns that are neither known nor clocks
+    learns_from_actions: bool  # Whether other actions can teach the model anything.
+    learns_reward: bool
+    can_end: bool  # Whether a termination is known, or has been seen.
+    has_baseline: bool  # If so, an action is only a proposal, which the agent approaches by small steps.
 
 
-@dataclass(frozen=True)
-class Optimistic:
-    """Open with a few well-spread actions, then add to each simulated reward what the model's doubt is worth."""
+class Exploration(Protocol):
+    def action(self, outlook: Outlook, /) -> Any | None:
+        """An action to take at this step in place of the policy's, or `None`."""
+
+    def problem(self, outlook: Outlook, /) -> SimulatedProblem:
+        """The problem that the subsolver gets, when a new policy is due."""
+
+
+class Greedy:
+    """No exploration."""
+
+    def action(self, outlook: Outlook) -> None:
+        return None
+
+    def problem(self, outlook: Outlook) -> SimulatedProblem:
+        return outlook.problem
 
 
 @dataclass(frozen=True)
@@ -33,26 +64,13 @@ class EpsilonGreedy:
         if self.distribution is not None and not callable(self.distribution):
             raise TypeError(f"distribution cannot be {self.distribution!r}. Pass a function, rng -> action.")
 
+    def action(self, outlook: Outlook) -> Any | None:
+        if outlook.rng.random() >= self.decay ** (outlook.elapsed + 1) and outlook.trained:
+            return None
+        layout = FlatProblem(outlook.problem).action
+        if self.distribution is None:
+            return layout.element(layout.sample(outlook.rng, 1)[0])
+        return layout.element(layout.adopt(self.distribution(outlook.rng), "EpsilonGreedy's distribution"))
 
-def random_action(exploration: EpsilonGreedy, layout: ActionLayout, rng: np.random.Generator) -> Array:
-    if exploration.distribution is None:
-        return layout.sample(rng, 1)[0]
-    return layout.adopt(exploration.distribution(rng), "EpsilonGreedy's distribution")
-
-
-def opening_length(layout: ActionLayout, reward_is_known: bool) -> int:
-    """A known reward says what is worth looking for. Without one, the best actions must be met by covering more."""
-    return min(max(3 if reward_is_known else 5, 2 * int((layout.span > 0).sum())), _LONGEST_OPENING)
-
-
-def opening_action(layout: ActionLayout, length: int, taken: Array, rng: np.random.Generator) -> Array:
-    """The point of a Latin hypercube, fixed by `rng`, that is farthest from the actions `taken` (n, width).
-
-    Going by distance, not by turn, spreads the actions out even if some were overruled.
-    """
-    # Stretched towards the bounds: a model says less about what lies past its outermost points than between two.
-    points = layout.from_unit(0.5 + (latin_hypercube(rng, length, layout.width) - 0.5) * length / (length - 0.5))
-    if not len(taken):
-        return points[0]
-    distances = layout.distance(points[:, None], taken[-4 * _LONGEST_OPENING :])
-    return points[np.lexsort([distances.mean(axis=1), distances.min(axis=1)])[-1]]
+    def problem(self, outlook: Outlook) -> SimulatedProblem:
+        return outlook.problem

@@ -12,7 +12,7 @@ from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.model.world import World
 
 _SCENARIOS = 2000
-_FREE_SHARE = 0.4  # Priors hold the hyperparameters back, so they overfit about as much as this share of them would.
+_TUNED_PER_INPUT = 1.0  # Priors hold the hyperparameters back, so they overfit about as much as this many would.
 
 
 class Interval(NamedTuple):
@@ -53,8 +53,8 @@ def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
     As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.
     A variance from so few rows is itself unsure, hence Student's t.
     """
-    posteriors = [regression.posterior for regression in regressions if regression and regression.fitted_at]
-    shares = [len(posterior.kernel.parameters) / len(posterior.data) for posterior in posteriors]
-    freedom = max(min((len(posterior.data) for posterior in posteriors), default=1) - 1, 1)
+    shapes = [regression.data.x.shape for regression in regressions if regression and len(regression.data)]
+    shares = [_TUNED_PER_INPUT * (inputs + 1) / rows for rows, inputs in shapes]
+    freedom = max(min((rows for rows, _ in shapes), default=1) - 1, 1)
     tail = (1 + level) / 2
-    return (1 + _FREE_SHARE * min(max(shares, default=0), 1)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))
+    return (1 + min(max(shares, default=0), 0.4)) ** 0.5 * float(stdtrit(freedom, tail) / ndtri(tail))

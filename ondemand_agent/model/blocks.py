@@ -1,6 +1,7 @@
 """How each kind of block is taken apart into quantities to predict, and put back together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -25,25 +26,31 @@ class Quantity:
 
     def read(self, observations: Array) -> Array:
         """The values (n, k) in observations (n, width)."""
-        return observations[:, self.columns]
+        return observations.take(self.columns, axis=1)
 
-    def evidence(self, observations: Array) -> Array:
+    def weights(self, observations: Array) -> Array:
         """How many measurements (n,) each observation's value is the mean of. With none, it teaches nothing."""
         return np.ones(len(observations))
 
+    @cached_property
     def bounds(self) -> tuple[Array, Array]:
         own = np.array(self.columns) - self.block.columns.start
         return self.block.low[own], self.block.high[own]
 
     def nearest(self, values: Array) -> Array:
         """The nearest possible values, fractions allowed."""
-        return project_to_simplex(values) if self.on_simplex else values.clip(*self.bounds())
+        return (
+            project_to_simplex(values)
+            if self.on_simplex
+            else np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
+        )
 
 
 class Size(Quantity):
     def read(self, observations: Array) -> Array:
         return observations[:, self.block.columns].sum(axis=1, keepdims=True)
 
+    @cached_property
     def bounds(self) -> tuple[Array, Array]:
         return np.zeros(1), np.array([self.block.max_size], dtype=float)
 
@@ -54,7 +61,7 @@ class Shares(Quantity):
     def read(self, observations: Array) -> Array:
         return decompose(observations[:, self.block.columns])[0]
 
-    def evidence(self, observations: Array) -> Array:
+    def weights(self, observations: Array) -> Array:
         return observations[:, self.block.columns].sum(axis=1)
 
 
@@ -62,8 +69,8 @@ class Indicators(Quantity):
     on_simplex = True
 
     def read(self, observations: Array) -> Array:
-        low, high = self.bounds()
-        return (observations[:, self.columns] == np.arange(low[0], high[0] + 1)).astype(float)
+        low, high = self.bounds
+        return (observations.take(self.columns, axis=1) == np.arange(low[0], high[0] + 1)).astype(float)
 
 
 def quantities_of(block: Block, columns: list[int]) -> list[Quantity]:
@@ -99,7 +106,7 @@ def assemble(
                 index = (np.cumsum(value, axis=1)[:, :-1] < ndtr(normals[quantity])[:, None]).sum(axis=1)
             else:
                 index = value.argmax(axis=1)
-            value = quantity.bounds()[0] + index[:, None]
+            value = quantity.bounds[0] + index[:, None]
         elif quantity.block.whole and rng is not None:
             value = np.rint(value)
         following[:, quantity.columns] = value

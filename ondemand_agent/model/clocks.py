@@ -45,6 +45,8 @@ class Clocks(NamedTuple):
 
     def advance(self, observations: Array) -> Array:
         """A copy of the observations (n, width) with their clocks one tick on."""
+        if not self.ticking.any():
+            return observations.copy()
         following = observations + np.where(self.ticking, self.ticks, 0)
         low, high, wraps = self.layout.low, self.layout.high, self.wraps
         if wraps.any():

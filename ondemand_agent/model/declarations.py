@@ -1,7 +1,7 @@
 """The user's `Known` and `Learned`, checked against the spaces and made ready to call."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,22 @@ from ondemand_agent.checks import check_type
 from ondemand_agent.data.encoding import Array, Block, Kind
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.functions import UserFunction
+from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Inputs, inputs_of
 from ondemand_agent.model.knowledge import Known, Learned
+from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.sampling import Chance, Scenarios
 
 Transition = Known | Learned | Mapping[str, Known | Learned] | None
 MOST_LEARNED_CATEGORIES = 128  # Each has a fit of its own.
 _EITHER = "Known(function) or Learned(...)"
+
+
+class Signal(NamedTuple):
+    """How the reward, or the termination, is learned."""
+
+    inputs: Inputs
+    model: Model
 
 
 class KnownTransition:
@@ -40,8 +49,8 @@ class KnownTransition:
             typical[:, column] = values[np.arange(len(values)), votes.argmax(axis=1)]
         return self._space.clip(typical)
 
-    def _draw(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
-        answer = self.function(rows, rng)
+    def _draw(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Array:
+        answer = self.function(rows, rng, run)
         try:
             return self._space.clip(self._space.rows(answer, len(rows[0])))
         except ValueError as error:
@@ -62,11 +71,11 @@ class Declarations:
         layout: StepLayout,
         transition: Transition,
         reward: Known | Learned | None,
-        termination: Known | None,
+        termination: Known | Learned | None,
     ) -> None:
         check_type("transition", transition, (Known, Learned, Mapping), f"{_EITHER}, or a dict of them")
         check_type("reward", reward, (Known, Learned), _EITHER)
-        check_type("termination", termination, Known, "Known(function)")
+        check_type("termination", termination, (Known, Learned), _EITHER)
         self.layout = layout
         blocks = layout.observation.blocks
         by_block = _by_block(transition, blocks)
@@ -90,13 +99,16 @@ class Declarations:
                 if isinstance(knowledge, Known)
             ]
         self.known_columns = layout.observation.per_column(lambda block: block.name not in learned)
-        self.reward: UserFunction | Inputs = (
-            bind(reward, "reward", 3)
-            if isinstance(reward, Known)
-            else inputs_of(reward or Learned(), "the reward", 3, layout, self.estimated)
-        )
+
+        def signal(knowledge: Known | Learned, what: str) -> UserFunction | Signal:
+            if isinstance(knowledge, Known):
+                return bind(knowledge, what, 3)
+            inputs = inputs_of(knowledge, f"the {what}", 3, layout, self.estimated)
+            return Signal(inputs, knowledge.model or GaussianProcess())
+
+        self.reward = signal(reward or Learned(), "reward")
         self.knows_reward = isinstance(reward, Known)
-        self.termination = None if termination is None else bind(termination, "termination", 3)
+        self.termination = signal(termination or Learned([f"next.{name}" for name in blocks]), "termination")
 
     def try_out(self, observation: Array, action: Array) -> None:
         """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
@@ -110,9 +122,9 @@ class Declarations:
             following[:, known.columns] = known(rows, chance)
         for _, _, inputs in self.learned:
             inputs(rows)
-        (self.reward.column if isinstance(self.reward, UserFunction) else self.reward)((*rows, following))
-        if self.termination is not None:
-            self.termination.flags((*rows, following))
+        reward, termination = self.reward, self.termination
+        (reward.column if isinstance(reward, UserFunction) else reward.inputs)((*rows, following))
+        (termination.flags if isinstance(termination, UserFunction) else termination.inputs)((*rows, following))
 
 
 def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Known | Learned]:

@@ -1,7 +1,7 @@
 """The user's functions, called on flat rows, with their answers checked."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,22 +27,35 @@ class UserFunction:
         self._layout = layout
         self._learned = learned
 
-    def __call__(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Any:
-        """The function's own answer for rows of observations, actions and perhaps next observations."""
-        observation, action = self._layout.observation, self._layout.action
+    def __call__(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Any:
+        """The function's own answer for rows of observations, actions and perhaps next observations.
+
+        One that samples is called on each `run` of so many rows in turn, with `rng` put back each time.
+        """
+        observation, action, count = self._layout.observation, self._layout.action, len(rows[0])
         arguments = [observation.batch(rows[0], self._learned), action.batch(rows[1])]
         arguments += [observation.batch(following, self._learned) for following in rows[2:]]
-        keywords = {"rng": rng or np.random.default_rng(0)} if self.samples else {}
         try:
-            return self._function(*arguments, **keywords)
+            if not self.samples:
+                return self._function(*arguments)
+            rng = rng or np.random.default_rng(0)
+            if run in (0, count):
+                return self._function(*arguments, rng=rng)
+            start, answers = rng.bit_generator.state, []
+            for first in range(0, count, run):
+                rng.bit_generator.state = start
+                answers.append(self._function(*(_part(a, slice(first, first + run)) for a in arguments), rng=rng))
         except Exception as error:
-            error.add_note(f"{self.label} raised this on a batch of {len(rows[0])}: its arguments have a leading axis.")
+            error.add_note(f"{self.label} raised this on a batch of {count}: its arguments have a leading axis.")
             raise
+        if isinstance(answers[0], Mapping):
+            return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+        return np.concatenate(answers)
 
-    def column(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
+    def column(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Array:
         """The answer as one number per row: (n,)."""
         count = len(rows[0])
-        answer = self._numbers(self(rows, rng))
+        answer = self._numbers(self(rows, rng, run))
         if answer.shape != (count,):
             raise ValueError(
                 f"{self.label} returned shape {answer.shape} for a batch of {count}. Its arguments have a "
@@ -50,9 +63,9 @@ class UserFunction:
             )
         return answer
 
-    def flags(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None) -> Array:
+    def flags(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Array:
         """The answer as one boolean per row: (n,). A margin or a count must not pass for a yes."""
-        answer = self.column(rows, rng)
+        answer = self.column(rows, rng, run)
         if not ((answer == 0) | (answer == 1)).all():
             raise ValueError(f"{self.label} returned numbers other than 0 and 1. Return booleans, as `margin >= 0` is.")
         return answer == 1
@@ -78,6 +91,10 @@ class UserFunction:
                 f"{self.label} returned NaN, None or infinity. Return finite numbers everywhere in the spaces."
             )
         return numbers
+
+
+def _part(batch: Any, rows: slice) -> Any:
+    return {name: values[rows] for name, values in batch.items()} if isinstance(batch, dict) else batch[rows]
 
 
 def _takes_rng(function: Callable[..., Any], label: str, arity: int) -> bool:

@@ -9,10 +9,8 @@ from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.gp.kernels import Roles
 from ondemand_agent.model.knowledge import Learned
-
-OBSERVATION, ACTION, NEXT = range(3)
+from ondemand_agent.model.protocol import ACTION, CHANGE, NEXT, OBSERVATION, Roles
 
 
 class Design(NamedTuple):
@@ -24,10 +22,17 @@ class Design(NamedTuple):
     uses_action: bool
 
 
+class _Piece(NamedTuple):
+    source: int
+    positions: Array  # Among the source's features.
+    is_multiset: bool = False
+
+
 class Factors:
     """Named blocks of the observation, the action and the next observation.
 
     Transitions see a multiset as its shares and size. A reward sees its size and its counts, which it tends to add up.
+    A reward that is offered a block's numbers before and after the step sees their change too, as of a stock sold.
     """
 
     def __init__(self, names: Collection[str] | None, label: str, arity: int, layout: StepLayout) -> None:
@@ -38,21 +43,21 @@ class Factors:
             if name not in offered:
                 raise ValueError(f"The inputs of {label} name an unknown block, {name!r}. Choose from {offered}.")
         chosen = offered if names is None else names
-        self._layouts = (layout.observation, layout.action, layout.observation)
-        # (source, the positions among its features, whether those are a multiset)
-        self._pieces: list[tuple[int, Array, bool]] = []
-        for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")):
-            for name, block in blocks.items():
-                if prefix + name in chosen:
-                    columns = layout.observation.feature_columns
-                    own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
-                    self._pieces.append((source, own, block.kind is Kind.MULTISET))
+        self._layouts = (layout.observation, layout.action, layout.observation, layout.observation)
+        self._pieces: list[_Piece] = []
+        columns = layout.observation.feature_columns
+        for name, block in blocks.items():
+            own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
+            sources = [source for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")) if prefix + name in chosen]
+            sources += [CHANGE] if len(sources) == 2 and block.kind is Kind.NUMBERS else []
+            self._pieces += [_Piece(source, own, block.kind is Kind.MULTISET) for source in sources]
         if "action" in chosen:
-            self._pieces.append((ACTION, np.arange(len(layout.action.feature_columns)), False))
+            self._pieces.append(_Piece(ACTION, np.arange(len(layout.action.feature_columns))))
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         """Features (n, d) of rows of observations, actions and perhaps next observations."""
         features = [layout.features(values) for layout, values in zip(self._layouts, rows, strict=False)]
+        features += [features[NEXT] - features[OBSERVATION]] if self._is_reward else []
         parts: list[Array] = []
         for source, positions, is_multiset in self._pieces:
             values = features[source][:, positions]
@@ -61,33 +66,32 @@ class Factors:
                 parts += [values if self._is_reward else shares, sizes]
             else:
                 parts.append(values)
-        return np.hstack(parts) if parts else np.zeros((len(rows[0]), 1))
+        return np.concatenate(parts, axis=1) if parts else np.zeros((len(rows[0]), 1))
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
-        described = []  # Of each input: its width, whether it is the action, context or a date, and its group.
+        described = []  # Of each input: its width, and its `Roles`.
         group = 0
         for source, positions, is_multiset in self._pieces:
             layout = self._layouts[source]
             widths = (layout.feature_high - layout.feature_low)[positions]
             if is_multiset:
-                group += 1
-                described += [(widths[0] if self._is_reward else 1, False, False, False, group)] * len(positions)
-                described.append((widths[0], False, False, False, 0))
+                group += 2
+                described += [(widths[0] if self._is_reward else 1, 0, 0, 0, 0, source, group - 1)] * len(positions)
+                described.append((widths[0], 0, 0, 0, 0, source, group))
                 continue
             for width, column in zip(widths, layout.feature_columns[positions], strict=True):
-                if source != ACTION and context[column]:
-                    described.append((width, False, True, dates[column], 0))
+                categorical = layout.categorical[column]
+                if source == ACTION:
+                    described.append((width, 1, categorical, 0, 0, source, 0))
+                elif context[column]:
+                    described.append((width, 0, categorical, source != CHANGE, dates[column], source, 0))
                 else:
-                    described.append((width, source == ACTION, False, False, group := group + 1))
-        widths, action, contexts, dated, groups = np.array(described or [(1, False, False, False, 0)], dtype=float).T
-        roles = Roles(action > 0, contexts > 0, dated > 0, groups.astype(int))
-        if not self._is_reward:
-            # A transition adds up no amounts. What may drift, where there is a date, is the action's effect.
-            drifting = (roles.dates | roles.action) & roles.dates.any()
-            roles = roles._replace(context=drifting, groups=np.zeros_like(roles.groups))
+                    described.append((width, 0, categorical, 0, 0, source, group := group + 1))
+        widths, *flags, sources, groups = np.array(described or [(1, 0, 0, 0, 0, 0, 0)], dtype=float).T
+        roles = Roles(*(flag > 0 for flag in flags), sources.astype(int), groups.astype(int))  # type: ignore[call-arg]
         x = self((experience.observations, experience.actions, experience.next_observations))
-        return Design(x, roles, widths, bool(action.any()))
+        return Design(x, roles, widths, bool(roles.action.any()))
 
 
 class Features:
@@ -112,9 +116,8 @@ class Features:
         unrecorded = np.isnan(experience.actions[:, :1])
         x = np.where(unrecorded & moves, np.nan, under(np.where(unrecorded, self._probes[0], experience.actions)))
         action = moves.any(axis=0)
-        nothing = np.zeros_like(action)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles(action, nothing, nothing, nothing.astype(int)), widths, bool(action.any()))
+        return Design(x, Roles.plain(action), widths, bool(action.any()))
 
 
 Inputs = Factors | Features

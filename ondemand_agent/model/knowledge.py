@@ -1,8 +1,11 @@
 """What the user knows about the world, and what is left to learn."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
+
+from ondemand_agent.checks import check_methods
+from ondemand_agent.model.protocol import Model
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Known:
 
 @dataclass(frozen=True)
 class Learned:
-    """A part of the world that Gaussian processes learn from the steps seen.
+    """A part of the world that a model learns from the steps seen.
 
     Args:
         inputs: What it depends on: block names and "action", for a reward also "next.<block>".
@@ -33,13 +36,18 @@ class Learned:
         target: Whether to predict the "change" of a block or its next "level";
             "auto" takes the one that predicts better.
         warp: Whether a multiset's shares go through the paper's warped process.
+        model: Anything with `fit(data, previous) -> belief`; by default `GaussianProcess()`.
     """
 
     inputs: Sequence[str] | Callable[..., Any] | None = None
     target: Literal["auto", "change", "level"] = "auto"
     warp: bool = False
+    _: KW_ONLY
+    model: Model | None = None
 
     def __post_init__(self) -> None:
+        if self.model is not None:
+            check_methods("model", self.model, ["fit"], "GaussianProcess()")
         if self.target not in ("auto", "change", "level"):
             raise ValueError(f"target must be 'auto', 'change' or 'level', not {self.target!r}.")
         if self.inputs is None or callable(self.inputs):

@@ -8,7 +8,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.regression import Regression
 
 _KNOTS = 9
-_MOST_EXTRA_DOUBT = 2.0
+_MOST_SD_INFLATION = 2.0
 _PRIOR_STEPS = 3.0  # How many steps' worth of trust the fitted noise, and independence, start with.
 
 
@@ -20,36 +20,36 @@ class Noise:
     """
 
     def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array]) -> None:
-        self._fitted = np.concatenate([regression.noise_sd for regression in regressions])
+        self._fitted = np.concatenate([regression.held_out.noise_sd for regression in regressions])
         self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
-        recent = [own[len(own) - len(r.held_out[0]) :] for r, own in zip(regressions, rows, strict=True)]
+        recent = [own[len(own) - len(r.held_out.means) :] for r, own in zip(regressions, rows, strict=True)]
         steps = np.unique(np.concatenate(recent))
         errors = np.zeros((len(steps), len(self._fitted)))
         for regression, own in zip(regressions, recent, strict=True):
             positions = np.searchsorted(steps, own)
-            for means, surprises in zip(*(values.T for values in regression.held_out), strict=True):
-                level = _local_scale(means, surprises, self._fitted[len(self._levels)])
-                errors[positions, len(self._levels)] = surprises / np.interp(means, *level)
+            for means, residuals in zip(*(values.T for values in regression.held_out[:2]), strict=True):
+                level = _local_scale(means, residuals, self._fitted[len(self._levels)])
+                errors[positions, len(self._levels)] = residuals / np.interp(means, *level)
                 self._levels.append(level)
         scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(self._fitted))
         sds = np.sqrt(np.diag(scatter))
         self._mixer = np.linalg.cholesky(scatter / np.outer(sds, sds)).T
 
-    def spread(self, means: Array, doubts: Array) -> Array:
-        """The standard deviations (n, J) of outcomes around predicted `means` (n, J), their `doubts` included."""
+    def spread(self, means: Array, sds: Array) -> Array:
+        """The sds (n, J) of outcomes around predicted `means` (n, J), their epistemic `sds` included."""
         factors = np.column_stack([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
-        # Where errors run large, the doubt was too small as well. Where they run small, it may still be right.
-        return np.hypot(doubts * factors.clip(1, _MOST_EXTRA_DOUBT), self._fitted * factors)
+        # Where errors run large, the epistemic sd was too small as well. Where they run small, it may still be right.
+        return np.hypot(sds * factors.clip(1, _MOST_SD_INFLATION), self._fitted * factors)
 
     def correlate(self, normals: Array) -> Array:
         """Independent standard normals (n, J) as correlated ones."""
         return normals @ self._mixer
 
 
-def _local_scale(means: Array, surprises: Array, noise: float) -> tuple[Array, Array]:
-    """Knots across the predicted values, and the root mean square surprise near each."""
+def _local_scale(means: Array, residuals: Array, noise: float) -> tuple[Array, Array]:
+    """Knots across the predicted values, and the root mean square standardised residual near each."""
     low, width = (means.min(), np.ptp(means)) if len(means) else (0, 0)
     knots = np.linspace(low, low + width, _KNOTS)
     # Leaving a row out moves its prediction against its error, so finer detail than the noise is an artefact.
     weights = np.exp(-0.5 * ((means - knots[:, None]) / max(width / (_KNOTS - 1), noise)) ** 2)
-    return knots, np.sqrt((weights @ surprises**2 + _PRIOR_STEPS) / (weights.sum(axis=1) + _PRIOR_STEPS))
+    return knots, np.sqrt((weights @ residuals**2 + _PRIOR_STEPS) / (weights.sum(axis=1) + _PRIOR_STEPS))

@@ -1,44 +1,23 @@
-"""The process that predicts one quantity's next value: the paper's δ map, its warp, and a regression."""
+"""The process that predicts one quantity's next value: a δ map, chosen by the evidence, and a regression."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.blocks import Quantity, Shares
-from ondemand_agent.model.data import Data
+from ondemand_agent.model.blocks import Indicators, Quantity, Shares
+from ondemand_agent.model.delta import Delta
+from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
+from ondemand_agent.model.protocol import Output
 from ondemand_agent.model.regression import Regression, Sample
-from ondemand_agent.model.scaling import spans
-from ondemand_agent.model.warping import unwarp, warp
 
-_CONTEST_GROWTH = 2.5  # The targets are compared again, and fitted afresh, at this growth of the data.
-_HANDICAP_IF_UNDECLARED = 0.25
-_HANDICAP_IF_OWN_INPUT = 4.0
-_SURPRISE = 0.1  # The share of its span by which a value that has never varied is thought able to.
-
-
-class Delta(NamedTuple):
-    """Maps a quantity's next value to the outputs of its Gaussian processes, and back."""
-
-    quantity: Quantity
-    target: str
-    warped: bool
-
-    def outputs(self, observations: Array, following: Array) -> Array:
-        difference = self.quantity.read(following) - self._origin(observations)
-        return warp(difference) if self.warped else difference
-
-    def values(self, observations: Array, outputs: Array) -> Array:
-        return self.quantity.nearest(self._origin(observations) + (unwarp(outputs) if self.warped else outputs))
-
-    def _origin(self, observations: Array) -> Array | float:
-        if self.target == "change":
-            return self.quantity.read(observations)
-        return 1 / self.quantity.block.width if self.warped else 0.0
+_CONTEST_GROWTH = 1.9  # The δ maps are compared again at this growth of the data.
+# The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
+_PERSISTENCE_LOG_ODDS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,64 +25,66 @@ class Process:
     delta: Delta
     regression: Regression
     rows: Array  # Which steps it learned from, as indices.
-    contested_at: int
+    contest_due: float  # The number of rows at which the δ maps are compared again.
 
     @classmethod
     def learn(
         cls, quantity: Quantity, knowledge: Learned, design: Design, experience: Experience, last: "Process | None"
     ) -> "Process":
         """The process for all of `experience`, reusing what it can of the `last` one."""
-        evidence = quantity.evidence(experience.next_observations)
-        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (evidence > 0))
+        weights = quantity.weights(experience.next_observations)
+        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0))
         before, after = experience.observations[rows], experience.next_observations[rows]
+        model = knowledge.model or GaussianProcess()
 
         def sample(delta: Delta) -> Sample:
             y = delta.outputs(before, after)
-            if quantity.on_simplex:
-                span = np.ones(y.shape[1])
-            else:
-                low, high = quantity.bounds()
-                span = spans(quantity.read(after), high - low, 1)
-            data = Data(design.x[rows], y, evidence[rows])
-            return Sample(data, design.roles, design.widths, _SURPRISE * span, quantity.on_simplex)
+            output: Output = "indicators" if isinstance(quantity, Indicators) else delta.target
+            spread = delta.prior_sd(after, y.shape[1])
+            return Sample(
+                design.x[rows], y, weights[rows], design.roles, design.widths, spread, quantity.on_simplex, output
+            )
 
-        if last is not None:
-            current, kernel = sample(last.delta), last.regression.posterior.kernel
+        if last is not None and last.delta.admits(before, after):
+            current = sample(last.delta)
             if not last.regression.is_stale(current):
-                return replace(last, regression=last.regression.conditioned(current), rows=rows)
-            if len(rows) < last.contested_at * _CONTEST_GROWTH:
-                return replace(last, regression=Regression.fit(current, kernel).refined(), rows=rows)
+                return replace(last, regression=last.regression.updated(current), rows=rows)
+            if len(rows) < last.contest_due:
+                return replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
 
-        def contestant(target: str) -> Process:
-            warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
-            delta = Delta(quantity, target, warped)
-            warm = kernel if last is not None and delta == last.delta else None
-            return cls(delta, Regression.fit(sample(delta), warm, restart=True), rows, len(rows))
+        def contestant(delta: Delta) -> Process:
+            same = last is not None and (delta.target, delta.sign) == (last.delta.target, last.delta.sign)
+            return cls(
+                delta, Regression.fit(model, sample(delta), last.regression if last and same else None), rows, len(rows)
+            )
 
-        def error(process: Process) -> float:
-            handicap = _level_handicap(quantity, knowledge, len(rows)) if process.delta.target == "level" else 0.0
-            return process._error(before, after) * (1 + handicap)
+        own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
 
-        targets = ("level", "change") if knowledge.target == "auto" else (knowledge.target,)
-        winner = min(map(contestant, targets), key=error)
-        return replace(winner, regression=winner.regression.refined())
+        def log_posterior(process: Process) -> float:
+            persists = process.delta.target == "change" and own_input and not quantity.on_simplex
+            return process.log_evidence(before, after) + persists * _PERSISTENCE_LOG_ODDS
 
-    def _error(self, before: Array, after: Array) -> float:
-        """The leave-one-out squared error, in the quantity's own units."""
-        means = self.regression.held_out[0]
+        contestants = [contestant(delta) for delta in _deltas(quantity, knowledge, before, after)]
+        if len(contestants) == 1 or not len(rows):
+            return contestants[0]
+        scores = [log_posterior(process) for process in contestants]
+        # The larger the lead, the more steps it would take to overturn it.
+        growth = np.clip(np.ptp(np.sort(scores)[-2:]) / _PERSISTENCE_LOG_ODDS, _CONTEST_GROWTH, _CONTEST_GROWTH**2)
+        return replace(contestants[int(np.argmax(scores))], contest_due=growth * len(rows))
+
+    def log_evidence(self, before: Array, after: Array) -> float:
+        """How well it explains the quantity in its own units, up to a constant that all δ maps share."""
+        if not self.delta.quantity.on_simplex and (evidence := self.regression.log_evidence()) is not None:
+            return evidence + self.delta.log_jacobian(before, after)
+        means = self.regression.held_out.means
         recent = slice(len(before) - len(means), None)
         errors = self.delta.values(before[recent], means) - self.delta.quantity.read(after[recent])
-        return float(self.regression.posterior.data.weights[recent] @ (errors**2).sum(axis=1))
+        return -len(means) / 2 * np.log(self.regression.data.weights[recent] @ (errors**2).sum(axis=1) + 1e-300)
 
 
-def _level_handicap(quantity: Quantity, knowledge: Learned, rows: int) -> float:
-    """The share by which a level's held-out error must be below a change's.
-
-    Away from the states seen, a level falls back to the mean, whereas a change lets the state persist. Held-out steps
-    cannot show that. But a change learns slowly where nothing persists, so only the user's word earns it a wide margin.
-    """
-    if quantity.on_simplex or callable(knowledge.inputs):
-        return 0.0
-    if knowledge.inputs is None:
-        return _HANDICAP_IF_UNDECLARED
-    return _HANDICAP_IF_OWN_INPUT / np.sqrt(max(rows, 1)) if quantity.block.name in knowledge.inputs else 0.0
+def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array) -> Iterator[Delta]:
+    warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
+    for target in ("level", "change") if knowledge.target == "auto" else (knowledge.target,):
+        yield (delta := Delta(quantity, target, warped))
+        if not quantity.on_simplex and (rooted := delta.rooted(before, after)):
+            yield rooted

@@ -1,37 +1,40 @@
-"""Gaussian-process regression in the user's units, which refits only when that is worth it."""
+"""A model in the user's units, with a fallback for each method that its belief does not have.
 
-import warnings
+mean(x)          the first half of `predict`
+held_out(count)  cross-validation, with the noise estimated from its errors
+correlation(x)   none: errors at different inputs do not cancel
+log_evidence()   the size of the held-out errors
+"""
+
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.data import Data
-from ondemand_agent.model.gp.fit import fit_kernel
-from ondemand_agent.model.gp.kernels import Kernel, Roles
-from ondemand_agent.model.gp.posterior import Posterior, select_centres
+from ondemand_agent.model.protocol import Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import spans
 
-_REFIT_GROWTH = 1.4
-_RESCALE_RATIO = 2.0  # Data that has spread out this much since the last fit calls for a new one.
-_LEAST_FIT_ROWS = 5
-_FIT_ROWS = 160
-_FIT_ROWS_IF_NOISY = 512
-_NOISY = 0.15  # The share of the variance from which noise hides the hyperparameters in a small sample.
-_RECENT = slice(-512, None)  # The rows whose errors stand for the noise.
-_CONSTANT_NOISE = 1e-4
+_RESCALE_GROWTH = 1.4
+_RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
+_RECENT = 512  # The rows whose errors stand for the noise.
+_FOLDS = 4
+_SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
+_FARTHEST = 1e3  # In spans. Beyond it predictions stay level, so that a runaway rollout cannot overflow.
 
 
 class Sample(NamedTuple):
-    """What a regression learns from."""
+    """What a regression learns from, in the user's units."""
 
-    data: Data
+    x: Array  # (n, d)
+    y: Array  # (n, k)
+    weights: Array  # (n,)
     roles: Roles
     widths: Array  # (d,), the distance between each input's bounds
     fallback_sd: Array  # (k,), the size of a surprise in an output that has not varied yet
     pooled: bool = False  # Whether the outputs share their units, and so one scale.
+    output: Output = "level"
 
 
 class Scales(NamedTuple):
@@ -44,122 +47,140 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        data = sample.data
-        if not len(data):
-            data = Data.unweighted(np.zeros((1, data.x.shape[1])), np.zeros((1, data.y.shape[1])))
-        x, y = data.x, data.y
-        x_span = spans(x, sample.widths, 2.0)
-        x_span = np.where(sample.roles.action & (sample.widths > 0), sample.widths, x_span)
-        y_centre = np.average(y, axis=0, weights=data.weights)
-        y_sd = np.sqrt(np.average((y - y_centre) ** 2, axis=0, weights=data.weights))
+        x, y, weights = sample[:3]
+        if not len(x):
+            x, y, weights = np.zeros((1, x.shape[1])), np.zeros((1, y.shape[1])), np.ones(1)
+        x_span = spans(x, sample.widths, _SLACK)
+        x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
+        # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
+        tried = np.where(np.ptp(x, axis=0) > 0, _ACTION_SLACK * np.ptp(x, axis=0), np.inf)
+        x_span = np.where(sample.roles.action & ~sample.roles.categorical, np.minimum(x_span, tried), x_span)
+        for group in np.flatnonzero(np.bincount(sample.roles.groups)[1:] > 1) + 1:
+            x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
+        y_centre = weights @ y / weights.sum()
+        y_sd = np.sqrt(weights @ (y - y_centre) ** 2 / weights.sum())
         if sample.pooled:
             y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
         varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
-        y_sd = np.where(varies, y_sd, sample.fallback_sd)
-        for group in range(1, sample.roles.groups.max() + 1):
-            x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
-        return cls(x.mean(axis=0), x_span, y_centre, y_sd, data.weights.mean(), not varies.any())
+        y_sd = np.where(varies & (sample.output != "indicators"), y_sd, sample.fallback_sd)
+        return cls(x.mean(axis=0), x_span, y_centre, y_sd, weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:
-        return (x - self.x_centre) / self.x_span
+        return np.minimum(np.maximum((x - self.x_centre) / self.x_span, -_FARTHEST), _FARTHEST)
 
-    def apply(self, data: Data) -> Data:
-        return Data(self.inputs(data.x), (data.y - self.y_centre) / self.y_sd, data.weights / self.usual_weight)
+    def apply(self, sample: Sample) -> Data:
+        y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
+        return Data(self.inputs(sample.x), y, weights, sample.roles, -self.x_centre / self.x_span, sample.output)
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
         return self.constant == other.constant and bool(np.abs(np.log(ratios)).max() < np.log(_RESCALE_RATIO))
 
 
+class HeldOut(NamedTuple):
+    """The most recent rows, each predicted without itself."""
+
+    means: Array  # (n, k)
+    residuals: Array  # (n, k), in predicted standard deviations
+    noise_sd: Array  # (k,)
+
+
 @dataclass(frozen=True, eq=False)
 class Regression:
+    model: Model
     scales: Scales
-    posterior: Posterior
-    fitted_at: int
+    data: Data
+    belief: Any
+    scaled_at: int
 
     @classmethod
-    def fit(cls, sample: Sample, warm: Kernel | None = None, *, restart: bool = False) -> Self:
-        """Fit hyperparameters from `warm`, and from the defaults too on a `restart` or a failure."""
+    def fit(cls, model: Model, sample: Sample, last: "Regression | None" = None) -> Self:
+        """Fit on new scales, starting from the `last` belief if that has the same inputs."""
         scales = Scales.of(sample)
-        data = scales.apply(sample.data)
-        # An amount counts from its own zero, where that is near: no sales earn nothing, at any price.
-        zero = -scales.x_centre / scales.x_span
-        default = Kernel.default(sample.roles, np.where((np.abs(zero) <= 1) & ~sample.roles.action, zero, 0))
-        if warm is not None:
-            warm = replace(default, parameters=warm.parameters) if warm.roles.matches(sample.roles) else None
-        if len(data) < _LEAST_FIT_ROWS:
-            kernel = default
-        elif scales.constant:
-            # A fit would conclude that nothing can ever change, and all exploring would stop.
-            kernel = default.with_noise(_CONSTANT_NOISE)
-        else:
-            kernel = _best_kernel(warm, default, restart, data, _FIT_ROWS)
-        return cls(scales, Posterior.condition(kernel, data), len(data))
-
-    def refined(self) -> Self:
-        """After a fit: if the data is noisy and has more rows than that used, a further fit to more of them."""
-        kernel, data = self.posterior.kernel, self.posterior.data
-        if len(data) < _REFIT_GROWTH * _FIT_ROWS or kernel.noise < _NOISY:
-            return self
-        kernel = _best_kernel(kernel, Kernel.default(kernel.roles, kernel.zero), False, data, _FIT_ROWS_IF_NOISY)
-        return replace(self, posterior=Posterior.condition(kernel, data))
+        previous = last.belief if last is not None and last.data.roles.matches(sample.roles) else None
+        data = scales.apply(sample)
+        return cls(model, scales, data, _fitted(model, data, previous), len(data))
 
     def is_stale(self, sample: Sample) -> bool:
-        """Whether `sample` has outgrown these hyperparameters."""
+        """Whether `sample` has outgrown these scales."""
         return (
-            len(sample.data) >= self.fitted_at * _REFIT_GROWTH
-            or not self.posterior.kernel.roles.matches(sample.roles)
+            len(sample.x) >= self.scaled_at * _RESCALE_GROWTH
+            or not self.data.roles.matches(sample.roles)
             or not self.scales.resembles(Scales.of(sample))
         )
 
-    def conditioned(self, sample: Sample) -> Self:
-        """The same hyperparameters, on new data."""
-        return replace(self, posterior=self.posterior.updated(self.scales.apply(sample.data)))
+    def updated(self, sample: Sample) -> Self:
+        """The same scales, on new data."""
+        data = self.scales.apply(sample)
+        return replace(self, data=data, belief=_fitted(self.model, data, self.belief))
 
-    def predict(self, x: Array) -> tuple[Array, Array]:
-        """Means (n, k), and doubts (n, k): the posterior's standard deviations, without noise."""
-        mean, variance = self.posterior.predict(self.scales.inputs(x))
-        return self.scales.y_centre + mean * self.scales.y_sd, np.sqrt(variance)[:, None] * self.scales.y_sd
+    def predict(self, x: Array, with_sd: bool = True) -> tuple[Array, Array]:
+        """Means (n, k), and their epistemic standard deviations (n, k), which are 0 unless asked for."""
+        scales = self.scales
+        if with_sd or not hasattr(self.belief, "mean"):
+            mean, sd = self.belief.predict(scales.inputs(x))
+            return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
+        mean = self.belief.mean(scales.inputs(x))
+        return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        return self.posterior.correlation(self.scales.inputs(x))
+        if hasattr(self.belief, "correlation"):
+            return self.belief.correlation(self.scales.inputs(x))
+        return (x == x[0]).all(axis=1).astype(float)
 
-    @property
-    def noise_sd(self) -> Array:
-        """The fitted noise (k,)."""
-        return np.sqrt(self.posterior.kernel.noise) * self.scales.y_sd
+    def log_evidence(self) -> float | None:
+        """The log marginal likelihood of the outputs in the user's units, if the belief can say."""
+        if not hasattr(self.belief, "log_evidence"):
+            return None
+        return self.belief.log_evidence() - len(self.data) * float(np.log(self.scales.y_sd).sum())
 
     @cached_property
-    def held_out(self) -> tuple[Array, Array]:
-        """For the most recent rows, each predicted from the rest: the means (n, k) and surprises (n, k).
+    def held_out(self) -> HeldOut:
+        count = min(len(self.data), _RECENT)
+        recent = self.data[len(self.data) - count :]
+        means, sds, noise = getattr(self.belief, "held_out", self._cross_validate)(count)
+        residuals = (recent.y - means) / np.sqrt(sds**2 + noise**2 / recent.weights[:, None])
+        return HeldOut(self.scales.y_centre + means * self.scales.y_sd, residuals, noise * self.scales.y_sd)
 
-        A surprise is the error in predicted standard deviations.
-        """
-        errors, variances = self.posterior.leave_one_out(_RECENT)
-        means = self.scales.y_centre + (self.posterior.data.y[_RECENT] - errors) * self.scales.y_sd
-        return means, errors / np.sqrt(variances)[:, None]
-
-
-def _best_kernel(warm: Kernel | None, default: Kernel, restart: bool, data: Data, most: int) -> Kernel:
-    rows = _fit_rows(warm or default, data.x, most)
-    attempts = [[default]] if warm is None else [[warm, default]] if restart else [[warm], [default]]
-    for starts in attempts:
-        try:
-            return fit_kernel(starts, data[rows])
-        except np.linalg.LinAlgError as error:
-            cause = error
-    kept = "default" if warm is None else "last good"
-    warnings.warn(f"A fit failed ({cause}), so the {kept} hyperparameters are kept.", RuntimeWarning, 2)
-    return warm or default
+    def _cross_validate(self, count: int) -> tuple[Array, Array, Array]:
+        data, rows = self.data, np.arange(len(self.data))
+        means, sds, recent = np.zeros(data.y.shape), np.ones(data.y.shape), rows[len(rows) - count :]
+        for fold in np.array_split(np.random.default_rng(0).permutation(recent), _FOLDS) if count > 1 else ():
+            if len(fold):
+                means[fold], sds[fold] = self.model.fit(data[np.setdiff1d(rows, fold)], None).predict(data.x[fold])
+        squares = data.weights[recent] @ (data.y - means)[recent] ** 2
+        # One imagined row as large as the outputs' spread keeps a few lucky errors from passing for certainty.
+        return means[recent], sds[recent], np.sqrt((squares + 1 / (count + 1)) / (count + 1))
 
 
-def _fit_rows(kernel: Kernel, x: Array, most: int) -> Array:
-    """Indices of a bounded sample of rows: the rare inputs, which exploring paid for, and an even spread."""
-    if len(x) <= most:
-        return np.arange(len(x))
-    centres = select_centres(kernel, x, len(x))[0][: most // 4]
-    rare = np.array([(x == centre).all(axis=1).argmax() for centre in centres])
-    others = np.setdiff1d(np.arange(len(x)), rare)
-    # A fixed shuffle, since every k-th row could be one and the same weekday.
-    return np.union1d(rare, np.random.default_rng(0).permutation(others)[: most - len(rare)])
+class _Ignorance(NamedTuple):
+    """The belief before any data, so that no model has to cope with none."""
+
+    outputs: int
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        return np.zeros((len(x), self.outputs)), np.ones((len(x), self.outputs))
+
+
+def _fitted(model: Model, data: Data, previous: Belief | None) -> Belief:
+    if not len(data):
+        return _Ignorance(data.y.shape[1])
+    previous = None if isinstance(previous, _Ignorance) else previous
+    belief = model.fit(data, previous)
+    if previous is None:
+        _check(model, belief, data)
+    return belief
+
+
+def _check(model: Model, belief: Any, data: Data) -> None:
+    name, wanted = type(model).__name__, (data.y.shape[1] + 1, data.y.shape[1])
+    if not callable(getattr(belief, "predict", None)):
+        raise TypeError(f"{name}.fit returned {belief!r:.80}. Return an object with a method predict(x) -> (mean, sd).")
+    answer = belief.predict(data.x[np.zeros(wanted[0], dtype=int)])
+    shapes = [np.shape(part) for part in answer] if isinstance(answer, tuple | list) else np.shape(answer)
+    if shapes != [wanted, wanted] or not np.isfinite(answer).all():
+        raise ValueError(
+            f"The belief of {name} predicted shape {shapes} for {wanted[0]} inputs. Return (mean, sd): two arrays "
+            f"of finite numbers, each of shape {wanted}."
+        )

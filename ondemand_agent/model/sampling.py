@@ -1,18 +1,20 @@
 """Three ways to treat chance in a simulated step."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array
 
-Rows = tuple[Array, ...]
-Sampler = Callable[[Rows, np.random.Generator], Array]
-
 _DRAWS_PER_MEAN = 32
+
+Rows = tuple[Array, ...]
+# From rows, a generator and a run's length to an answer for each row. Every run gets the same random numbers.
+Sampler = Callable[[Rows, np.random.Generator, int], Array]
 
 
 class Average:
@@ -20,8 +22,9 @@ class Average:
 
     def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
         """The same few draws (n, draws, ...) for each row, for the caller to average."""
-        runs = zip(*(np.repeat(values[:, None], _DRAWS_PER_MEAN, axis=1) for values in rows), strict=True)
-        return np.stack(_with_equal_luck(sampler, runs, 0, name))
+        repeated = tuple(values.repeat(_DRAWS_PER_MEAN, axis=0) for values in rows)
+        draws = sampler(repeated, _stream(0, name), _DRAWS_PER_MEAN)
+        return draws.reshape(len(rows[0]), _DRAWS_PER_MEAN, *draws.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Independent:
         return self.rng.standard_normal((rows, outputs))
 
     def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
-        return sampler(rows, self.rng)[:, None]
+        return sampler(rows, self.rng, len(rows[0]))[:, None]
 
 
 @dataclass(frozen=True)
@@ -52,22 +55,21 @@ class Scenarios:
 
     def normals(self, rows: int, outputs: int) -> Array:
         """Each output's `count` draws are evenly spaced quantiles, in an order of its own."""
-        quantiles = self.stretch * ndtri((np.arange(self.count) + 0.5) / self.count)
-        return np.random.default_rng(self.seed).permuted(np.tile(quantiles[:, None], outputs), axis=0)
+        return self.stretch * _stratified_normals(self.seed, self.count, outputs)
 
     def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
-        runs = zip(*(np.split(values, len(values) // self.count) for values in rows), strict=True)
-        return np.concatenate(_with_equal_luck(sampler, runs, self.seed, name))[:, None]
+        return sampler(rows, _stream(self.seed, name), self.count)[:, None]
 
 
-def _with_equal_luck(sampler: Sampler, runs: Iterable[Rows], seed: int, name: str) -> list[Array]:
-    """Sample each run from the same stream, which no function of another name shares."""
-    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-    start, draws = rng.bit_generator.state, []
-    for run in runs:
-        rng.bit_generator.state = start
-        draws.append(sampler(run, rng))
-    return draws
+@lru_cache(maxsize=64)
+def _stratified_normals(seed: int, count: int, outputs: int) -> Array:
+    quantiles = ndtri((np.arange(count) + 0.5) / count)
+    return np.random.default_rng(seed).permuted(np.tile(quantiles[:, None], outputs), axis=0)
+
+
+def _stream(seed: int, name: str) -> np.random.Generator:
+    """No function of another name shares it."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
 Chance = Average | Independent | Scenarios

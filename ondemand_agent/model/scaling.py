@@ -4,6 +4,8 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 
+SURPRISE = 0.1  # The share of its span by which a value that has never varied is thought able to.
+
 
 def spans(values: Array, widths: Array, slack: float) -> Array:
     """A positive size (d,) for each column of `values` (n, d), whose bounds are `widths` (d,) apart.

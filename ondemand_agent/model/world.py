@@ -10,22 +10,22 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble, quantities_of
 from ondemand_agent.model.clocks import Clocks
-from ondemand_agent.model.data import Data
-from ondemand_agent.model.declarations import Declarations, known_column
+from ondemand_agent.model.declarations import Declarations, Signal, known_column
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.inputs import Inputs
+from ondemand_agent.model.inputs import Design, Inputs
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
+from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.sampling import AVERAGE, Average, Chance, Independent, Scenarios
-from ondemand_agent.model.scaling import spans
+from ondemand_agent.model.scaling import SURPRISE, spans
 
 
 class Outcome(NamedTuple):
     following: Array  # (n, observation width)
     rewards: Array  # (n,), expected given `following`
-    terminated: Array  # (n,)
-    doubts: Array  # (n, J + 1): the posterior sd of each of the J learned outputs, and of the reward
+    hazards: Array  # (n,): the chance that the step ended the episode
+    sds: Array  # (n, J + 1): the epistemic sd of each of the J learned outputs, and of the reward
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,31 +35,39 @@ class World:
     clocks: Clocks
     processes: list[tuple[Inputs, list[Process]]] = field(repr=False)
     reward: Regression | None
+    termination: Regression | None
     learns_from_actions: bool  # Whether trying other actions can teach it anything.
 
     @classmethod
     def learn(cls, declarations: Declarations, experience: Experience, last: Self | None = None) -> Self:
         """The model of all of `experience`, warm-started from the `last` one."""
         clocks = Clocks.find(declarations.layout, experience)
+        if not len(experience):
+            return cls(declarations, experience, clocks, [], None, None, False)
         context = declarations.known_columns | clocks.ticking
+        designs: list[Design] = []
+
+        def design(inputs: Inputs) -> Design:
+            designs.append(inputs.design(experience, context, clocks.dates))
+            return designs[-1]
+
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
-        processes, reward, uses_action = [], None, False
+        processes = []
+        reward, termination = (None, None) if last is None else (last.reward, last.termination)
         for block, knowledge, inputs in declarations.learned:
             columns = [column for column in range(block.columns.start, block.columns.stop) if not context[column]]
-            if len(experience):
-                design = inputs.design(experience, context, clocks.dates)
-                uses_action |= design.uses_action
-                quantities = quantities_of(block, columns)
-                own = [Process.learn(q, knowledge, design, experience, earlier.get(q)) for q in quantities]
-                processes += [(inputs, own)] if own else []
-        if not isinstance(declarations.reward, UserFunction) and len(experience):
-            design = declarations.reward.design(experience, context, clocks.dates)
-            uses_action |= design.uses_action
-            rows = ~np.isnan(design.x).any(axis=1) & ~np.isnan(experience.rewards)
-            y = experience.rewards[rows, None]
-            sample = Sample(Data.unweighted(design.x[rows], y), design.roles, design.widths, spans(y, np.zeros(1), 1))
-            reward = _learn_reward(sample, None if last is None else last.reward)
-        return cls(declarations, experience, clocks, processes, reward, uses_action)
+            shared, quantities = design(inputs), quantities_of(block, columns)
+            own = [Process.learn(q, knowledge, shared, experience, earlier.get(q)) for q in quantities]
+            processes += [(inputs, own)] if own else []
+        if isinstance(signal := declarations.reward, Signal):
+            reward = _learn_signal(signal.model, design(signal.inputs), experience.rewards, reward)
+        if isinstance(signal := declarations.termination, Signal) and experience.terminated.any():
+            ended = experience.terminated.astype(float)
+            termination = _learn_signal(signal.model, design(signal.inputs), ended, termination)
+        else:
+            termination = None
+        uses_action = any(design.uses_action for design in designs)
+        return cls(declarations, experience, clocks, processes, reward, termination, uses_action)
 
     @cached_property
     def flat(self) -> list[Process]:
@@ -73,19 +81,14 @@ class World:
         return np.concatenate([*(process.regression.scales.y_sd for process in self.flat), reward])
 
     @property
-    def most_inputs(self) -> int:
-        """How many inputs the widest of the learned models has."""
-        regressions = [*(process.regression for process in self.flat), self.reward]
-        return max((len(regression.scales.x_span) for regression in regressions if regression), default=0)
+    def can_end(self) -> bool:
+        return self.termination is not None or isinstance(self.declarations.termination, UserFunction)
 
-    @property
+    @cached_property
     def draws_categories(self) -> bool:
-        """Whether a category or the termination is left to chance, so that a mean step is only the likeliest one."""
-        termination = self.declarations.termination
-        return (
-            any(isinstance(process.delta.quantity, Indicators) for process in self.flat)
-            or any(known.function.samples and known.categorical.any() for known in self.declarations.known)
-            or (termination is not None and termination.samples)
+        """Whether a category is left to chance, so that a mean step is only the likeliest one."""
+        return any(isinstance(process.delta.quantity, Indicators) for process in self.flat) or any(
+            known.function.samples and known.categorical.any() for known in self.declarations.known
         )
 
     @cached_property
@@ -96,49 +99,54 @@ class World:
         else:
             needy = (p.delta.quantity for p in self.flat if not len(p.rows))
             parts = [quantity.block.label for quantity in needy if not isinstance(quantity, Shares)]
-        if not self.declarations.knows_reward and not (self.reward and self.reward.fitted_at):
+        if not self.declarations.knows_reward and not (self.reward and len(self.reward.data)):
             parts.append("the reward")
         return list(dict.fromkeys(parts))
 
     def step(
-        self, observations: Array, actions: Array, chance: Chance = AVERAGE, shifts: Array | None = None
+        self,
+        observations: Array,
+        actions: Array,
+        chance: Chance = AVERAGE,
+        shifts: Array | None = None,
+        with_sd: bool = True,
     ) -> Outcome:
-        """One step from each row. `shifts` (n, J + 1) moves each output by that many of its doubts."""
-        means, doubts = self._predict((observations, actions))
-        outputs = means if shifts is None else means + shifts[:, :-1] * doubts
-        spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, doubts)
+        """One step from each row. `shifts` (n, J + 1) moves each output by that many of its epistemic sds."""
+        reward_sd = with_sd or shifts is not None
+        with_sd = reward_sd or not isinstance(chance, Average)
+        means, sds = self._predict((observations, actions), with_sd)
+        outputs = means if shifts is None else means + shifts[:, :-1] * sds
+        spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, sds)
         if isinstance(chance, Scenarios) and chance.fan_out:
-            runs = np.repeat(np.arange(len(actions)), chance.count)
-            observations, actions, outputs, doubts = observations[runs], actions[runs], outputs[runs], doubts[runs]
+            runs = np.arange(len(actions)).repeat(chance.count)
+            observations, actions, outputs, sds = observations[runs], actions[runs], outputs[runs], sds[runs]
             spread, shifts = (None if values is None else values[runs] for values in (spread, shifts))
-        following = self._following(observations, actions, outputs, spread, chance)
+        following = self._following(observations, actions, outputs, sds, spread, chance)
         rows = (observations, actions, following)
-        rewards, reward_doubts = self.rewards(rows, chance)
+        rewards, reward_sds = self.rewards(rows, chance, reward_sd)
         if shifts is not None:
-            rewards = rewards + shifts[:, -1] * reward_doubts
-        termination = self.declarations.termination
-        ended = np.zeros(len(rewards)) if termination is None else known_column(termination, rows, chance, flags=True)
-        return Outcome(following, rewards, ended >= 0.5, np.column_stack([doubts, reward_doubts]))
+            rewards = rewards + shifts[:, -1] * reward_sds
+        return Outcome(following, rewards, self._hazards(rows, chance), np.concatenate([sds, reward_sds[:, None]], 1))
 
-    def rewards(self, rows: tuple[Array, ...], chance: Chance = AVERAGE) -> tuple[Array, Array]:
-        """The expected rewards (n,) of rows of observations, actions and next observations, and their doubts."""
+    def rewards(self, rows: tuple[Array, ...], chance: Chance = AVERAGE, with_sd: bool = True) -> tuple[Array, Array]:
+        """The expected rewards (n,) of rows of observations, actions and next observations, and their sds."""
         source = self.declarations.reward
         if isinstance(source, UserFunction):
             return known_column(source, rows, chance), np.zeros(len(rows[0]))
         assert self.reward is not None
-        means, doubts = self.reward.predict(source(rows))
-        return means[:, 0], doubts[:, 0]
+        means, sds = self.reward.predict(source.inputs(rows), with_sd)
+        return means[:, 0], sds[:, 0]
 
     def reward_errors(self, outcome: Outcome, scenarios: Scenarios) -> Array:
         """Draws (n,) of how far a real reward falls from the expected one, for a run of scenarios."""
         if self.reward is None:
             return np.zeros(scenarios.count)
-        noise = Noise([self.reward], [np.arange(len(self.reward.posterior.data))])
-        spread = noise.spread(outcome.rewards[:, None], outcome.doubts[:, -1:])
+        noise = Noise([self.reward], [np.arange(len(self.reward.data))])
+        spread = noise.spread(outcome.rewards[:, None], outcome.sds[:, -1:])
         return (spread * scenarios.normals(scenarios.count, 1))[:, 0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
-        """How each doubt (n, J + 1) at each row is correlated with the same doubt at the first row."""
+        """How each output's error (n, J + 1) at each row is correlated with its error at the first row."""
         columns = []
         for inputs, own in self.processes:
             x = inputs(rows[:2])
@@ -147,22 +155,30 @@ class World:
         source = self.declarations.reward
         if isinstance(source, UserFunction) or self.reward is None:
             return np.column_stack([*columns, np.ones(len(rows[0]))])
-        return np.column_stack([*columns, self.reward.correlation(source(rows))])
+        return np.column_stack([*columns, self.reward.correlation(source.inputs(rows))])
 
     @cached_property
     def _noise(self) -> Noise:
         return Noise([process.regression for process in self.flat], [process.rows for process in self.flat])
 
-    def _predict(self, rows: tuple[Array, ...]) -> tuple[Array, Array]:
+    def _predict(self, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
         predictions = [(np.zeros((len(rows[0]), 0)),) * 2]
         for inputs, own in self.processes:
             x = inputs(rows)
-            predictions += [process.regression.predict(x) for process in own]
-        means, doubts = zip(*predictions, strict=True)
-        return np.hstack(means), np.hstack(doubts)
+            predictions += [process.regression.predict(x, with_sd) for process in own]
+        means, sds = zip(*predictions, strict=True)
+        return np.concatenate(means, axis=1), np.concatenate(sds, axis=1)
+
+    def _hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+        source = self.declarations.termination
+        if isinstance(source, UserFunction):
+            return known_column(source, rows, chance, flags=True).astype(float)
+        if self.termination is None:
+            return np.zeros(len(rows[0]))
+        return self.termination.predict(source.inputs(rows), with_sd=False)[0][:, 0].clip(0, 1)
 
     def _following(
-        self, observations: Array, actions: Array, outputs: Array, spread: Array | None, chance: Chance
+        self, observations: Array, actions: Array, outputs: Array, sds: Array, spread: Array | None, chance: Chance
     ) -> Array:
         normals = None
         if spread is not None and not isinstance(chance, Average):
@@ -175,12 +191,17 @@ class World:
         for process in self.flat:
             quantity = process.delta.quantity
             own = slice(end, end := end + len(process.regression.scales.y_sd))
-            output = outputs[:, own]
-            if normals is not None and isinstance(quantity, Indicators):
-                picks[quantity] = normals[:, own.stop - 1]
-            elif normals is not None:
+            output, variances = outputs[:, own], np.zeros(())
+            if normals is None and process.delta.sign:
+                variances = process.regression.held_out.noise_sd**2
+            elif normals is not None and not isinstance(quantity, Indicators):
                 output = output + errors[:, own]
-            values[quantity] = process.delta.values(observations, output)
+            values[quantity] = process.delta.values(observations, output, variances)
+            if normals is not None and isinstance(quantity, Indicators):
+                # As under a Dirichlet prior, the share of the prior variance that is left goes to all values alike.
+                unknown = np.minimum(sds[:, own] / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
+                values[quantity] += unknown * (1 / output.shape[1] - values[quantity])
+                picks[quantity] = normals[:, own.stop - 1]
         following = self.clocks.advance(observations)
         assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
         for known in self.declarations.known:
@@ -188,9 +209,16 @@ class World:
         return following
 
 
-def _learn_reward(sample: Sample, last: Regression | None) -> Regression:
-    if last is None:
-        return Regression.fit(sample).refined()
-    if not last.is_stale(sample):
-        return last.conditioned(sample)
-    return Regression.fit(sample, last.posterior.kernel, restart=True).refined()
+def _learn_signal(model: Model, design: Design, values: Array, last: Regression | None) -> Regression:
+    rows = ~np.isnan(design.x).any(axis=1) & ~np.isnan(values)
+    y = values[rows, None]
+    sample = Sample(
+        design.x[rows],
+        y,
+        np.ones(len(y)),
+        design.roles,
+        design.widths,
+        SURPRISE * spans(y, np.zeros(1), 1),
+        output="signal",
+    )
+    return Regression.fit(model, sample, last) if last is None or last.is_stale(sample) else last.updated(sample)

@@ -1,27 +1,35 @@
-"""The default subsolver: a search over sequences of actions, repeated at every step."""
+"""The default subsolver. It uses only the public names of `SimulatedProblem`."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ondemand_agent.checks import check_count
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.effects import SHORT_DEPTH, lasts, short_depth
+from ondemand_agent.planning.plans import Plan
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.search import Search
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.tabular import is_tabular, value_iteration
+from ondemand_agent.planning.view import FlatProblem
 
-_DEEPEST = 20
-_PAIRS = 16
-_EFFECT_COVERED = 0.8
-_REMEASURE_GROWTH = 1.1
+_LONG_DEPTH = 400
+_CONTEST_DEPTH = 120
+_CONTEST_GROWTH = 2
+_CLEAR_GAIN = 0.01  # The share of the return by which a long plan must win, as it is searched less often.
+_LONGEST_TERM = 0.1  # A plan is followed for at most this share of the steps that its model learned from.
+_UNCHANGED = 0.02  # In action ranges.
+_GENERATIONS = 4
 
 
 @dataclass(frozen=True)
 class Planner:
     """Plans `lookahead` steps ahead, takes the first, and plans again.
 
-    With `None` it looks as far as today's action still moves the rewards, up to 20 steps.
+    With `None` it looks as far as the model shows to be worth it, up to 400 steps.
     """
 
     lookahead: int | None = None
@@ -30,46 +38,72 @@ class Planner:
         check_count("lookahead", self.lookahead)
 
     def solve(self, problem: SimulatedProblem) -> Policy:
-        """A policy that searches the problem's model afresh from each state it is given."""
-        simulator, start = problem._simulator, problem._situation
-        notes: _Notes = simulator.memory.setdefault(self, _Notes())
-        steps = len(simulator.world.experience)
-        if self.lookahead is None and steps >= notes.measured_at * _REMEASURE_GROWTH:
-            notes.depth, notes.measured_at = measure_depth(simulator, start), max(steps, 1)
-        return partial(_plan, problem, self.lookahead or notes.depth, notes)
+        """A policy that searches the problem's model from each state it is given."""
+        flat = FlatProblem(problem)
+        if is_tabular(flat):
+            return value_iteration(flat, self.lookahead)
+        planning: _Planning = problem.memory.setdefault(self, _Planning())
+        return partial(planning.act, flat, self.lookahead or planning.choose_depth(flat))
 
 
 @dataclass
-class _Notes:
-    depth: int = 1
-    measured_at: int = 0
-    plan: Array | None = None
+class _Planning:
+    """What one agent's planner keeps from step to step."""
+
+    plan: Plan | None = None
+    age: int = 0  # Steps since the plan was last searched.
+    term: float = 0  # For how many steps it is followed.
+    far_sighted: bool = False
+    contest_due: int = 0
+
+    def choose_depth(self, flat: FlatProblem) -> int:
+        seen, reach = flat.problem.steps_seen, _reach(flat.problem)
+        if not lasts(flat):
+            self.far_sighted = False
+        elif reach > SHORT_DEPTH and seen >= self.contest_due:
+            self._contest(Search(flat, flat.problem.start, min(reach, _CONTEST_DEPTH)))
+            self.contest_due = min(max(seen, 1) * _CONTEST_GROWTH, seen + _CONTEST_DEPTH)
+        return min(reach, _LONG_DEPTH if self.far_sighted else SHORT_DEPTH if lasts(flat) else short_depth(flat))
+
+    def act(self, flat: FlatProblem, depth: int, state: Array) -> Any:
+        search = Search(flat, np.asarray(state, dtype=float), min(depth, flat.problem.steps_left or depth))
+        plan, self.age = self.plan and self.plan.advanced(search.observation, search.depth), self.age + 1
+        if plan is None or search.depth == 1:
+            plan = search.polished(search.best_plan(plan, 1 if search.depth == 1 else _GENERATIONS)[0])
+        elif self.age >= self.term:
+            first = plan.offsets[:1]
+            plan = search.best_plan(plan, _GENERATIONS if search.feedback else _GENERATIONS // 2)[0]
+            confirmed = flat.action.distance(*flat.action.in_range(np.vstack([first, plan.offsets[:1]]))) < _UNCHANGED
+            # A long plan is followed for a while, so that a step costs no more on average than with a short one.
+            # So is one whose feedback has just given the action that a search does.
+            term = max(self.far_sighted * depth / SHORT_DEPTH, 3 if confirmed and search.feedback else 0)
+            self.age, self.term = 0, min(term, _LONGEST_TERM * flat.problem.steps_seen)
+        self.plan = plan
+        return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
+
+    def _contest(self, search: Search) -> None:
+        """Plan far ahead if that earns more, in the model, than a chain of short plans does."""
+        plan, far = search.best_plan(self.plan and self.plan.advanced(search.observation, search.depth), _GENERATIONS)
+        near = self._chained_return(replace(search, depth=SHORT_DEPTH), search.depth)
+        self.far_sighted = far - near > _CLEAR_GAIN * abs(near)
+        if self.far_sighted:
+            # `act` drops a plan's first step, as one that has been taken, and searches an old plan again.
+            self.plan, self.age = plan._replace(offsets=np.vstack([plan.offsets[:1], plan.offsets])), _LONG_DEPTH
+
+    def _chained_return(self, search: Search, steps: int) -> float:
+        flat, plan, total = search.flat, self.plan, 0.0
+        for t in range(steps):
+            plan = plan and plan.advanced(search.observation, search.depth)
+            if plan is None or not t % (search.depth // 2):
+                plan = search.best_plan(plan, _GENERATIONS // 2)[0]
+            (state,), (reward,), (ended,) = flat.step(search.state[None], flat.action.in_range(plan.offsets[:1]))
+            search, total = replace(search, state=state), total + flat.problem.discount**t * reward
+            if ended:
+                break
+        return total
 
 
-def _plan(problem: SimulatedProblem, depth: int, notes: _Notes, state: Array) -> object:
-    """The first action of the best plan from `state`."""
-    simulator = problem._simulator
-    (observation,), (elapsed,), (last,) = problem._codec.decode(np.asarray(state, dtype=float)[None])
-    rng = np.random.default_rng([simulator.seed, int(elapsed)])
-    hints = np.vstack([problem._situation.feasible, simulator.world.experience.actions_taken[-1:]])
-    situation = Situation(
-        observation, int(elapsed), last, simulator.constraints.feasible_points(observation, last, hints, rng)
-    )
-    search = Search(simulator, situation, int(max(1, min(depth, simulator.steps_left(situation)))), rng)
-    notes.plan = search.best_plan(notes.plan)
-    return simulator.layout.action.element(notes.plan[0])
-
-
-def measure_depth(simulator: Simulator, situation: Situation) -> int:
-    """How many steps hold most of the first action's effect on the rewards, between plans that differ only in it."""
-    layout, rng = simulator.layout.action, np.random.default_rng(simulator.seed)
-    depth = int(min(_DEEPEST, simulator.steps_left(situation)))
-    plans = np.tile(layout.sample(rng, _PAIRS * depth).reshape(_PAIRS, depth, -1), (2, 1, 1))
-    plans[:_PAIRS, 0] = layout.sample(rng, _PAIRS)
-    rewards = replace(simulator, worth=None).rollout(situation, plans, Search.chances(simulator, depth, _PAIRS))[1]
-    effect = np.cumsum(np.abs(rewards[:_PAIRS] - rewards[_PAIRS:]).mean(axis=0))
-    if not effect[-1]:
-        return depth
-    delay = int(np.searchsorted(effect, _EFFECT_COVERED * effect[-1]))
-    # A plan's last actions are short-sighted, and in a short plan they bend the first one too.
-    return min(depth, 1 + 4 * delay)
+def _reach(problem: SimulatedProblem) -> int:
+    """The steps that count: those left, until discounting has faded them to a hundredth."""
+    faded = math.log(0.01) / math.log(problem.discount) if 0 < problem.discount < 1 else problem.discount * _LONG_DEPTH
+    return max(1, min(math.ceil(faded), problem.steps_left or _LONG_DEPTH))

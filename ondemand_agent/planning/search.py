@@ -1,137 +1,100 @@
-"""The planner's search: cross-entropy over whole plans, then a pattern search over the first action."""
+"""The planner's search: an evolution strategy over whole plans, with a pattern search over the first action."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.sampling import Chance, Scenarios
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.effects import SHORT_DEPTH, draws_categories, lasts
+from ondemand_agent.planning.moves import FirstMoves
+from ondemand_agent.planning.plans import Plan, Plans, Variation
+from ondemand_agent.planning.regulator import regulator
+from ondemand_agent.planning.view import FlatProblem
 
-_POPULATION = 64
+_POPULATION = 48
 _ELITE = 8
-_GENERATIONS = 2
-_SCENARIOS = 48
-_PARTICLES = 32
-_STRIDES = 2.0 ** -np.arange(2, 8)  # Moves of the pattern search, in ranges.
-_MOST_MOVES = 256
-_MOST_COLUMNS = 32
+_ENOUGH_GAIN = 0.05  # As a share of how far the best plan is ahead of the median one.
+_MOST_ROUNDS = 16
+_MOST_GAINS = 1024  # A wider plan has no feedback.
+_SCENARIOS = 48  # For a plan of one step. A longer one gets a share of them.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Search:
-    simulator: Simulator
-    situation: Situation
+    flat: FlatProblem
+    state: Array
     depth: int
-    rng: np.random.Generator
 
-    @staticmethod
-    def chances(simulator: Simulator, depth: int, particles: int) -> list[Chance] | None:
-        """Rollouts follow the mean, but the likeliest category is a poor stand-in for all of them."""
-        if not simulator.world.draws_categories:
-            return None
-        return [Scenarios(simulator.seed + t, particles, fan_out=False) for t in range(depth)]
+    @cached_property
+    def observation(self) -> Array:
+        """The numbers that a plan's feedback acts on."""
+        wide = self.flat.action.width * self.flat.observation.width > _MOST_GAINS
+        return np.zeros(0) if wide else self.flat.observations(self.state[None])[0]
 
-    def best_plan(self, previous: Array | None) -> Array:
-        """The best plan (depth, width) found, starting from the rest of the `previous` step's."""
-        layout = self.simulator.layout.action
-        plans, values = self._evaluate(self._first_generation(previous))
-        for _ in range(_GENERATIONS - 1 if previous is not None else 2 * _GENERATIONS):
-            elite = plans[np.argsort(-values, kind="stable")[:_ELITE]]
-            points = layout.to_unit(elite)
-            offspring = points.mean(axis=0) + (points.std(axis=0) + 0.02) * self._smooth_noise(_POPULATION - _ELITE)
-            offspring[0] = points.mean(axis=0)
-            plans, values = self._evaluate(np.vstack([elite, self._plans(offspring)]))
-        return self._polish(plans[values.argmax()])
+    @cached_property
+    def feedback(self) -> bool:
+        return self.depth > 1 and len(self.observation) > 0 and lasts(self.flat)
 
-    def _first_generation(self, previous: Array | None) -> Array:
-        layout = self.simulator.layout.action
-        wander = self._smooth_noise(_POPULATION)
-        # Stretched past the cube, as the best action is often on its boundary.
-        firsts = 1.1 * latin_hypercube(self.rng, _POPULATION, layout.width)[:, None] - 0.05
-        points = firsts + 0.5 * (wander - wander[:, :1])
-        if previous is not None:
-            carried = layout.to_unit(previous[np.minimum(np.arange(self.depth) + 1, len(previous) - 1)])
-            nearby = _POPULATION // 2 if self.depth > 1 else 1
-            points[:nearby] = carried + np.linspace(0, 0.3, nearby)[:, None, None] * wander[:nearby]
-        return np.vstack([self._plans(points), np.repeat(self.situation.feasible[:, None], self.depth, axis=1)])
-
-    def _smooth_noise(self, count: int) -> Array:
-        """Standard normals (count, depth, width) that change slowly along a plan, some more so than others."""
-        noise = self.rng.standard_normal((count, self.depth, self.simulator.layout.action.width))
-        persistence = self.rng.uniform(0.5, 1, (count, 1))
-        for t in range(1, self.depth):
-            noise[:, t] = persistence * noise[:, t - 1] + np.sqrt(1 - persistence**2) * noise[:, t]
-        return noise
-
-    def _plans(self, points: Array) -> Array:
-        return self.simulator.layout.action.from_unit(points.reshape(-1, points.shape[-1])).reshape(points.shape)
-
-    def _evaluate(self, plans: Array) -> tuple[Array, Array]:
-        plans, rewards = self._rollout(plans)
-        return plans, rewards.sum(axis=1)
-
-    def _rollout(self, plans: Array) -> tuple[Array, Array]:
-        chances = self.chances(self.simulator, self.depth, _PARTICLES)
-        if chances is None:
-            return self.simulator.rollout(self.situation, plans)
-        followed, rewards = self.simulator.rollout(self.situation, np.repeat(plans, _PARTICLES, axis=0), chances)
-        return followed[::_PARTICLES], rewards.reshape(len(plans), _PARTICLES, -1).mean(axis=1)
-
-    def _polish(self, plan: Array) -> Array:
-        """Improve the first action with the rest held fixed, which a search over whole plans does poorly."""
-        layout = self.simulator.layout.action
-        best = centre = plan[0]
-        for _ in range(1 if layout.width == 1 else 2 if self.depth > 1 else 10):
-            moves = self._moves(centre)
-            tried, values = self._first_action_values(np.vstack([best, centre, moves]), plan[1:])
-            if not values.argmax():
-                if (centre == best).all():
+    def best_plan(self, previous: Plan | None, generations: int) -> tuple[Plan, float]:
+        """The best plan found from the `previous` one, and its return. A generation that gains little is the last."""
+        moves, plans = FirstMoves(self.flat, self.state, self._rng), self._first_generation(previous)
+        for generation in range(generations):
+            # From here on, the first of the plans is the best so far.
+            refining = generation > 0 or (previous is not None and self.depth > 1)
+            if refining:
+                firsts = moves.around(plans.offsets[0, 0])
+                plans = plans.joined(Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
+            returns = self._returns(plans)
+            elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])
+            if refining:
+                moves.learn(returns[-len(firsts) :])
+                if returns.max() - returns[0] <= _ENOUGH_GAIN * (returns.max() - np.median(returns)):
                     break
-                centre = best
-                continue
-            best, gains = tried[values.argmax()], values[2:] - values[1]
-            # Each coordinate's best move, all made at once, ends the search sooner where they are independent.
-            merits = np.where(moves != centre, gains[:, None], -np.inf)
-            centre = np.where(merits.max(axis=0) > 0, moves[merits.argmax(axis=0), np.arange(layout.width)], centre)
-            if self.simulator.constraints.has_rule:
-                centre = best
-        return np.vstack([best, plan[1:]])
+            plans = self._variation.offspring(elite, _POPULATION)
+        return Plan(elite.offsets[0], elite.gains[0], self.observation), float(returns.max())
 
-    def _moves(self, action: Array) -> Array:
-        """Neighbours (n, width) of an action, along each coordinate and, on a rule's edge, trading two."""
-        layout = self.simulator.layout.action
-        strides = np.maximum(_STRIDES[:, None] * layout.span, layout.whole)
-        axes = np.eye(layout.width)
-        # A wide action has more neighbours than one round can try, so each takes some of its coordinates.
-        columns = self.rng.permutation(layout.width)[:_MOST_COLUMNS] if layout.width > _MOST_COLUMNS else slice(None)
-        steps = (strides[:, None] * axes[columns]).reshape(-1, layout.width)
-        moves = [action + steps, action - steps]
-        for column in np.flatnonzero(layout.categorical & axes[columns].any(axis=0)):
-            values = np.arange(layout.low[column], layout.high[column] + 1)
-            moves.append(np.where(axes[column], values[:, None], action))
-        if self.simulator.constraints.has_rule:
-            up, down = axes[self.rng.integers(layout.width, size=(2, _MOST_MOVES))]
-            moves.append(action + (up - down) * strides[self.rng.integers(3, len(strides), size=_MOST_MOVES)])
-        return self.rng.permutation(np.unique(layout.clip(np.vstack(moves)), axis=0))[:_MOST_MOVES]
+    def polished(self, plan: Plan) -> Plan:
+        """The plan with its first action refined alone."""
+        moves = FirstMoves(self.flat, self.state, self._rng)
+        for _ in range(_MOST_ROUNDS):
+            firsts = np.vstack([plan.offsets[0], moves.around(plan.offsets[0])])
+            returns = self._returns(plans := Plans.starting_with(firsts, plan.offsets, plan.gains))
+            plan = plan._replace(offsets=plans.offsets[returns.argmax()])
+            moves.learn(returns[1:])
+            if moves.settled:
+                break
+        return plan
 
-    def _first_action_values(self, firsts: Array, rest: Array) -> tuple[Array, Array]:
-        """The permitted first actions and their values, with the first step's risk counted by sampling.
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.flat.problem.seed, *np.frombuffer(self.state.tobytes(), np.uint32)])
 
-        The best order of a perishable good, for one, is a quantile of the demand and not its mean.
-        """
-        count = len(firsts)
-        plans, rewards = self._rollout(np.hstack([firsts[:, None], np.tile(rest, (count, 1, 1))]))
-        observations = np.tile(self.situation.observation, (count, 1))
-        sampled = self.simulator.step(observations, plans[:, 0], Scenarios(self.simulator.seed, _SCENARIOS))
-        # Rollouts that draw their outcomes have counted the chance of ending already.
-        survival = (
-            1 if self.simulator.world.draws_categories else 1 - sampled.terminated.reshape(count, -1).mean(axis=1)
-        )
-        return plans[:, 0], sampled.rewards.reshape(count, -1).mean(axis=1) + survival * rewards[:, 1:].sum(axis=1)
+    @cached_property
+    def _variation(self) -> Variation:
+        spans = self.flat.spans if self.feedback else np.zeros(len(self.observation))
+        return Variation(self.flat.action, self.depth, spans, self._rng)
 
+    def _first_generation(self, previous: Plan | None) -> Plans:
+        vary = self._variation
+        if previous is None or self.depth == 1:
+            plans = vary.fresh(_POPULATION)
+        else:
+            kept, fresh = Plans(previous.offsets[None], previous.gains[None]), _POPULATION // 3
+            plans = kept.joined(vary.mutated(kept, _POPULATION - fresh), vary.crossed(kept, vary.fresh(fresh)))
+        if previous is not None:
+            plans.offsets[0], plans.gains[0] = previous.offsets, previous.gains
+        if self.feedback:
+            usual = self.flat.action.in_range(plans.offsets[:1, 0])[0]
+            if guess := regulator(self.flat, self.observation, usual, min(self.depth, 2 * SHORT_DEPTH), self._rng):
+                plans.offsets[-1], plans.gains[-1] = guess
+        return plans
 
-def latin_hypercube(rng: np.random.Generator, count: int, width: int) -> Array:
-    """Points (count, width) of the unit cube, one in each of `count` slices of every coordinate."""
-    slices = rng.permuted(np.tile(np.arange(count)[:, None], width), axis=0)
-    return (slices + rng.uniform(0.25, 0.75, slices.shape)) / count
+    def _returns(self, plans: Plans) -> Array:
+        """Risk is counted by sampling the first steps: the best order of a perishable good is a quantile, no mean."""
+        if self.depth == 1 or draws_categories(self.flat):
+            return self.flat.rewards(self.state, *plans, _SCENARIOS // min(self.depth, 3)).sum(axis=1)
+        # Where a state lasts, the second step's reward shows the risk of where the first one leads.
+        sampled = 2 if self.feedback else 1
+        first = self.flat.rewards(self.state, plans.offsets[:, :sampled], plans.gains, _SCENARIOS // 6)
+        return first.sum(axis=1) + self.flat.rewards(self.state, *plans)[:, sampled:].sum(axis=1)

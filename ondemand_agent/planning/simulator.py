@@ -1,26 +1,18 @@
 """Steps and rollouts of the world model, on flat rows in the user's units."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
-from ondemand_agent.model.sampling import AVERAGE, Chance
+from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
 from ondemand_agent.model.world import Outcome, World
 from ondemand_agent.planning.limits import Constraints
 
-_OPTIMISM = 1.5  # How many standard deviations of doubt count as reward, in the long run.
-_REWARD_OPTIMISM = 1.0  # Less for a learned reward, which may drift and so never be free of doubt.
-_EARLY_OPTIMISM = 3.0  # Added at first, as hyperparameters fitted to a few steps make the doubts too small.
-_EARLY_STEPS_PER_INPUT = 2  # When half of that is left: it takes longer to learn which of many inputs matter.
-_MOST_EARLY_STEPS = 10
-_FADING = 0.5  # The last share of the episode, over which the bonus falls to nothing.
-_DOUBT_CAP = 2.0  # In units of an output's spread; beyond it, one unknown place is as good as another.
-_CURIOSITY = 0.02  # The least worth of an output's spread, as a share of the reward's.
-_PROBES = 8
-_PROBE_DEPTH = 2
+Bonus = Callable[[Array, Array, Array], Array]  # From observations, actions and epistemic sds to (n,).
 
 
 class Situation(NamedTuple):
@@ -39,8 +31,9 @@ class Simulator:
     horizon: int | None
     discount: float
     seed: int
-    memory: dict[Any, Any] = field(repr=False)  # What subsolvers keep between one agent's solves.
-    worth: Array | None = None  # (J + 1,): the bonus for one unit of doubt in each output and the reward
+    shifts: Array | None = None  # (1 or n, J + 1): by how many epistemic sds each output and the reward are moved
+    bonus: Bonus | None = None
+    fade: float = 1.0  # The share of the shifts that is left after each simulated step.
 
     @property
     def layout(self) -> StepLayout:
@@ -49,69 +42,47 @@ class Simulator:
     def steps_left(self, situation: Situation) -> float:
         return np.inf if self.horizon is None else self.horizon - situation.elapsed
 
-    def step(
-        self, observations: Array, actions: Array, chance: Chance = AVERAGE, shifts: Array | None = None
-    ) -> Outcome:
-        """The world's step for permitted actions, with the bonus in its rewards."""
-        outcome = self.world.step(observations, actions, chance, shifts)
-        if self.worth is None:
+    def step(self, observations: Array, actions: Array, chance: Chance = AVERAGE, ages: Array | int = 0) -> Outcome:
+        """The world's step for permitted actions, with the optimism that is left at those `ages` (n, 1)."""
+        left = self.fade**ages
+        shifts = None if self.shifts is None or np.max(left) < 0.05 else left * _spread(self.shifts, len(actions))
+        outcome = self.world.step(observations, actions, chance, shifts, with_sd=self.bonus is not None)
+        if self.bonus is None:
             return outcome
-        doubts = np.minimum(outcome.doubts, _DOUBT_CAP * self.world.output_sd)
-        return outcome._replace(rewards=outcome.rewards + np.linalg.norm(doubts * self.worth, axis=1))
+        copies = len(outcome.rewards) // len(actions)
+        bonuses = self.bonus(observations, actions, outcome.sds[::copies])
+        if np.shape(bonuses) != (len(actions),) or not np.isfinite(bonuses).all():
+            raise ValueError(f"The bonus returned {bonuses!r:.80}. Return finite numbers of shape ({len(actions)},).")
+        return outcome._replace(rewards=outcome.rewards + np.repeat(bonuses, copies))
 
     def permitted(self, situation: Situation, actions: Array) -> Array:
         """The actions (n, width), repaired where the limits forbid them in this situation."""
         observations, last = (np.tile(row, (len(actions), 1)) for row in (situation.observation, situation.last_action))
         return self.constraints.repair(observations, actions, last, situation.feasible)
 
-    def rollout(
-        self,
-        situation: Situation,
-        plans: Array,
-        chances: list[Chance] | None = None,
-        shifts: Array | None = None,
-    ) -> tuple[Array, Array]:
-        """Follow plans (n, depth, width): the plans as the limits left them, and discounted rewards (n, depth).
-
-        `chances` has one entry a step. `shifts` applies to the first step alone.
-        """
+    def rollout(self, situation: Situation, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
+        """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""
         count, depth, _ = plans.shape
         observations, last = (np.tile(row, (count, 1)) for row in (situation.observation, situation.last_action))
-        followed, rewards, weights = np.empty_like(plans), np.zeros((count, depth)), np.ones(count)
-        for t in range(depth):
-            last = followed[:, t] = self.constraints.repair(observations, plans[:, t], last, situation.feasible)
-            outcome = self.step(observations, last, chances[t] if chances else AVERAGE, None if t else shifts)
-            rewards[:, t] = weights * outcome.rewards
-            weights = weights * self.discount * ~outcome.terminated
-            observations = np.where(outcome.terminated[:, None], observations, outcome.following)
-        return followed, rewards
+        rewards, alive = np.zeros((count, depth)), np.ones((count, scenarios or 1))
+        for t in range(int(min(depth, self.steps_left(situation)))):
+            # The first step fans each plan out into its scenarios.
+            actions = _spread(plans[:, t], len(observations))
+            if gains is not None and t:
+                deviations = (observations - situation.observation).reshape(count, -1, gains.shape[2])
+                actions = actions + (deviations @ gains.transpose(0, 2, 1)).reshape(actions.shape)
+            last = self.constraints.repair(observations, self.layout.action.in_range(actions), last, situation.feasible)
+            chance = AVERAGE if scenarios is None else Scenarios(self.seed + t, scenarios, fan_out=not t)
+            outcome = self.step(observations, last, chance, t)
+            rewards[:, t] = (alive * outcome.rewards.reshape(count, -1)).sum(axis=1) / alive.shape[1]
+            alive = alive * (1 - outcome.hazards.reshape(count, -1))
+            if not alive.any():
+                break
+            last = _spread(last, alive.size)
+            observations = np.where(alive.reshape(-1, 1) > 0, outcome.following, _spread(observations, alive.size))
+        return rewards
 
-    def optimistic(self, situation: Situation, rng: np.random.Generator) -> Self:
-        """This simulator with a bonus for doubt.
 
-        An output is worth what moving it by its doubt does to the rewards of this step and the next,
-        since today's action may well pay only tomorrow.
-        """
-        spread = self.world.output_sd
-        outputs, depth = len(spread), int(min(_PROBE_DEPTH, self.steps_left(situation)))
-        probes = max(1, min(_PROBES, 512 // outputs))
-        plans = np.repeat(self.layout.action.sample(rng, probes)[:, None], depth, axis=1)
-        moves = np.vstack([np.zeros(outputs), np.eye(outputs), -np.eye(outputs)])
-        followed, rewards = self.rollout(
-            situation, np.tile(plans, (len(moves), 1, 1)), shifts=np.repeat(moves, probes, axis=0)
-        )
-        returns = rewards.sum(axis=1).reshape(len(moves), probes)
-        effects = np.abs(returns[1:] - returns[0]).reshape(2, outputs, probes).max(axis=0)
-        doubts = self.world.step(np.tile(situation.observation, (probes, 1)), followed[:probes, 0]).doubts
-        slopes = np.linalg.norm(effects, axis=1) / np.maximum(np.linalg.norm(doubts, axis=0), 1e-300)
-        # Where no reward has responded yet, as before a distant goal, curiosity alone must lead.
-        reward_spread = rewards[:, 0].std() or np.abs(rewards).max() or 1.0
-        floor = np.divide(_CURIOSITY * reward_spread, spread * outputs**0.5, out=np.zeros(outputs), where=spread > 0)
-        return replace(self, worth=self._optimism(situation) * np.maximum(slopes, floor))
-
-    def _optimism(self, situation: Situation) -> Array:
-        """How many of its doubts (J + 1,) each output is credited with. A lesson is worth the steps left to use it."""
-        lasting = np.append(np.full(len(self.world.output_sd) - 1, _OPTIMISM), _REWARD_OPTIMISM)
-        early = min(_EARLY_STEPS_PER_INPUT * self.world.most_inputs, _MOST_EARLY_STEPS)
-        fade = 1 if self.horizon is None else min(1, self.steps_left(situation) / (_FADING * self.horizon))
-        return fade * (lasting + _EARLY_OPTIMISM * early / (early + len(self.world.experience)))
+def _spread(rows: Array, count: int) -> Array:
+    """Each row repeated, so that there are `count` in all."""
+    return rows if len(rows) == count else rows.repeat(count // len(rows), axis=0)

@@ -130,7 +130,7 @@ def test_an_unknown_block_is_refused_with_the_choices(settings):
         ({"discount": 1.5}, "discount must be"),
         ({"reward": lambda o, a, n: a}, r"Pass Known\(function\)"),
         ({"reward": Known(lambda o, a: a)}, r"Make it take \(observation, action, next_observation\)"),
-        ({"termination": Learned()}, r"Pass Known\(function\)"),
+        ({"termination": True}, r"Pass Known\(function\)"),
         ({"exploration": 0.1}, r"Pass Optimistic\(\)"),
         ({"subsolver": Spy}, r"Pass Planner\(\)"),
         ({"baseline": 0.5}, "Pass a function"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ondemand_agent import Learned, Step
+from ondemand_agent import Learned, OnDemandAgent, Step
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.sampling import Independent
@@ -86,10 +86,28 @@ def test_the_target_decides_what_is_carried_over_and_auto_takes_the_better(targe
     assert world.step(np.array([[50.0]]), np.zeros((1, 1))).following.item() == pytest.approx(expected, abs=0.5)
 
 
-@pytest.mark.parametrize(("inputs", "target"), [(["observation"], "change"), (None, "level"), ([], "level")])
-def test_a_weak_case_for_a_level_yields_only_to_a_block_declared_its_own_input(inputs, target):
-    world = learn(LINE, Learned(inputs), np.random.default_rng(2).normal(size=8))
-    assert [process.delta.target for process in world.flat] == [target]
+@pytest.mark.parametrize("sign", [1, -1])
+def test_small_counts_keep_their_sign_and_their_mean(sign):
+    sold = np.random.default_rng(0).geometric(0.3, 300) - 1
+    world = learn(Box(-5000, 5000, (), np.int64), Learned(inputs=[], target="change"), sign * sold.cumsum())
+    drawn = sign * samples(world, 0, 4000)
+    assert drawn.min() == 0
+    assert drawn.mean() == pytest.approx(sold.mean(), rel=0.1)
+    assert sign * world.step(np.zeros((1, 1)), np.zeros((1, 1))).following.item() == pytest.approx(sold.mean(), rel=0.1)
+
+
+def test_a_number_that_has_kept_its_sign_may_still_change_it():
+    agent = OnDemandAgent(Box(-99, 99, (), np.int64), Discrete(1), transition=Learned([], "level"))
+    for values in (np.random.default_rng(0).geometric(0.3, 20), [-40] * 3):
+        agent.learn_from(Step(0, 0, 0, value) for value in values)
+        assert (agent.forecast(0, 0).next_observation.low < 0) == (values[0] < 0)
+
+
+def test_what_follows_a_category_never_visited_is_uncertain():
+    drawn = {seen: samples(learn(Discrete(5), Learned(), [0, 1] * 20), seen, 2000) for seen in (0, 4)}
+    assert (drawn[0] == 1).mean() > 0.95
+    assert np.bincount(drawn[4][:, 0].astype(int)).max() < 0.7 * 2000
+    assert len(np.unique(drawn[4])) == 5
 
 
 def test_a_large_bag_says_more_about_the_shares_than_a_small_one():

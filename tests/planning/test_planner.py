@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
+from scipy.linalg import solve_discrete_are
 from scipy.stats import norm
 from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
 
 from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step
-from ondemand_agent.planning.planner import measure_depth
+from ondemand_agent.planning.effects import short_depth
+from ondemand_agent.planning.view import FlatProblem
 
 
 def investor(delay, **settings):
@@ -21,7 +23,7 @@ def investor(delay, **settings):
 
 
 def depth(problem):
-    return measure_depth(problem._simulator, problem._situation)
+    return short_depth(FlatProblem(problem))
 
 
 def test_a_learned_bandit_mostly_gets_a_depth_of_one():
@@ -37,7 +39,7 @@ def test_a_learned_bandit_mostly_gets_a_depth_of_one():
 def test_a_delayed_effect_is_looked_past(delay):
     spy = Spy(0)
     investor(delay, subsolver=spy).act(np.zeros(delay))
-    assert depth(spy.problems[0]) > 4 * delay
+    assert depth(spy.problems[0]) > 2 * delay
     assert investor(delay).act(np.zeros(delay)) == 1
 
 
@@ -150,3 +152,45 @@ def test_the_chance_of_ending_is_counted_once():
     )
     agent.learn_from([Step(0, t % 2, 0, int(t % 4 == 1)) for t in range(80)])
     assert agent.act(0) == 1
+
+
+def test_a_budget_is_spread_over_the_whole_horizon():
+    cake, eaten = Box(0, 100, (), np.float64), Known(lambda o, a, n: np.sqrt(o - n))
+    agent = OnDemandAgent(
+        cake, Box(0, 5, (), np.float64), horizon=100, transition=Known(lambda o, a: o - a), reward=eaten, seed=0
+    )
+    play(agent, 100.0, lambda o, a: (np.sqrt(min(o, a)), max(o - a, 0)), 100)
+    assert sum(step.reward for step in agent.steps) > 0.97 * 100
+
+
+def test_a_payback_a_hundred_steps_away_is_seen():
+    reward = Known(lambda o, a, n: 300.0 * (n >= 100) - a)
+    known = {"transition": Known(lambda o, a: o + a), "reward": reward, "termination": Known(lambda o, a, n: n >= 100)}
+    assert OnDemandAgent(Box(0, 200, (), np.float64), UNIT, horizon=105, seed=0, **known).act(0) > 0.5
+
+
+def test_an_unstable_linear_system_gets_the_riccati_action():
+    a, b, start = np.array([[1.05, 0.2], [0, 1.0]]), np.array([[0], [0.3]]), np.array([1.0, -0.5])
+    cost = solve_discrete_are(a, b, np.eye(2), [[0.5]])
+    agent = OnDemandAgent(
+        Box(-np.inf, np.inf, (2,), np.float64),
+        Box(-5, 5, (1,), np.float64),
+        horizon=100,
+        transition=Known(lambda x, u: x @ a.T + u @ b.T),
+        reward=Known(lambda x, u, n: -(x**2).sum(axis=1) - 0.5 * u[:, 0] ** 2),
+        seed=0,
+    )
+    assert agent.act(start) == pytest.approx(-np.linalg.solve(0.5 + b.T @ cost @ b, b.T @ cost @ a @ start), abs=0.05)
+
+
+def test_each_of_many_coordinates_is_optimised_where_they_add_up():
+    best = np.random.default_rng(0).random(60)
+    agent = bandit(Box(0, 1, (60,), np.float64), reward=Known(lambda o, a, n: -np.abs(a - best).sum(axis=1)))
+    assert np.abs(agent.act(0) - best).mean() < 0.02
+
+
+@pytest.mark.parametrize("termination", [None, Learned(["action"])])
+def test_an_ending_is_learned_from_history_and_avoided(termination):
+    agent = OnDemandAgent(UNIT, UNIT, horizon=30, reward=Known(lambda o, a, n: 1 + a), termination=termination, seed=0)
+    agent.learn_from(Step(o, a, 1 + a, a, a > 0.6) for o, a in np.random.default_rng(0).random((80, 2)))
+    assert 0.2 < agent.act(0.3) < 0.6

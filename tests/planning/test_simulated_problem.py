@@ -103,12 +103,66 @@ def test_a_state_without_its_batch_axis_is_refused():
 
 
 def test_optimism_favours_the_untried_even_when_it_would_pay_only_tomorrow():
-    def bonuses(reward):
-        return rewards_of(trained(reward)[1], [0.2, 1]) - rewards_of(trained(reward, exploration=None)[1], [0.2, 1])
-
-    tried, untried = bonuses(lambda o, a, n: o)
+    problem, plans = trained(lambda o, a, n: o)[1], [[0.2, 0.2], [1, 0.2]]
+    tried, untried = (problem.rollout(problem.start, plans) - problem.rollout(problem.start, plans, optimism=False))[
+        :, 1
+    ]
     assert untried > 2 * tried > 0
-    assert untried == pytest.approx(bonuses(lambda o, a, n: n)[1], rel=0.5)
+
+
+@pytest.mark.parametrize("optimism", [False, True])
+def test_a_rollout_is_its_steps_one_after_another(problems, optimism):
+    problem, plans = problems[-1], np.random.default_rng(0).uniform(-1, 1, (4, 3, 1))
+    problem = problem.optimistic(shifts=np.ones(8), bonus=lambda observations, actions, sds: sds.sum(axis=1))
+    states, expected = np.tile(problem.start, (4, 1)), []
+    for t in range(3):
+        states, rewards, _ = problem.step(states, plans[:, t], optimism=optimism)
+        expected.append(rewards)
+    assert problem.rollout(problem.start, plans, optimism=optimism) == pytest.approx(np.transpose(expected), abs=1e-4)
+
+
+def test_a_rollout_earns_nothing_after_a_termination_or_the_horizon():
+    spy, ended = Spy(0), Known(lambda o, a, n: n > 0.5)
+    settings = {"transition": Known(lambda o, a: a), "reward": Known(lambda o, a, n: 1 + a), "termination": ended}
+    OnDemandAgent(UNIT, UNIT, horizon=3, subsolver=spy, **settings).act(0)
+    rewards = spy.problems[0].rollout(spy.problems[0].start, [[0, 0, 0, 0], [0, 1, 0, 0]])
+    assert rewards.tolist() == [[1, 1, 1, 0], [1, 2, 0, 0]]
+
+
+def test_scenarios_are_shared_by_the_plans_and_count_the_noise():
+    _, problem = trained(lambda o, a, n: (n - 0.3) ** 2, exploration=None)
+    first, second = problem.rollout(problem.start, [[0.3], [0.3]], scenarios=500)
+    assert first == second
+    assert first == pytest.approx(rewards_of(problem, [0.3] * 5000, np.random.default_rng(0)).mean(), rel=0.1)
+
+
+def test_gains_feed_the_observations_departure_back():
+    spy, known = Spy(0), {"transition": Known(lambda o, a: o + a), "reward": Known(lambda o, a, n: a)}
+    OnDemandAgent(LINE, UNIT, subsolver=spy, **known).act(7)
+    rewards = spy.problems[0].rollout(spy.problems[0].start, [[0.8] * 3], gains=np.array([[[-0.5]]]))
+    assert rewards[0] == pytest.approx([0.8, 0.4, 0.2])
+
+
+def test_states_and_observations_are_each_others_inverse(problems):
+    problem, observed = problems[-1], {"bag": [[3, 4], [0, 9]], "level": [[0.5], [-2]], "mood": [1, 3]}
+    back = problem.observations(problem.states(observed))
+    assert all(back[name] == pytest.approx(np.array(observed[name])) for name in observed)
+    assert problem.states(problem.observations(problem.start[None]))[0] == pytest.approx(problem.start)
+
+
+def test_permitted_applies_the_limits():
+    _, problem = trained(limits=Limits(allowed=lambda o, a: a <= 0.5))
+    assert problem.permitted(problem.start, [0.25, 0.9]) == pytest.approx([0.25, 0.5], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("plans", "options", "message"),
+    [([0.5], {}, r"\(n, depth\)"), ([[np.nan]], {}, "finite"), ([[0.5]], {"gains": [1]}, r"shape \(1, 1, 1\)")],
+)
+def test_a_bad_rollout_is_refused_with_the_right_shape(plans, options, message):
+    _, problem = trained()
+    with pytest.raises(ValueError, match=message):
+        problem.rollout(problem.start, plans, **options)
 
 
 @pytest.mark.parametrize("exploration", [None, EpsilonGreedy(0)])

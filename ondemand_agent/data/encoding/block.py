@@ -117,7 +117,7 @@ class Block:
 
     def clip(self, rows: Array) -> Array:
         """Rows (n, width) brought into the space."""
-        rows = rows.clip(self.low, self.high)
+        rows = np.minimum(np.maximum(rows, self.low), self.high)  # Much quicker than `clip`, on small arrays.
         if not self.whole:
             return rows.astype(self.space.dtype).astype(float)
         rows = np.rint(rows)

@@ -70,9 +70,13 @@ class Layout:
         """A batch of `count` values as rows (count, width), whether or not they are within bounds."""
         return np.hstack([block.rows(part, count) for block, part in self._parts(values)])
 
+    def batch_size(self, values: Any) -> int:
+        """The length of a batch's leading axis."""
+        return len(np.atleast_1d(self._parts(values)[0][1]))
+
     def clip(self, rows: Array) -> Array:
         """Rows (n, width) brought into the space."""
-        return np.hstack([block.clip(rows[:, block.columns]) for block in self.blocks.values()])
+        return np.concatenate([block.clip(rows[:, block.columns]) for block in self.blocks.values()], axis=1)
 
     def batch(self, rows: Array, estimated: Collection[str] = ()) -> Any:
         """Rows (n, width) as the user's values, with a batch axis. `estimated` blocks keep fractions."""
@@ -144,11 +148,14 @@ class ActionLayout(Layout):
 
     def follow(self, taken: Array) -> None:
         """Set the range from all the actions `taken` (n, width), and from nothing else."""
-        self.low, self.high = search_range(*self.bounds, self.whole, taken)
+        self.set_range(*search_range(*self.bounds, self.whole, taken))
+
+    def set_range(self, low: Array, high: Array) -> None:
+        self.low, self.high = low, high
         self.span = self.high - self.low
         # Half a unit of margin gives the end values of a whole coordinate as much of the cube as the rest.
-        self._origin = self.low - self.whole / 2
-        self._extent = self.span + self.whole
+        self.origin = self.low - self.whole / 2
+        self.extent = self.span + self.whole
 
     def adopt(self, action: Any, source: str, *, wary: bool = False) -> Array:
         """An action that the user's `source` returned, as the nearest row (width,) in the space.
@@ -169,13 +176,31 @@ class ActionLayout(Layout):
             warnings.warn(f"{source} returned an action outside the action space, so it was clipped.", stacklevel=2)
         return nearest
 
+    def plans(self, values: Any) -> Array:
+        """Actions (n, depth, *shape) as rows (n, depth, width), whether or not they are within bounds."""
+        parts = [(block, np.asarray(part, dtype=float)) for block, part in self._parts(values)]
+        size = parts[0][1].shape[:2]
+        for block, part in parts:
+            if len(size) < 2 or part.shape != (*size, *block.shape) or not np.isfinite(part).all():
+                shape = ", ".join(map(str, ("n", "depth", *block.shape)))
+                raise ValueError(f"In plans, {block.label} has shape {part.shape}. Give finite numbers, ({shape}).")
+        return np.concatenate([part.reshape(*size, block.width) for block, part in parts], axis=2)
+
+    def unflattened(self, rows: Array) -> Any:
+        """Rows (..., width) in the structure of the space, as they are: not rounded, clipped or cast."""
+        return self.assemble(lambda block: rows[..., block.columns].reshape(rows.shape[:-1] + block.shape))
+
+    def in_range(self, rows: Array) -> Array:
+        """Rows (n, width) brought into the range, and so into the space."""
+        return self.clip(np.minimum(np.maximum(rows, self.low), self.high))
+
     def from_unit(self, points: Array) -> Array:
         """Points (n, width) of the unit cube as action rows. Uniform points give uniform actions."""
-        return self.clip(self._origin + points * self._extent)
+        return self.clip(self.origin + points * self.extent)
 
     def to_unit(self, rows: Array) -> Array:
         """Action rows (..., width) as points of the unit cube."""
-        return (rows - self._origin) / np.where(self._extent > 0, self._extent, 1)
+        return (rows - self.origin) / np.where(self.extent > 0, self.extent, 1)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Uniform action rows (count, width)."""

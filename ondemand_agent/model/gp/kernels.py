@@ -1,208 +1,215 @@
-"""The covariance function and its priors, on inputs scaled to a span of about 1.
+"""Covariance functions as small terms, joined by `+` and `*`.
 
-    k(x, x') = smooth · Matérn(x, x'; lengths)
-             + Σ_i slopes_i · x_i x'_i
-             + curvature · Σ_i action_i² action'_i²
-             + Matérn(context, context'; drift lengths) · (level drift + Σ_i drifts_i · amounts_i amounts'_i)
-
-All the action's coordinates share the curvature: a peak along one makes a peak along the others likely.
-The last term is the drift, and is left out where there is no context. In a reward it is linear in some inputs
-(`amounts`), with coefficients that move smoothly with others (`context`), as a revenue is in sales and the date.
-In a transition there are no amounts, and the context is the date and the action.
+x, z   inputs (n, d) and (m, d)
+p      the powers [1, x, x²] of x, (n, 1 + 2d). Distances and inner products with z are each one product with them.
+θ      a term's hyperparameters, which are positive: (len(term.priors),)
+dK     the gradient (n, n) of the log likelihood in the covariances
 """
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 
-NOTHING = 1e-9  # The variance of a term that is dropped.
-# A jump in the outcome would pull the action's length lower, and optimism would then search every gap between actions.
-_SHORTEST_ACTION_LENGTH = 0.08
-
-
-class Roles(NamedTuple):
-    """Which of the d inputs play which part: (d,) each."""
-
-    action: Array
-    context: Array
-    dates: Array  # Clocks that never come round again.
-    groups: Array  # Amounts of one group, numbered from 1, share a drift; 0 is no amount.
-
-    @property
-    def amounts(self) -> Array:
-        return self.groups > 0
-
-    @property
-    def curved(self) -> Array:
-        """A lone coordinate has none to share a curvature with, and a parabola would only extrapolate too surely."""
-        return self.action & (self.action.sum() > 1)
-
-    @property
-    def drifts(self) -> bool:
-        return bool(self.context.any())
-
-    def matches(self, other: "Roles") -> bool:
-        return all(map(np.array_equal, self, other))
-
-
-class Places(NamedTuple):
-    """The indices of each kind of parameter, in the order of the formula. With no drift, its three are empty."""
-
-    smooth: Array
-    lengths: Array
-    slopes: Array
-    curvature: Array
-    drift_lengths: Array
-    level_drift: Array
-    drifts: Array
-    noise: Array
-
-    @classmethod
-    def of(cls, roles: Roles) -> Self:
-        d = len(roles.action)
-        drift = [roles.context.sum(), 1, roles.groups.max()] if roles.drifts else [0, 0, 0]
-        ends = np.cumsum([1, d, d, 1, *drift, 1])
-        return cls(*np.split(np.arange(ends[-1]), ends[:-1]))
+Function = Callable[[Array], Array]
 
 
 class Prior(NamedTuple):
-    """Log-normal priors, with a spread of their own on each side of the mode, and hard bounds: (parameters,)."""
+    """A log-normal prior with a spread of its own on each side of the mode, and a lower bound."""
 
-    mode: Array
-    sd_below: Array
-    sd_above: Array
-    low: Array
-    high: Array
-
-
-def prior(roles: Roles) -> Prior:
-    """The priors of `Kernel.parameters`, in the order of `Places`, for outputs of unit variance.
-
-    The action is expected to matter more than the rest. A short length needs good evidence, since it can mimic noise;
-    a long one, which drops its input, needs little.
-    """
-    variance = (0.5, 2.5, 1.5, 1e-3, 1e3)
-    action_length = (0.5, 0.7, 2.5, _SHORTEST_ACTION_LENGTH, 1e3)
-    other_length = (2.0, 1.0, 2.5, 0.02, 1e3)
-    # A transition leaves the date to its drift. A short length here would make it forget all that its actions did.
-    date_length = other_length if roles.amounts.any() else (50.0, 2.0, 2.5, 0.02, 1e3)
-    lengths = np.select([roles.action[:, None], roles.dates[:, None]], [action_length, date_length], other_length)
-    slopes = [(0.05 / len(lengths), 2.5, 2.5, 1e-6, 1e3)] * len(lengths)
-    curvature = (2.0, 2.0, 2.0, 1e-6, 1e3)
-    noise = (0.1, 2.5, 2.0, 1e-5, 10.0)
-    return Prior(*np.array([variance, *lengths, *slopes, curvature, *_drift_priors(roles), noise]).T)
+    mode: float
+    sd_below: float
+    sd_above: float
+    least: float = 1e-7
+    restart: float = 1.0  # A second climb starts at this multiple of the mode.
 
 
-def _drift_priors(roles: Roles) -> list[tuple[float, ...]]:
-    """Of the lengths, the level, and each group. A large drift in the action would make its ends forever tempting."""
-    if not roles.drifts:
-        return []
-    # In a transition, a quick drift would take the blame for a slump that the state caused, and hide the way out.
-    date = (0.4, 1.0 if roles.amounts.any() else 0.5, 1.5, 0.02, 1e3)
-    action, other = (1.0, 1.0, 1.5, _SHORTEST_ACTION_LENGTH, 1e3), (3.0, 1.0, 1.5, 0.02, 1e3)
-    lengths = np.select([roles.dates[:, None], roles.action[:, None]], [date, action], other)[roles.context]
-    groups = [0.03 if roles.action[roles.groups == group].any() else 1.0 for group in range(1, roles.groups.max() + 1)]
-    variances = [(mode, 3.0, 2.0, 1e-6, 1e3) for mode in (0.03, *groups)]
-    return [*lengths, *variances]
+class Term(ABC):
+    priors: Sequence[Prior]
+
+    @abstractmethod
+    def against(self, theta: Array, z: Array) -> Function:
+        """From p to the covariances (n, m). Planning spends its time there, so the work on z is done before."""
+
+    @abstractmethod
+    def diagonal(self, theta: Array) -> Callable[[Array], Array | float]:
+        """From p to the variances (n,)."""
+
+    @abstractmethod
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        """The covariances (n, n), and the function from dK to the gradient in log θ."""
+
+    def summands(self, theta: Array) -> list[tuple["Term", Array]]:
+        return [(self, theta)]
+
+    def __add__(self, other: "Term") -> "Term":
+        return Sum(self, other)
+
+    def __mul__(self, other: "Term") -> "Term":
+        return Product(self, other)
 
 
-class Terms(NamedTuple):
-    """The parameters by name. Arrays are (d,), and neutral for inputs that take no part."""
+@dataclass(frozen=True, eq=False)
+class Matern(Term):
+    """θ₀ (1 + r + r²/3) exp(-r), where r² = 5 Σ ((xᵢ - zᵢ) / θᵢ)² over the `columns`."""
 
-    smooth: float
-    lengths: Array
-    slopes: Array
-    curvatures: Array
-    drift_lengths: Array
-    level_drift: float
-    drifts: Array
+    columns: Array
+    priors: Sequence[Prior]  # The variance, and a length for each column.
+
+    def against(self, theta: Array, z: Array) -> Function:
+        distances, variance = distance_matrix(z, self.columns, 5 / theta[1:] ** 2), theta[0]
+
+        def cross(p: Array) -> Array:
+            r = p @ distances
+            np.sqrt(np.abs(r, out=r), out=r)
+            covariance = r * (variance / 3)
+            covariance += variance
+            covariance *= r
+            covariance += variance
+            covariance /= np.exp(np.minimum(r, 500, out=r), out=r)
+            return covariance
+
+        return cross
+
+    def diagonal(self, theta: Array) -> Callable[[Array], float]:
+        return lambda p: theta[0]
+
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        u = x[:, self.columns] * (5**0.5 / theta[1:])
+        norms = (u * u).sum(axis=1)
+        squared = np.abs(norms[:, None] + norms - 2 * u @ u.T)
+        r = np.sqrt(squared)
+        decay = theta[0] * np.exp(-r)
+        slope = (1 + r) * decay
+        covariance = slope + squared * decay / 3
+
+        def gradient(dk: Array) -> Array:
+            pull = dk * slope
+            lengths = 2 / 3 * (pull.sum(axis=1) @ u**2 - (u * (pull @ u)).sum(axis=0))
+            return np.append(np.vdot(dk, covariance), lengths)
+
+        return covariance, gradient
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Term):
+    """Σ θ[owners[i]] φᵢ(x) φᵢ(z), where φ = p[columns] - zero: a regression whose slopes have those variances."""
+
+    columns: Array
+    zero: Array
+    owners: Array
+    priors: Sequence[Prior]
+
+    def against(self, theta: Array, z: Array) -> Function:
+        weighted = (self._features(powers(z)) * theta[self.owners]).T
+        matrix = np.zeros((1 + 2 * z.shape[1], len(z)))
+        matrix[self.columns] = weighted
+        matrix[0] -= self.zero @ weighted
+        return lambda p: p @ matrix
+
+    def diagonal(self, theta: Array) -> Function:
+        variances = theta[self.owners]
+        return lambda p: np.square(self._features(p)) @ variances
+
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        u = self._features(powers(x)) * np.sqrt(theta[self.owners])
+        return u @ u.T.copy(), lambda dk: np.bincount(self.owners, (u * (dk @ u)).sum(axis=0), len(theta))
+
+    def _features(self, p: Array) -> Array:
+        return p.take(self.columns, axis=1) - self.zero
+
+
+@dataclass(frozen=True, eq=False)
+class Equal(Term):
+    """θ₀ where all the `columns` are equal, and else 0: each cell of a table has a value of its own."""
+
+    columns: Array
+    priors: Sequence[Prior]
+
+    def against(self, theta: Array, z: Array) -> Function:
+        distances = distance_matrix(z, self.columns, 1.0)
+        return lambda p: theta[0] * (p @ distances < 1e-6)
+
+    def diagonal(self, theta: Array) -> Callable[[Array], float]:
+        return lambda p: theta[0]
+
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        covariance = self.against(theta, x)(powers(x))
+        return covariance, lambda dk: np.array([np.vdot(dk, covariance)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair(Term):
+    left: Term
+    right: Term
+
+    combine: ClassVar[np.ufunc] = np.add
+
+    @cached_property
+    def priors(self) -> Sequence[Prior]:  # type: ignore[override]
+        return [*self.left.priors, *self.right.priors]
+
+    def against(self, theta: Array, z: Array) -> Function:
+        left, right = (term.against(own, z) for term, own in self._sides(theta))
+        return lambda p: self.combine(first := left(p), right(p), out=first)
+
+    def diagonal(self, theta: Array) -> Function:
+        left, right = (term.diagonal(own) for term, own in self._sides(theta))
+        return lambda p: self.combine(left(p), right(p))
+
+    def _sides(self, theta: Array) -> list[tuple[Term, Array]]:
+        return [(self.left, theta[: len(self.left.priors)]), (self.right, theta[len(self.left.priors) :])]
+
+
+class Sum(_Pair):
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        (left, of_left), (right, of_right) = (term.square(own, x) for term, own in self._sides(theta))
+        return left + right, lambda dk: np.concatenate([of_left(dk), of_right(dk)])
+
+    def summands(self, theta: Array) -> list[tuple[Term, Array]]:
+        return [summand for term, own in self._sides(theta) for summand in term.summands(own)]
+
+
+class Product(_Pair):
+    combine = np.multiply
+
+    def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
+        (left, of_left), (right, of_right) = (term.square(own, x) for term, own in self._sides(theta))
+        return left * right, lambda dk: np.concatenate([of_left(dk * right), of_right(dk * left)])
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """The covariance function. `Places` says which of the `parameters` is which."""
+    """A term with values for its hyperparameters, and the noise. It is blind to the inputs that are not `used`."""
 
-    roles: Roles
-    parameters: Array
-    zero: Array  # (d,): the scaled input at which an amount is nothing
+    term: Term
+    theta: Array
+    noise: float
+    used: Array  # (d,)
+    fitted: Array  # The hyperparameters before anything was dropped, with the noise last. The next fit starts there.
 
-    @classmethod
-    def default(cls, roles: Roles, zero: Array) -> Self:
-        return cls(roles, prior(roles).mode, zero)
+    def prepare(self, x: Array) -> Array:
+        return powers(x * self.used)
 
-    def with_noise(self, noise: float) -> Self:
-        return replace(self, parameters=np.append(self.parameters[:-1], noise))
+    def against(self, z: Array) -> Function:
+        return self.term.against(self.theta, z * self.used)
 
-    @property
-    def noise(self) -> float:
-        return self.parameters[-1]
-
-    def __call__(self, x: Array, other: Array) -> Array:
-        """Covariances (n, m) between inputs (n, d) and (m, d)."""
-        return Covariances(self, other)(x)
-
-    def diagonal(self, x: Array) -> Array:
-        """Prior variances (n,) at inputs (n, d)."""
-        terms, squares = self.terms, x * x
-        variance = terms.smooth + squares @ terms.slopes + (squares * squares) @ terms.curvatures
-        return variance + terms.level_drift + (x - self.zero) ** 2 @ terms.drifts if self.roles.drifts else variance
-
-    @cached_property
-    def terms(self) -> Terms:
-        roles, places, values = self.roles, Places.of(self.roles), self.parameters
-        drift_lengths = np.full(len(roles.action), np.inf)
-        drift_lengths[roles.context] = values[places.drift_lengths]
-        return Terms(
-            smooth=values[places.smooth].item(),
-            lengths=values[places.lengths],
-            slopes=values[places.slopes],
-            curvatures=values[places.curvature] * roles.curved,
-            drift_lengths=drift_lengths,
-            level_drift=values[places.level_drift].sum(),
-            drifts=np.append(0, values[places.drifts])[roles.groups * roles.drifts],
-        )
+    def diagonal(self) -> Callable[[Array], Array | float]:
+        return self.term.diagonal(self.theta)
 
 
-class Covariances:
-    """A kernel against fixed inputs `other` (m, d). Planning spends its time here, so their part is done once."""
-
-    def __init__(self, kernel: Kernel, other: Array) -> None:
-        terms = kernel.terms
-        self._smooth, self._drifts = terms.smooth, terms.level_drift > NOTHING or terms.drifts.any()
-        # Each matrix is (2d + 1, m), and applies to the powers [x, x², 1].
-        self._distances = _distance_matrix(other, terms.lengths**-2)
-        self._polynomial = np.vstack([(other * terms.slopes).T, (other**2 * terms.curvatures).T, np.zeros(len(other))])
-        if self._drifts:
-            self._context_distances = _distance_matrix(other, terms.drift_lengths**-2)
-            amounts = ((other - kernel.zero) * terms.drifts).T
-            self._amounts = np.vstack([amounts, np.zeros_like(amounts), terms.level_drift - kernel.zero @ amounts])
-
-    def __call__(self, x: Array) -> Array:
-        """Covariances (n, m) of inputs (n, d)."""
-        powers = np.concatenate([x, x * x, np.ones((len(x), 1))], axis=1)
-        covariance = _matern(powers @ self._distances, self._smooth)
-        covariance += powers @ self._polynomial
-        if self._drifts:
-            covariance += _matern(powers @ self._context_distances, 1.0) * (powers @ self._amounts)
-        return covariance
+def powers(x: Array) -> Array:
+    return np.concatenate([np.ones((len(x), 1)), x, x * x], axis=1)
 
 
-def _distance_matrix(other: Array, precisions: Array) -> Array:
-    """The matrix that takes the powers to 5 times the squared scaled distances to `other`."""
-    weighted = (other * precisions).T
-    return 5 * np.vstack([-2 * weighted, np.tile(precisions[:, None], len(other)), (weighted * other.T).sum(axis=0)])
-
-
-def _matern(squared: Array, variance: float) -> Array:
-    """variance · (1 + r + r²/3) · exp(-r), from r², which it overwrites."""
-    r = np.sqrt(np.abs(squared, out=squared), out=squared)
-    covariance = r * (variance / 3)
-    covariance += variance
-    covariance *= r
-    covariance += variance
-    covariance *= np.exp(np.negative(r, out=r), out=r)
-    return covariance
+def distance_matrix(z: Array, columns: Array, precisions: Array | float) -> Array:
+    """The matrix that takes p to the weighted squared distances (n, m) from z, over the `columns`."""
+    matrix, weighted = np.zeros((1 + 2 * z.shape[1], len(z))), z[:, columns] * precisions
+    matrix[0], matrix[1 + columns] = (weighted * z[:, columns]).sum(axis=1), -2 * weighted.T
+    matrix[1 + z.shape[1] + columns] = np.reshape(precisions, (-1, 1))
+    return matrix

@@ -10,7 +10,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from ondemand_agent.data.encoding import ActionLayout, Array
-from ondemand_agent.planning.planner import measure_depth
+from ondemand_agent.planning.effects import SHORT_DEPTH, short_depth
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.sb3.guard import isolated
 from ondemand_agent.planning.sb3.recipes import is_builtin
@@ -19,8 +19,8 @@ from ondemand_agent.planning.sb3.reopening import reopen
 from ondemand_agent.planning.sb3.settings import MOST_GROWTH, Settings
 from ondemand_agent.planning.sb3.task import Task, effective_discount
 from ondemand_agent.planning.sb3.vec_env import TaskEnv, TrialEnv
+from ondemand_agent.planning.view import FlatProblem
 
-_REMEASURE_GROWTH = 1.2
 _USUAL_WINDOW = 4  # It gets the recipe's budget, and other windows in proportion to their roots.
 _FIRST_SOLVE = 4  # In default budgets, as a new network has everything to learn.
 _EPSILON = 0.2  # The share of random actions on the way to the starting states, for a greedy policy.
@@ -34,7 +34,7 @@ class Learner:
         self._env = (TrialEnv if settings.recipe.episodic else TaskEnv)(settings.envs, states, self._actions)
         with isolated(seed):
             self._model = _build(settings, self._env)
-        self._depth, self._measured_at, self._trained = 1, 0, False
+        self._trained = False
         self._recurrent_state: Any = None
 
     def try_out(self) -> None:
@@ -52,7 +52,8 @@ class Learner:
                 rehearse(self._model)
 
     def solve(self, problem: SimulatedProblem) -> Policy:
-        seed, model = problem._simulator.seed, self._model
+        seed, model = problem.seed, self._model
+        self._layout.set_range(*problem.action_range)
         rng = np.random.default_rng(seed)
         with isolated(seed):
             model.action_space.seed(seed)
@@ -70,10 +71,8 @@ class Learner:
         return partial(self._act, seed)
 
     def _task(self, problem: SimulatedProblem) -> Task:
-        steps = len(problem._simulator.world.experience)
-        if steps >= self._measured_at * _REMEASURE_GROWTH:
-            self._depth, self._measured_at = measure_depth(problem._simulator, problem._situation), max(steps, 1)
-        return Task(problem, self._depth, self._settings.options.get("gamma", effective_discount(problem, self._depth)))
+        depth = min(short_depth(FlatProblem(problem)), problem.steps_left or SHORT_DEPTH)
+        return Task(problem, depth, self._settings.options.get("gamma", effective_discount(problem, depth)))
 
     def _guess(self, rng: np.random.Generator, states: Array) -> Array:
         """Action rows near the policy's, but varied, so that the runs do not all follow one path."""

@@ -13,6 +13,7 @@ from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.sb3.names import ALGORITHM_NAMES
 from ondemand_agent.planning.sb3.recipes import Takes, recipe_for
 from ondemand_agent.planning.sb3.settings import Settings, keywords_of
+from ondemand_agent.planning.view import FlatProblem
 
 _RESERVED = {
     "env": "It trains on the agent's simulated problem.",
@@ -59,11 +60,10 @@ class SB3Subsolver:
         """Train on the problem, and return the policy's best action as a function of the state."""
         from ondemand_agent.planning.sb3.learner import Learner  # Here, because it loads torch.
 
-        simulator = problem._simulator
-        if self not in simulator.memory:
-            layout = simulator.layout.action
-            simulator.memory[self] = Learner(self._settings(), layout, problem.state_space, simulator.seed)
-        return simulator.memory[self].solve(problem)
+        if self not in problem.memory:
+            layout = FlatProblem(problem).action
+            problem.memory[self] = Learner(self._settings(), layout, problem.state_space, problem.seed)
+        return problem.memory[self].solve(problem)
 
     def check(self, action_space: Space) -> None:
         """Raise `ValueError` if these settings cannot work in this space. An agent calls it when it is built."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.problem import SimulatedProblem
+from ondemand_agent.planning.view import FlatProblem
 
 _LONGEST_WINDOW = 500
 _FOREVER = 10_000
@@ -31,7 +32,7 @@ class Task:
 
     @property
     def served(self) -> int:
-        return min(self.problem._serves, _LONGEST_WINDOW)
+        return min(self.problem.serves, _LONGEST_WINDOW)
 
     @property
     def window(self) -> int:
@@ -40,8 +41,8 @@ class Task:
 
     def step(self, runs: Runs, rows: Array, rng: np.random.Generator) -> tuple[Runs, Array, Array]:
         """Take actions (n, width): the runs a step later, the standardised rewards (n,), and which terminated."""
-        problem, ages = self.problem, runs.ages + 1
-        states, rewards, terminated = problem.step(runs.states, problem._simulator.layout.action.batch(rows), rng)
+        ages = runs.ages + 1
+        states, rewards, terminated = FlatProblem(self.problem).step(runs.states, rows, rng)
         # The steps that an ending cuts off earn 0, which is centred too. Otherwise ending would seem a gain or a loss.
         centred = rewards - self._steps_covered(ages, terminated) * self.centre
         return Runs(states, ages), centred / self.scale, terminated
@@ -65,7 +66,7 @@ class Task:
         """This task with rewards centred and of size 1, as random actions from these runs earn them."""
         picks = np.arange(max(_PROBES, len(runs.ages))) % len(runs.ages)
         probes = Runs(runs.states[picks], runs.ages[picks])
-        rows = self.problem._simulator.layout.action.sample(rng, len(picks))
+        rows = FlatProblem(self.problem).action.sample(rng, len(picks))
         later, rewards, terminated = self.step(probes, rows, rng)
         # By least squares: the plain mean would give an ending a reward so large that it hides when best to end.
         covered = self._steps_covered(later.ages, terminated)

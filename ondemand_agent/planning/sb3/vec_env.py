@@ -72,7 +72,7 @@ class TrialEnv(TaskEnv):
     _trials = 0
 
     def reset(self) -> Array:
-        self._rng = np.random.default_rng([self._task.problem._simulator.seed, self._trials // self.rivals])
+        self._rng = np.random.default_rng([self._task.problem.seed, self._trials // self.rivals])
         self._trials, self._steps = self._trials + 1, 0
         return super().reset()
 

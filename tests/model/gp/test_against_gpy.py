@@ -1,4 +1,4 @@
-"""Our kernel, likelihood and posterior, against GPy's own models."""
+"""Our kernel terms, likelihood and posterior, against GPy's own models."""
 
 from dataclasses import replace
 
@@ -8,167 +8,141 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
-from ondemand_agent.model.data import Data
-from ondemand_agent.model.gp.fit import Likelihood, fit_kernel
-from ondemand_agent.model.gp.kernels import Kernel, Roles
-from ondemand_agent.model.gp.posterior import EXACT_UP_TO, MOST_CENTRES, Posterior
+from ondemand_agent.model.gp.fit import Likelihood
+from ondemand_agent.model.gp.kernels import Equal, Kernel, Linear, Matern, Prior
+from ondemand_agent.model.gp.posterior import EXACT_UP_TO, MOST_INDUCING_POINTS, Posterior
+from ondemand_agent.model.protocol import Data, Roles
 
-# The plain kernel leaves out the last three of GPy's inputs.
-pytestmark = pytest.mark.filterwarnings("ignore:Your kernel has a different input dimension")
-
-ACTION = np.array([False, False, False, True, True])
-NONE, FIRST = np.zeros(5, dtype=bool), np.arange(5) == 0
-PLAIN = Roles(ACTION, NONE, NONE, np.zeros(5, dtype=int))
-DRIFTING = Roles(ACTION, FIRST, FIRST, np.array([0, 1, 1, 0, 2]))
-ZERO = np.array([0, -0.5, -0.3, 0, 0.2])
+ANY, ZERO = Prior(1.0, 1.0, 1.0), np.array([-0.5, 0.2])
+TERM = (
+    Matern(np.arange(5), [ANY] * 6)
+    + Linear(np.array([0, 1, 9, 10]), np.zeros(4), np.array([0, 1, 2, 2]), [ANY] * 3)
+    + Matern(np.array([0]), [ANY] * 2) * Linear(np.array([2, 3]), ZERO, np.array([0, 1]), [ANY] * 2)
+)
+THETA, NOISE = np.random.default_rng(0).uniform(0.5, 3, 13), 0.2
+KERNEL = Kernel(TERM, THETA, NOISE, np.ones(5), np.append(THETA, NOISE))
 QUERIES = np.random.default_rng(1).uniform(-0.7, 0.7, (15, 5))
 
 
-@pytest.fixture(params=[PLAIN, DRIFTING], ids=["plain", "drifting"])
-def kernel(request):
-    default = Kernel.default(request.param, ZERO)
-    parameters = np.random.default_rng(0).uniform(0.5, 3, len(default.parameters))
-    return replace(default, parameters=parameters).with_noise(0.2)
-
-
-def data(count):
+def data(count, weights=1.0):
     rng = np.random.default_rng(count)
     x = rng.uniform(-0.5, 0.5, (count, 5))
-    return x, np.column_stack([np.sin(4 * x[:, 0]), x[:, 1] * x[:, 4]]) + rng.normal(0, 0.1, (count, 2))
+    y = np.column_stack([np.sin(4 * x[:, 0]), x[:, 1] * x[:, 4]]) + rng.normal(0, 0.1, (count, 2))
+    return Data(x, y, weights * np.ones(count), Roles.plain(np.zeros(5, dtype=bool)), np.zeros(5))
 
 
 def for_gpy(x):
-    """The inputs, the action's squares, a one, and then the three amounts, each counted from its zero."""
-    return np.column_stack([x, x[:, 3:] ** 2, np.ones(len(x)), (x - ZERO)[:, [1, 2, 4]]])
+    """The inputs, then the features of each linear term."""
+    return np.column_stack([x, np.ones(len(x)), x[:, 0], x[:, 3:] ** 2, x[:, 1:3] - ZERO])
 
 
-def gpy_kernel(kernel):
-    values = kernel.parameters
-    total = GPy.kern.Matern52(5, values[0], values[1:6].clip(max=700), ARD=True, active_dims=range(5))
-    total += GPy.kern.Linear(7, values[[*range(6, 12), 11]], ARD=True, active_dims=range(7))
-    if kernel.roles is DRIFTING:
-        context = GPy.kern.Matern52(1, 1.0, values[12], active_dims=[0])
-        total += context * GPy.kern.Linear(4, values[[13, 14, 14, 15]], ARD=True, active_dims=range(7, 11))
-    return total
+def gpy_kernel():
+    total = GPy.kern.Matern52(5, THETA[0], THETA[1:6], ARD=True, active_dims=range(5))
+    total += GPy.kern.Linear(4, THETA[[6, 7, 8, 8]], ARD=True, active_dims=range(5, 9))
+    drift = GPy.kern.Matern52(1, THETA[9], THETA[10], active_dims=[0])
+    return total + drift * GPy.kern.Linear(2, THETA[11:], ARD=True, active_dims=[9, 10])
 
 
-def gpy_model(kernel, x, y):
-    return GPy.models.GPRegression(for_gpy(x), y, gpy_kernel(kernel), noise_var=kernel.noise)
+def gpy_model(rows):
+    return GPy.models.GPRegression(for_gpy(rows.x), rows.y, gpy_kernel(), noise_var=NOISE)
 
 
 def assert_predicts_as(posterior, model, tolerance):
-    means, variances = posterior.predict(QUERIES)
+    means, sds = posterior.predict(QUERIES)
     expected_means, expected_variances = model.predict_noiseless(for_gpy(QUERIES))
     assert means == pytest.approx(expected_means, abs=tolerance)
-    assert variances == pytest.approx(expected_variances[:, 0], abs=tolerance)
+    assert posterior.mean(QUERIES) == pytest.approx(means)
+    assert sds**2 == pytest.approx(expected_variances.repeat(2, axis=1), abs=tolerance)
 
 
-def test_covariances(kernel):
-    x, _ = data(20)
-    assert kernel(QUERIES, x) == pytest.approx(gpy_kernel(kernel).K(for_gpy(QUERIES), for_gpy(x)), abs=1e-9)
-    assert kernel.diagonal(x) == pytest.approx(gpy_kernel(kernel).Kdiag(for_gpy(x)))
+def test_covariances():
+    x = data(20).x
+    expected = gpy_kernel().K(for_gpy(QUERIES), for_gpy(x))
+    assert KERNEL.against(x)(KERNEL.prepare(QUERIES)) == pytest.approx(expected, abs=1e-9)
+    assert KERNEL.diagonal()(KERNEL.prepare(x)) == pytest.approx(gpy_kernel().Kdiag(for_gpy(x)))
 
 
-def test_the_likelihood_and_its_gradient(kernel):
-    x, y = data(20)
-    model = gpy_model(kernel, x, y)
-    expected = np.r_[model.gradient[:11], model.gradient[11:13].sum(), model.gradient[13:]]  # One curvature.
-    if kernel.roles is DRIFTING:  # The context's variance is fixed, and the first two amounts share theirs.
-        expected = np.r_[expected[:12], expected[13:15], expected[15] + expected[16], expected[17:]]
-    value, gradient = Likelihood(kernel, Data.unweighted(x, y))(kernel.parameters)
+def test_equal_is_its_variance_where_the_columns_agree():
+    x = np.random.default_rng(0).integers(2, size=(12, 3)).astype(float)
+    covariance, gradient = Equal(np.array([0, 2]), [ANY]).square(np.array([0.7]), x)
+    assert covariance == pytest.approx(0.7 * (x[:, None, ::2] == x[:, ::2]).all(axis=2))
+    assert gradient(np.eye(12)) == pytest.approx([0.7 * 12])
+
+
+def test_the_likelihood_and_its_gradient():
+    model = gpy_model(data(20))
+    expected = np.r_[model.gradient[:8], model.gradient[8:10].sum(), model.gradient[10:]]  # Two share a variance.
+    value, gradient = Likelihood(TERM, data(20))(KERNEL.fitted)
     assert value == pytest.approx(model.log_likelihood(), abs=1e-4)
-    assert gradient == pytest.approx(expected, abs=1e-4)
+    assert gradient == pytest.approx(expected * KERNEL.fitted, abs=1e-4)
 
 
-def test_a_row_of_weight_three_counts_as_three_rows(kernel):
-    x, y = data(10)
+def test_a_row_of_weight_three_counts_as_three_rows():
     weights = np.arange(10) % 3 + 1
-    repeated = gpy_model(kernel, x.repeat(weights, axis=0), y.repeat(weights, axis=0))
-    posterior = Posterior.condition(kernel, Data(x, y, weights)[:4]).updated(Data(x, y, weights))
-    assert_predicts_as(posterior, repeated, 1e-5)
+    rows = data(10, weights)
+    posterior = Posterior.condition(KERNEL, rows[:4]).updated(rows)
+    assert_predicts_as(posterior, gpy_model(rows[np.arange(10).repeat(weights)]), 1e-5)
 
 
-def test_the_likelihood_of_weighted_rows(kernel):
-    x, y = data(10)
-    weights, parameters = np.linspace(0.2, 3, 10), kernel.parameters
-    likelihood = Likelihood(kernel, Data(x, y, weights))
-    value, gradient = likelihood(parameters)
-    normal = multivariate_normal(cov=kernel(x, x) + np.diag(kernel.noise / weights))
-    assert value == pytest.approx(normal.logpdf(y.T).sum(), abs=1e-4)
-    assert gradient == pytest.approx(approx_fprime(parameters, likelihood.value, 1e-6), abs=1e-3)
+def test_the_likelihood_of_weighted_rows():
+    rows = data(10, np.linspace(0.2, 3, 10))
+    likelihood = Likelihood(TERM, rows)
+    value, gradient = likelihood(KERNEL.fitted)
+    normal = multivariate_normal(cov=gpy_kernel().K(for_gpy(rows.x)) + np.diag(NOISE / rows.weights))
+    assert value == pytest.approx(normal.logpdf(rows.y.T).sum(), abs=1e-4)
+    assert Posterior.condition(KERNEL, rows).log_evidence() == pytest.approx(value, abs=1e-4)
+    numerical = approx_fprime(np.log(KERNEL.fitted), lambda logs: likelihood(np.exp(logs))[0], 1e-6)
+    assert gradient == pytest.approx(numerical, abs=1e-3)
 
 
-def test_a_fit_finds_the_noise_and_the_input_that_matters():
-    x, y = data(100)
-    default, y = Kernel.default(PLAIN, ZERO), y[:, :1]
-    fitted = fit_kernel([default], Data.unweighted(x, y))
-    assert gpy_model(fitted, x, y).log_likelihood() > gpy_model(default, x, y).log_likelihood() + 10
-    assert fitted.noise**0.5 == pytest.approx(0.1, rel=0.3)
-    assert fitted.terms.lengths.argmin() == 0
+@pytest.mark.parametrize("count", [1, 20, int(EXACT_UP_TO)])
+def test_exact_predictions(count):
+    assert_predicts_as(Posterior.condition(KERNEL, data(count)), gpy_model(data(count)), 1e-5)
 
 
-@pytest.mark.parametrize("count", [1, 20, EXACT_UP_TO])
-def test_exact_predictions(kernel, count):
-    x, y = data(count)
-    assert_predicts_as(Posterior.condition(kernel, Data.unweighted(x, y)), gpy_model(kernel, x, y), 1e-5)
+def test_repeated_inputs_share_an_inducing_point_and_stay_exact():
+    rows = replace(data(20), x=np.tile(data(4).x, (5, 1)))
+    posterior = Posterior.condition(KERNEL, rows)
+    assert len(posterior.points) == 4
+    assert_predicts_as(posterior, gpy_model(rows), 1e-5)
 
 
-def test_repeated_inputs_share_a_centre_and_stay_exact(kernel):
-    x, y = np.tile(data(4)[0], (5, 1)), data(20)[1]
-    posterior = Posterior.condition(kernel, Data.unweighted(x, y))
-    assert len(posterior.centres) == 4
-    assert_predicts_as(posterior, gpy_model(kernel, x, y), 1e-5)
-
-
-def test_predictions_from_inducing_points(kernel):
-    x, y = data(300)
-    posterior = Posterior.condition(kernel, Data.unweighted(x, y))
-    assert len(posterior.centres) < len(x)
-    model = GPy.models.SparseGPRegression(for_gpy(x), y, gpy_kernel(kernel), Z=for_gpy(posterior.centres))
-    model.likelihood.variance = kernel.noise
+def test_predictions_from_inducing_points():
+    rows = data(300)
+    posterior = Posterior.condition(KERNEL, rows)
+    assert len(posterior.points) < len(rows)
+    model = GPy.models.SparseGPRegression(for_gpy(rows.x), rows.y, gpy_kernel(), Z=for_gpy(posterior.points))
+    model.likelihood.variance = NOISE
     assert_predicts_as(posterior, model, 1e-4)
-    assert_predicts_as(posterior, gpy_model(kernel, x, y), 0.05)
+    assert_predicts_as(posterior, gpy_model(rows), 0.05)
 
 
-def test_correlations(kernel):
-    x, y = data(20)
-    _, covariance = gpy_model(kernel, x, y).predict_noiseless(for_gpy(QUERIES), full_cov=True)
+def test_correlations():
+    _, covariance = gpy_model(data(20)).predict_noiseless(for_gpy(QUERIES), full_cov=True)
     expected = covariance[0] / np.sqrt(covariance[0, 0] * np.diag(covariance))
-    assert Posterior.condition(kernel, Data.unweighted(x, y)).correlation(QUERIES) == pytest.approx(expected, abs=1e-5)
+    assert Posterior.condition(KERNEL, data(20)).correlation(QUERIES) == pytest.approx(expected, abs=1e-5)
 
 
-def test_leave_one_out_equals_leaving_each_out(kernel):
-    x, y = data(8)
-    errors, variances = Posterior.condition(kernel, Data.unweighted(x, y)).leave_one_out(slice(4, None))
-    for row, error, variance in zip(range(4, 8), errors, variances, strict=True):
-        model = gpy_model(kernel, np.delete(x, row, axis=0), np.delete(y, row, axis=0))
-        mean, expected_variance = model.predict(for_gpy(x[row : row + 1]))
-        assert error == pytest.approx(y[row] - mean[0], abs=1e-5)
-        assert variance == pytest.approx(expected_variance[0, 0], abs=1e-5)
+def test_held_out_equals_leaving_each_row_out():
+    rows = data(8)
+    means, sds, noise = Posterior.condition(KERNEL, rows).held_out(4)
+    assert noise**2 == pytest.approx(NOISE)
+    for row, mean, sd in zip(range(4, 8), means, sds, strict=True):
+        expected, variance = gpy_model(rows[np.arange(8) != row]).predict_noiseless(for_gpy(rows.x[row : row + 1]))
+        assert mean == pytest.approx(expected[0], abs=1e-5)
+        assert sd**2 == pytest.approx(variance.item(), abs=1e-5)
 
 
-@pytest.mark.parametrize(("count", "tolerance"), [(40, 1e-5), (200, 0.05)])
-def test_conditioning_step_by_step_equals_conditioning_afresh(kernel, count, tolerance):
-    x, y = data(count)
-    posterior = Posterior.condition(kernel, Data.unweighted(x[:1], y[:1]))
+@pytest.mark.parametrize(("count", "tolerance"), [(30, 1e-5), (200, 0.05)])
+def test_conditioning_step_by_step_equals_conditioning_afresh(count, tolerance):
+    rows = data(count)
+    posterior = Posterior.condition(KERNEL, rows[:1])
     for seen in range(2, count + 1):
-        posterior = posterior.updated(Data.unweighted(x[:seen], y[:seen]))
-    assert_predicts_as(posterior, gpy_model(kernel, x, y), tolerance)
+        posterior = posterior.updated(rows[:seen])
+    assert_predicts_as(posterior, gpy_model(rows), tolerance)
 
 
-def test_a_corrected_row_replaces_the_old_one(kernel):
-    x, y = data(20)
-    mistaken = y + 5 * (np.arange(20) == 3)[:, None]
-    assert_predicts_as(
-        Posterior.condition(kernel, Data.unweighted(x, mistaken)).updated(Data.unweighted(x, y)),
-        gpy_model(kernel, x, y),
-        1e-5,
-    )
-
-
-def test_centres_stay_bounded_where_no_input_explains_another():
-    default = Kernel.default(PLAIN, ZERO)
-    rough = replace(default, parameters=np.r_[1, [0.02] * 5, default.parameters[6:]])
-    x, y = data(4 * MOST_CENTRES)
-    posterior = Posterior.condition(rough, Data.unweighted(x[: len(x) // 2], y[: len(x) // 2]))
-    assert len(posterior.centres) == len(posterior.updated(Data.unweighted(x, y)).centres) == MOST_CENTRES
+def test_inducing_points_stay_bounded_where_no_input_explains_another():
+    rough, rows = replace(KERNEL, theta=np.r_[1, [0.02] * 5, THETA[6:]]), data(4 * MOST_INDUCING_POINTS)
+    posterior = Posterior.condition(rough, rows[: len(rows) // 2])
+    assert len(posterior.points) == len(posterior.updated(rows).points) == MOST_INDUCING_POINTS

@@ -1,0 +1,56 @@
+"""Penalties that keep optimism from running to extremes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ondemand_agent.acting.exploration import Outlook
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.view import FlatProblem
+
+
+@dataclass(frozen=True, eq=False)
+class Extrapolation:
+    """A learned reward loses one of its sds for each quarter of the range seen by which a number lies outside it."""
+
+    columns: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, outlook: Outlook) -> Self | None:
+        if not outlook.learns_reward or not len(seen := outlook.observations):
+            return None
+        columns = outlook.learned & ~FlatProblem(outlook.problem).observation.categorical & (np.ptp(seen, axis=0) > 0)
+        return cls(columns, seen[:, columns].min(axis=0), seen[:, columns].max(axis=0)) if columns.any() else None
+
+    def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
+        values = observations[:, self.columns]
+        outside = np.maximum(self.low - values, values - self.high) / (self.high - self.low)
+        return -4 * sds[:, -1] * outside.max(axis=1, initial=0)
+
+
+@dataclass(frozen=True, eq=False)
+class DiminishingReturns:
+    """A prior belief that the return is concave in the action, which fades as steps come in.
+
+    A model of a few steps is nearly linear, and so would send every coordinate to one of its bounds.
+    """
+
+    centre: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, outlook: Outlook, steps: float) -> Self | None:
+        """An action at its bounds costs about one sd of the rewards at first, and 1/e of that after so many `steps`."""
+        layout, rewards = FlatProblem(outlook.problem).action, outlook.rewards[~np.isnan(outlook.rewards)]
+        numbers = ~layout.categorical & (layout.span > 0)
+        strength = np.exp(-len(outlook.actions) / steps)
+        if not len(rewards) or not numbers.any() or strength < 0.01:
+            return None
+        cost = strength * rewards.std() / numbers.sum() ** 0.5
+        return cls(layout.low + layout.span / 2, cost / np.where(numbers, layout.span / 2, np.inf) ** 2)
+
+    def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
+        return -((actions - self.centre) ** 2) @ self.weights

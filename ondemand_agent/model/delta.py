@@ -1,0 +1,76 @@
+"""The paper's δ map: from a quantity's next value to the outputs that a model learns, and back."""
+
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.blocks import Indicators, Quantity
+from ondemand_agent.model.scaling import SURPRISE, spans
+from ondemand_agent.model.warping import unwarp, warp
+
+_COUNT_OFFSET = 3 / 8  # Anscombe's, which steadies the variance of small counts.
+_LEAST_SIGNS = 16  # Fewer numbers may share a sign by chance. Counts are given the benefit of the doubt.
+_LEAST_VARIATION = 0.25  # With a smaller sd, as a share of the mean, a root is nearly a straight line.
+
+
+class Delta(NamedTuple):
+    """The next level, or the change. With a `sign`, the output is the cube root of `sign` times that, plus `offset`.
+
+    On that scale the noise of counts is nearly even, and effects that multiply nearly add.
+    """
+
+    quantity: Quantity
+    target: Literal["level", "change"]
+    warped: bool
+    sign: float = 0.0
+    offset: float = 0.0
+
+    def rooted(self, observations: Array, following: Array) -> Self | None:
+        """This map with a root, if the values have all had one sign and have varied enough for it to matter."""
+        differences = self._differences(observations, following)
+        if not differences.any() or differences.min() < 0 < differences.max():
+            return None
+        if not self.quantity.block.whole and len(differences) < _LEAST_SIGNS:
+            return None
+        sizes = np.abs(differences).mean(axis=0)
+        if differences.std(axis=0).sum() < _LEAST_VARIATION * sizes.sum():
+            return None
+        offset = _COUNT_OFFSET if self.quantity.block.whole else SURPRISE * sizes.mean()
+        return self._replace(sign=float(np.sign(differences.sum())), offset=float(offset))
+
+    def admits(self, observations: Array, following: Array) -> bool:
+        return not self.sign or bool((self.sign * self._differences(observations, following) >= 0).all())
+
+    def outputs(self, observations: Array, following: Array) -> Array:
+        differences = self._differences(observations, following)
+        if self.sign:
+            return np.cbrt(self.sign * differences + self.offset)
+        return warp(differences) if self.warped else differences
+
+    def values(self, observations: Array, outputs: Array, variances: Array | float = 0.0) -> Array:
+        """The mean next values, where the `outputs` are means with normal noise of those `variances`."""
+        if self.sign:
+            outputs = self.sign * np.maximum(outputs * (outputs**2 + 3 * variances) - self.offset, 0)
+        return self.quantity.nearest(self._origin(observations) + (unwarp(outputs) if self.warped else outputs))
+
+    def log_jacobian(self, observations: Array, following: Array) -> float:
+        return float(-np.log(3 * self.outputs(observations, following) ** 2).sum()) if self.sign else 0.0
+
+    def prior_sd(self, following: Array, outputs: int) -> Array:
+        """How much each output (outputs,) is thought able to vary, before it has."""
+        if isinstance(self.quantity, Indicators):
+            return np.full(outputs, max(outputs - 1, 1) ** 0.5 / outputs)  # That of uniform draws.
+        if self.quantity.on_simplex:
+            return np.full(outputs, SURPRISE)
+        low, high = self.quantity.bounds
+        span = spans(self.quantity.read(following), high - low, 1)
+        return SURPRISE * (np.cbrt(span) if self.sign else span)
+
+    def _differences(self, observations: Array, following: Array) -> Array:
+        return self.quantity.read(following) - self._origin(observations)
+
+    def _origin(self, observations: Array) -> Array | float:
+        if self.target == "change":
+            return self.quantity.read(observations)
+        return 1 / self.quantity.block.width if self.warped else 0.0

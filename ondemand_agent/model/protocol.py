@@ -1,0 +1,67 @@
+"""What a model is given, and what it must return."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+
+OBSERVATION, ACTION, NEXT, CHANGE = range(4)  # Where an input comes from.
+# A block's next numbers or their change, a category's indicators, or a signal: the reward or the termination.
+Output = Literal["level", "change", "indicators", "signal"]
+
+
+class Roles(NamedTuple):
+    """What each of the d inputs is: (d,) each."""
+
+    action: Array
+    categorical: Array  # An indicator of a category's value.
+    context: Array  # A clock, or a block that is known, along which the rest may drift.
+    dates: Array  # Clocks that never come round again.
+    sources: Array  # `OBSERVATION`, `ACTION`, `NEXT` or `CHANGE`.
+    groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, or the action.
+
+    @classmethod
+    def plain(cls, action: Array) -> Self:
+        """Numbers of which nothing is known but whether they are the `action`."""
+        none = np.zeros_like(action)
+        return cls(action, none, none, none, action.astype(int), np.cumsum(~action) * ~action)
+
+    def matches(self, other: "Roles") -> bool:
+        return all(map(np.array_equal, self, other))
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The rows to learn from, oldest first. Inputs have a span of about 1, and outputs a variance of about 1."""
+
+    x: Array  # (n, d)
+    y: Array  # (n, k)
+    weights: Array  # (n,): the noise variance of a row is divided by its weight
+    roles: Roles
+    zero: Array  # (d,): the value that each scaled input has where the user's is 0
+    output: Output = "level"
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, x=self.x[rows], y=self.y[rows], weights=self.weights[rows])
+
+    def extends(self, earlier: "Data") -> bool:
+        """Whether this is `earlier` with rows added at the end, if any."""
+        head = self[: len(earlier)]
+        return all(map(np.array_equal, (head.x, head.y, head.weights), (earlier.x, earlier.y, earlier.weights)))
+
+
+class Belief(Protocol):
+    """A fitted model. `Regression` lists the optional methods, each with its fallback."""
+
+    def predict(self, x: Array, /) -> tuple[Array, Array]:
+        """At inputs (m, d), the mean and its standard deviation without noise: (m, k) each."""
+
+
+class Model(Protocol):
+    def fit(self, data: Data, previous: Belief | None, /) -> Belief:
+        """The belief given all of `data`. `previous`, the last one for these inputs and outputs, must not change."""

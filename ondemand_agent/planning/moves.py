@@ -1,0 +1,62 @@
+"""A pattern search over a plan's first action, which a search over whole plans refines poorly."""
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.view import FlatProblem
+
+_STRIDE_LEVELS = 5  # Each is a third of the one before.
+_FINEST_STRIDE = 2.0**-7  # In action ranges.
+_MOST_MOVES = 32  # Unless each coordinate's two are more.
+
+
+class FirstMoves:
+    """Each coordinate has a stride of its own, and their best moves are also tried together.
+
+    So where their effects add up, a wide action takes no more rounds than a narrow one.
+    """
+
+    def __init__(self, flat: FlatProblem, state: Array, rng: np.random.Generator) -> None:
+        self._flat, self._state, self._rng, self._layout = flat, state, rng, flat.action
+        self._levels = int(np.clip(_MOST_MOVES // (2 * self._layout.width), 1, _STRIDE_LEVELS))
+        self._strides = np.full(self._layout.width, 0.25)
+        self._combined: Array | None = None
+
+    @property
+    def settled(self) -> bool:
+        return self._combined is None and bool((self._strides < _FINEST_STRIDE).all())
+
+    def around(self, best: Array) -> Array:
+        """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""
+        layout, axes = self._layout, np.eye(self._layout.width)
+        centre = self._permitted((best if self._combined is None else self._combined)[None])[0]
+        sizes = np.maximum(self._strides * layout.span / 3.0 ** np.arange(self._levels)[:, None], layout.whole)
+        steps = (sizes[:, None] * axes[~layout.categorical]).reshape(-1, layout.width)
+        moves = [centre + steps, centre - steps]
+        for column in np.flatnonzero(layout.categorical):
+            values = self._rng.permutation(np.arange(layout.low[column], layout.high[column] + 1))[: 4 * _MOST_MOVES]
+            moves.append(np.where(axes[column], values[:, None], centre))
+        tried = self._permitted(wanted := layout.in_range(np.vstack(moves)))
+        if (~layout.categorical).sum() > 1 and (tried != wanted).any():
+            # On the edge of what the limits allow, the way forward is to trade one coordinate for another.
+            up, down = axes[~layout.categorical][self._rng.integers((~layout.categorical).sum(), size=(2, _MOST_MOVES))]
+            trades = (up - down) * sizes[self._rng.integers(self._levels, size=_MOST_MOVES)].max(axis=1, keepdims=True)
+            tried = np.vstack([tried, self._permitted(centre + trades)])
+        self._tried = np.vstack([centre, np.unique(tried, axis=0)])
+        return self._tried
+
+    def learn(self, returns: Array) -> None:
+        """Take in the returns (n,) of the actions last tried."""
+        centre, moved = self._tried[0], self._tried != self._tried[0]
+        gains = np.where(moved & (moved.sum(axis=1, keepdims=True) == 1), (returns - returns[0])[:, None], 0)
+        improves = gains.max(axis=0) > 0
+        chosen = self._tried[gains.argmax(axis=0), np.arange(len(centre))]
+        self._combined = np.where(improves, chosen, centre) if improves.sum() > 1 else None
+        taken = np.maximum(np.abs(self._tried[returns.argmax()] - centre), improves * np.abs(chosen - centre))
+        # A move that was shorter than the stride has found the peak to within about half of itself.
+        used = taken / np.maximum(self._layout.span, 1e-300)
+        used = np.where(used < 0.99 * self._strides, used / 2, self._strides)
+        self._strides = np.where((taken > 0) & ~self._layout.categorical, used, self._strides / 3**self._levels)
+
+    def _permitted(self, actions: Array) -> Array:
+        return self._flat.permitted(self._state, self._layout.in_range(actions))

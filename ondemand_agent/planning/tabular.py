@@ -1,0 +1,54 @@
+"""Dynamic programming, for problems whose observations and actions can all be listed."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ondemand_agent.data.encoding import Array, Layout
+from ondemand_agent.planning.problem import Policy
+from ondemand_agent.planning.view import FlatProblem
+
+_MOST_CELLS = 4096
+_SAMPLES = 2048  # Simulated steps in all, though each cell gets a few.
+_LEAST_SAMPLES = 8
+_MOST_SWEEPS = 500
+
+
+def is_tabular(flat: FlatProblem) -> bool:
+    layouts = (flat.observation, flat.action)
+    listable = all(layout.categorical.all() for layout in layouts)
+    return listable and sum(np.log(layout.high - layout.low + 1).sum() for layout in layouts) <= np.log(_MOST_CELLS)
+
+
+def value_iteration(flat: FlatProblem, lookahead: int | None) -> Policy:
+    """The best policy for transitions and rewards that are estimated by sampling each observation with each action."""
+    problem, rng = flat.problem, np.random.default_rng(flat.problem.seed)
+    observations, actions = _elements(flat.observation), _elements(flat.action)
+    shape = (len(observations), len(actions))
+    samples = max(_SAMPLES // (shape[0] * shape[1]), _LEAST_SAMPLES)
+    cells = np.arange(shape[0] * shape[1]).repeat(samples)
+    following, rewards, ended = flat.step(flat.states(observations)[cells // shape[1]], actions[cells % shape[1]], rng)
+    successors = _index(flat.observation, flat.observations(following))
+    moves = csr_array((problem.discount * ~ended / samples, (cells, successors)), (shape[0] * shape[1], shape[0]))
+    values = immediate = rewards.reshape(*shape, samples).mean(axis=2)
+    for _ in range(min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS) - 1):
+        values = immediate + (moves @ values.max(axis=1)).reshape(shape)
+    return partial(_look_up, flat, actions[values.argmax(axis=1)])
+
+
+def _look_up(flat: FlatProblem, best_actions: Array, state: Array) -> Any:
+    return flat.action.element(best_actions[_index(flat.observation, flat.observations(np.asarray(state)[None]))[0]])
+
+
+def _counts(layout: Layout) -> tuple[int, ...]:
+    return tuple((layout.high - layout.low + 1).astype(int))
+
+
+def _elements(layout: Layout) -> Array:
+    return layout.low + np.array(list(np.ndindex(_counts(layout))))
+
+
+def _index(layout: Layout, rows: Array) -> Array:
+    return np.ravel_multi_index(tuple((rows - layout.low).astype(int).T), _counts(layout))
