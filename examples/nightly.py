@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ondemand_agent import Known, Learned, OnDemandAgent
+from ondemand_agent import Given, Known, Learned, OnDemandAgent
 
 INGREDIENTS = ["calamari", "fish", "shrimp", "chicken", "koefte", "lamb", "steak"]
 PORTIONS = spaces.Box(0, 200, (len(INGREDIENTS),), np.int64)
@@ -20,8 +20,8 @@ def profit(order: Any, demand: Any) -> Any:
     return (3 * np.minimum(order, demand) - order).sum(axis=-1)
 
 
-def kitchen(day: date, demand: Any = PORTIONS.low) -> dict[str, Any]:
-    """The kitchen on a day: in the morning, before any demand, or in the evening."""
+def kitchen(day: date, demand: Any = None) -> dict[str, Any]:
+    """What is known when ordering for a day. `demand` is the day before's, which nothing here depends on."""
     return {"weekday": day.weekday(), "day": day.toordinal(), "demand": demand}
 
 
@@ -30,18 +30,19 @@ def open_agent(journal: str) -> OnDemandAgent:
         spaces.Dict(weekday=spaces.Discrete(7), day=spaces.Box(0, 10**6, (1,), np.int64), demand=PORTIONS),
         PORTIONS,
         transition={
-            "weekday": Known(lambda morning, _: morning["weekday"]),
-            "day": Known(lambda morning, _: morning["day"]),
-            "demand": Learned(inputs=["weekday", "day"], target="level"),
+            "weekday": Given(),
+            "day": Given(time=True),
+            "demand": Learned(inputs=["weekday", "day"], target="level", gaps=True),
         },
-        reward=Known(lambda _, order, evening: profit(order, evening["demand"])),
+        reward=Known(lambda _, order, following: profit(order, following["demand"])),
         journal=journal,
         seed=0,
     )
 
 
 def record(agent: OnDemandAgent, day: date, ordered: Any, demand: Any, replace: bool = False) -> None:
-    agent.observe(kitchen(day), ordered, profit(ordered, demand), kitchen(day, demand), key=day, replace=replace)
+    following = kitchen(day + timedelta(days=1), demand)
+    agent.observe(kitchen(day), ordered, profit(ordered, demand), following, key=day, replace=replace)
 
 
 def advise(agent: OnDemandAgent, day: date) -> None:

@@ -17,7 +17,7 @@ from gymnasium import spaces
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from ondemand_agent import Known, Learned, OnDemandAgent, Step
+from ondemand_agent import Given, Known, Learned, OnDemandAgent, Step
 
 INGREDIENTS = ["calamari", "fish", "shrimp", "chicken", "koefte", "lamb", "steak"]
 WEATHER = ["wind", "clouds", "rain", "sunshine", "temperature"]
@@ -59,11 +59,11 @@ def evening(day: int) -> dict[str, Any]:
 def new_agent(first_day: int, **options: Any) -> OnDemandAgent:
     """An agent that has seen the demand before `first_day`, but none of the orders."""
     portions = spaces.Box(0, 200, (len(INGREDIENTS),), np.int64)
-    held = {name: Known(lambda observation, _, name=name: observation[name]) for name in CONTEXT}
+    given = {name: Given(time=name == "day") for name in CONTEXT}
     agent = OnDemandAgent(
         spaces.Dict({**CONTEXT, "demand": portions}),
         portions,
-        transition={**held, "demand": Learned(inputs=list(CONTEXT))},
+        transition={**given, "demand": Learned(inputs=list(CONTEXT))},
         reward=Known(lambda _, order, following: profit(order, following["demand"])),
         **options,
     )

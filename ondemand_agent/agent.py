@@ -1,7 +1,7 @@
 """The agent: two spaces in, one action at a time out."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.controller import Controller
+from ondemand_agent.acting.decision import Decision
+from ondemand_agent.acting.explanation import Explanation, explain
 from ondemand_agent.acting.exploration import Exploration, Greedy
 from ondemand_agent.acting.forecast import Forecast, forecast
 from ondemand_agent.acting.optimism import Optimistic
@@ -24,6 +26,7 @@ from ondemand_agent.model.knowledge import Known, Learned
 from ondemand_agent.planning.limits import Constraints, Limits
 from ondemand_agent.planning.planner import Planner
 from ondemand_agent.planning.problem import Subsolver
+from ondemand_agent.planning.upcoming import Upcoming
 from ondemand_agent.threads import one_blas_thread
 
 _OPTIMISTIC = Optimistic()
@@ -38,7 +41,7 @@ class OnDemandAgent:
         action_space: Any of those but a `Multiset`, and bounded.
         horizon: How many steps will be observed in all, or `None` for no known end.
         discount: The weight of each next reward; by default 1 with a horizon, and 0.95 without.
-        transition: `Known` or `Learned` for the whole observation, or a dict of them by block name.
+        transition: `Known`, `Given` or `Learned` for the whole observation, or a dict of them by block name.
             Blocks not named are learned.
         reward: `Known`, or `Learned` as it is by default.
         termination: `Known`, or `Learned` as it is by default, from the steps and history that ended.
@@ -94,26 +97,42 @@ class OnDemandAgent:
             float(discount),
             np.random.SeedSequence(seed),
         )
-        self._record = Record(self._layout, journal)  # Last, so that a refused argument leaves no file.
+        self._record = Record(self._layout, journal, declarations.gaps)  # Last, so a refused argument leaves no file.
 
     @property
     def steps(self) -> tuple[Step, ...]:
         """The observed steps, in order. History from `learn_from` is not among them."""
         return tuple(map(self._layout.step, self._record.observed()))
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Any, upcoming: Iterable[Mapping[str, Any]] | None = None) -> Any:
         """Advise an element of the action space; the same one if asked again.
+
+        `upcoming` has a dict for each of the following steps, of its `Given` blocks. A block that is left out keeps
+        its value, as all do after the last dict. The key "action" fixes that step's decision, as already made.
 
         Raises:
             RuntimeError: The episode has terminated or reached its horizon.
             ValueError: The observation is not in its space, or the limits permit no action.
         """
+        return self._layout.action.element(self._decide(observation, upcoming, "act").action)
+
+    def explain(self, observation: Any, upcoming: Iterable[Mapping[str, Any]] | None = None) -> Explanation:
+        """`act`'s `.action`, with its `.kind`, `.low`, `.high`, `.gain`, `.plan` and `.drivers`.
+
+        It raises as `act` does. Asking for it in place of `act`, or as well, changes no later advice.
+        """
+        decision = self._decide(observation, upcoming, "explain")
+        with one_blas_thread():
+            return explain(decision, self._controller)
+
+    def _decide(self, observation: Any, upcoming: Any, caller: str) -> Decision:
         experience = self._record.experience()
         if reason := ending(experience, self._horizon):
             raise RuntimeError(f"The episode is over: {reason}")
-        row = _read(self._layout.observation.read, observation, f"act at step {experience.observed}")
+        row = _read(self._record.present, observation, f"{caller} at step {experience.observed}")
+        ahead = Upcoming.read(upcoming, self._controller.declarations, experience.observed)
         with one_blas_thread():
-            return self._layout.action.element(self._controller.advise(experience, row))
+            return self._controller.advise(experience, row, ahead)
 
     def observe(
         self,
@@ -130,6 +149,7 @@ class OnDemandAgent:
 
         With a journal, it returns only once the step is safe on disk. A `key`, such as a date, makes a
         retry harmless: the same key and content is a no-op, and other content raises unless `replace=True`.
+        Where a block is declared with `gaps=True` and the reward is `Known`, the reward may be `None`.
         """
         self._record.observe(Step(observation, action, reward, next_observation, terminated), key, replace)
 
@@ -150,7 +170,7 @@ class OnDemandAgent:
         """
         if not isinstance(level, Real) or not 0 < float(level) < 1:
             raise ValueError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
-        row = _read(self._layout.observation.read, observation, "forecast")
+        row = _read(self._record.present, observation, "forecast")
         action_row = _read(self._layout.action.read, action, "forecast")
         with one_blas_thread():
             world = self._controller.world(self._record.experience())

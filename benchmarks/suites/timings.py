@@ -95,9 +95,9 @@ def time_training(seed: int, days: int, episodes: int) -> dict[str, float]:
 class _TimedAgent(OnDemandAgent):
     slowest_act = 0.0
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Any, upcoming: Any = None) -> Any:
         started = time.process_time()
-        action = super().act(observation)
+        action = super().act(observation, upcoming)
         self.slowest_act = max(self.slowest_act, time.process_time() - started)
         return action
 

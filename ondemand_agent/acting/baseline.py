@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.acting.comparison import compare
+from ondemand_agent.acting.comparison import Comparison, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.world import World
@@ -47,17 +47,15 @@ class Baseline:
         proposal: Array,
         explore: bool,
         rng: np.random.Generator,
-    ) -> Array:
-        """The rule's `usual` action, a sure gain on the way to `proposal`, or now and then a small trial."""
+    ) -> tuple[Array, bool]:
+        """The rule's `usual` action, a sure gain on the way to `proposal`, or a small trial; and whether it is that."""
         world = simulator.world
         # Steps need not join up, so a record may show in the last outcome and not in today's observation.
         seen = np.vstack([world.experience.observations, situation.observation]), world.experience.next_observations
         if len(world.experience) < _LEAST_STEPS or any(_breaks_new_ground(world, series)[-1] for series in seen):
-            return usual
+            return usual, False
         candidates = simulator.permitted(situation, self._candidates(simulator, usual, proposal, rng))
-        gain, downside, upside, value, strays, may_stray = compare(
-            simulator, situation, candidates, self._response(simulator)
-        )
+        gain, downside, upside, value, strays, may_stray = self.compare(simulator, situation, candidates)
         sure = int(np.argmax(np.where(may_stray, -np.inf, gain - downside)))
         trial = int(np.argmax(np.where(strays, -np.inf, gain + upside)))
         if explore and world.learns_from_actions:
@@ -70,8 +68,12 @@ class Baseline:
             cost = gain[sure] - expected + _RISK_WEIGHT * downside[trial]
             # Multiples of the golden ratio space the trials out evenly, where dice would bunch them.
             if cost * (situation.elapsed * _GOLDEN % 1) <= budget:
-                return candidates[trial]
-        return candidates[sure]
+                return candidates[trial], trial != sure
+        return candidates[sure], False
+
+    def compare(self, simulator: Simulator, situation: Situation, candidates: Array) -> Comparison:
+        """What each action (n, width) gains over the first, which is the rule's."""
+        return compare(simulator, situation, candidates, self._response(simulator))
 
     def _candidates(self, simulator: Simulator, usual: Array, proposal: Array, rng: np.random.Generator) -> Array:
         """Actions (n, width) to compare, the usual one first."""

@@ -8,7 +8,7 @@ from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.planning.simulator import Simulator, Situation
 
-_CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
+CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
 _STEPS = 50
 _SCENARIOS = 32
 _MOST_VARIED = 16
@@ -48,7 +48,7 @@ def compare(simulator: Simulator, situation: Situation, candidates: Array, respo
         unsure = first.sds.max(axis=0)[varied] / world.output_sd[varied]
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
-    errors = _CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
+    errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     runs = _keep_up(simulator, situation, np.tile(candidates, (len(errors), 1)), errors.repeat(count, axis=0), response)
     values = runs.rewards.reshape(len(errors), count)
     effects = (values[1:] - values[0]).reshape(2, len(varied), count)
@@ -70,7 +70,9 @@ def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: 
     world, layout, count = simulator.world, simulator.layout, len(firsts)
     start = np.tile(situation.observation, (count, 1))
     outcome = first = world.step(start, firsts, shifts=errors)
-    held = world.clocks.ticking | (world.declarations.known_columns & (np.ptp(first.following, axis=0) == 0))
+    # An order in transit reaches the stock through blocks that the first step does not move.
+    still = world.declarations.given_columns if world.declarations.uses_outcome else world.declarations.known_columns
+    held = world.clocks.ticking | (still & (np.ptp(first.following, axis=0) == 0))
     tolerance = _SETTLED * _ranges_seen(simulator)[2]
     observations = lowest = highest = start
     steps = int(min(_STEPS, simulator.steps_left(situation)))

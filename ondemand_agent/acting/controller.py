@@ -1,13 +1,15 @@
 """The loop of section 3 of the paper: fit, simulate, solve, and explore or act."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
+from ondemand_agent.acting.decision import Decision, Solution
 from ondemand_agent.acting.exploration import Exploration, Outlook
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
@@ -19,6 +21,7 @@ from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
 from ondemand_agent.planning.simulator import Simulator, Situation
 from ondemand_agent.planning.states import StateCodec
+from ondemand_agent.planning.upcoming import Upcoming
 
 _RECENT_HINTS = 4
 
@@ -30,13 +33,6 @@ class _Stream(IntEnum):
     EXPLORATION = 2
     SIMULATOR = 3
     BASELINE = 5
-
-
-class _Solution(NamedTuple):
-    policy: Policy
-    codec: StateCodec
-    expires: int  # The number of observed steps at which it no longer serves.
-    revision: int  # New history or a corrected step ends it early.
 
 
 @dataclass(eq=False)
@@ -52,10 +48,11 @@ class Controller:
     discount: float
     seeds: np.random.SeedSequence
     _world: World | None = None
-    _solution: _Solution | None = None
+    _solution: Solution | None = None
     _memory: dict[Any, Any] = field(default_factory=dict)
     _advised_on: Experience | None = None
-    _advice: dict[bytes, Array] = field(default_factory=dict)
+    _advice: dict[bytes, Decision] = field(default_factory=dict)
+    _was_told_ahead: bool = False
 
     def world(self, experience: Experience) -> World:
         """The model of this experience or, if none can be made, the last good one."""
@@ -69,34 +66,53 @@ class Controller:
                 self._world = self._world or World.learn(self.declarations, nothing)
         return self._world
 
-    def advise(self, experience: Experience, observation: Array) -> Array:
-        """The action row for an observation row."""
+    def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
+        """The decision for an observation row."""
         advice = self._advice if experience is self._advised_on else {}
-        key = observation.tobytes()
+        key = observation.tobytes() + upcoming.key
         if key not in advice:
-            advice[key] = self._decide(experience, observation)
+            advice[key] = self._decide(experience, observation, upcoming)
         self._advised_on, self._advice = experience, advice
         return advice[key]
 
-    def _decide(self, experience: Experience, observation: Array) -> Array:
+    def policy(self, decision: Decision) -> Solution:
+        """The policy behind a decision, as a copy that can be asked about other states without changing any advice."""
+        if (solution := decision.solution) is None:
+            problem = SimulatedProblem(decision.simulator, decision.situation, 1, {})
+            return Solution(self._solve(problem), problem, StateCodec(decision.simulator, decision.situation))
+        try:
+            return solution._replace(policy=deepcopy(solution.policy, {id(solution.problem): solution.problem}))
+        except (TypeError, RuntimeError):  # It holds something that cannot be copied, such as a lock.
+            return self.policy(decision._replace(solution=None))
+
+    def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
         situation = self._situation(experience, observation, usual)
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
-        simulator = Simulator(self.world(experience), self.constraints, self.horizon, self.discount, seed)
+        world, ahead = self.world(experience), self._ahead(upcoming)
+        simulator = Simulator(world, self.constraints, self.horizon, self.discount, seed, upcoming=ahead)
         if self.baseline is None or usual is None:
-            action = self._proposal(simulator, situation)
-        elif simulator.world.untrained:
-            action = usual
+            action, solution = self._proposal(simulator, situation)
+            trial = solution is None
+        elif world.untrained:
+            action, solution, trial = usual, None, False
         else:
-            proposal, explores = self._proposal(simulator, situation), self.explores
+            proposal, solution = self._proposal(simulator, situation)
             rng = self._rng(_Stream.BASELINE, elapsed)
-            action = self.baseline.choose(simulator, situation, usual, proposal, explores, rng)
+            action, trial = self.baseline.choose(simulator, situation, usual, proposal, self.explores, rng)
         action = simulator.permitted(situation, action[None])[0]
         self.constraints.warn_if_overridden(action, situation.last_action)
-        return action
+        return Decision(action, trial, usual, simulator, situation, solution)
+
+    def _ahead(self, upcoming: Upcoming) -> Upcoming | None:
+        """`None` for an agent that has no use for it, whose states then need not count their steps."""
+        if upcoming and not (self._was_told_ahead or self.declarations.given):
+            # From now on states are one number longer, so what the subsolver has kept no longer fits.
+            self._was_told_ahead, self._memory, self._solution = True, {}, None
+        return upcoming if self._was_told_ahead or self.declarations.given else None
 
     def _situation(self, experience: Experience, observation: Array, usual: Array | None) -> Situation:
         recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
@@ -112,25 +128,29 @@ class Controller:
             )
         return Situation(observation, experience.observed, last, feasible)
 
-    def _proposal(self, simulator: Simulator, situation: Situation) -> Array:
-        """An exploring action if one is due, or else the policy's."""
+    def _proposal(self, simulator: Simulator, situation: Situation) -> tuple[Array, Solution | None]:
+        """An exploring action if one is due, or else the policy's, with that policy."""
         layout, solution = self.declarations.layout.action, self._solution
         outlook = self._outlook(simulator, situation)
         if (exploring := self.exploration.action(outlook)) is not None:
-            return layout.adopt(exploring, "The exploration's action")
+            return layout.adopt(exploring, "The exploration's action"), None
         if not outlook.trained:
-            return opening_action(outlook, opening_length(outlook))
-        revision = simulator.world.experience.revision
-        if solution is None or situation.elapsed >= solution.expires or solution.revision != revision:
-            expires = situation.elapsed + outlook.problem.serves
-            solution = _Solution(self._solve(outlook), StateCodec(simulator, situation), expires, revision)
+            return opening_action(outlook, opening_length(outlook)), None
+        given = situation.observation[self.declarations.given_columns].tobytes()
+        premises = simulator.world.experience.revision, given, simulator.upcoming.key if simulator.upcoming else b""
+        if solution is None or situation.elapsed >= solution.expires or solution.premises != premises:
+            problem, codec = self._problem(outlook), StateCodec(simulator, situation)
+            expires, optimistic = situation.elapsed + outlook.problem.serves, problem is not outlook.problem
+            solution = Solution(self._solve(problem), problem, codec, expires, premises, optimistic)
         action = layout.adopt(solution.policy(solution.codec.state(situation)), "The subsolver's policy")
         self._solution = solution
-        return action
+        return action, solution
 
     def _outlook(self, simulator: Simulator, situation: Situation) -> Outlook:
         world, experience = simulator.world, simulator.world.experience
         serves = int(min(steps_served(self.replan, situation.elapsed + 1), simulator.steps_left(situation)))
+        if simulator.upcoming or self.declarations.date_columns.any():  # Tomorrow's premises will be others.
+            serves = 1
         recorded = ~np.isnan(experience.actions[:, 0])
         return Outlook(
             problem=SimulatedProblem(simulator, situation, serves, self._memory),
@@ -148,13 +168,16 @@ class Controller:
             has_baseline=self.baseline is not None,
         )
 
-    def _solve(self, outlook: Outlook) -> Policy:
+    def _problem(self, outlook: Outlook) -> SimulatedProblem:
         problem = self.exploration.problem(outlook)
         if not isinstance(problem, SimulatedProblem):
             raise TypeError(
                 f"The exploration's problem returned {problem!r:.80}. "
                 "Return outlook.problem, or outlook.problem.optimistic(...)."
             )
+        return problem
+
+    def _solve(self, problem: SimulatedProblem) -> Policy:
         policy = self.subsolver.solve(problem)
         if not callable(policy):
             raise TypeError(f"The subsolver's solve returned {policy!r:.80}. Return a function, state -> action.")

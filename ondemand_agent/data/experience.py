@@ -1,6 +1,9 @@
 """Steps as rows of one table."""
 
+import functools
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +11,13 @@ import numpy as np
 
 from ondemand_agent.data.encoding import ActionLayout, Array, Layout
 from ondemand_agent.data.encoding.block import as_floats
+from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
 from ondemand_agent.data.step import Step
 
 
 @dataclass(frozen=True)
 class Experience:
-    """The columns of n steps. An action or a reward that was not recorded is NaN."""
+    """The columns of n steps. An action or a reward that was not recorded is NaN, and other gaps are filled."""
 
     observations: Array  # (n, observation width)
     actions: Array  # (n, action width)
@@ -23,6 +27,7 @@ class Experience:
     observed: int = 0  # How many of the steps, at the end, were observed. The rest are history.
     revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
     latest: int | None = None  # The index of the step with the latest date, if every observed step is dated.
+    missing: Array | None = None  # (n, 2, observation width): the gaps before and after each step, if there are any
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -50,9 +55,11 @@ class StepLayout:
         self._ends = np.cumsum([self.observation.width, self.action.width, 1, self.observation.width])
         self.width = int(self._ends[-1]) + 1
 
-    def read(self, step: Step, where: str, *, partial: bool = False) -> Array:
-        """A checked row (width,). A `partial` step may lack its action or reward."""
-        readers = [self.observation.read, self.action.read, _read_reward, self.observation.read, _read_flag]
+    def read(self, step: Step, where: str, *, partial: bool = False, gaps: Gaps = NO_GAPS) -> Array:
+        """A checked row (width,), with NaN in its `gaps`. A `partial` step may lack its action or reward."""
+        observation = functools.partial(self.observation.read_with_gaps, gaps=gaps.blocks)
+        reward = _read_reward_or_gap if gaps.reward else _read_reward
+        readers: list[Callable[[Any], Any]] = [observation, self.action.read, reward, observation, _read_flag]
         unrecorded = {"action": np.full(self.action.width, np.nan), "reward": np.nan} if partial else {}
         cells: list[Any] = []
         for field, value, reader in zip(Step._fields, step, readers, strict=True):
@@ -64,26 +71,33 @@ class StepLayout:
         return np.hstack(cells)
 
     def step(self, row: Array) -> Step:
-        """The `Step` that a complete row holds."""
+        """The `Step` that a row with an action holds."""
         observation, action, reward, next_observation, terminated = np.split(row, self._ends)
         return Step(
             self.observation.element(observation),
             self.action.element(action),
-            float(reward[0]),
+            None if np.isnan(reward[0]) else float(reward[0]),
             self.observation.element(next_observation),
             bool(terminated[0]),
         )
 
     def differing_fields(self, row: Array, other: Array) -> list[str]:
-        """The names of the fields in which two complete rows differ."""
-        parts = np.split(row != other, self._ends)
+        """The names of the fields in which two rows differ."""
+        parts = np.split((row != other) & ~(np.isnan(row) & np.isnan(other)), self._ends)
         return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
 
     def experience(self, rows: Array, observed: int = 0, revision: int = 0, latest: int | None = None) -> Experience:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
         ended = terminated[:, 0] > 0
-        return Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest)
+        missing = None
+        if np.isnan(observations).any() or np.isnan(next_observations).any():
+            in_order = np.hstack([observations, next_observations]).reshape(2 * len(rows), -1)
+            values, missing = (part.reshape(len(rows), 2, -1) for part in filled(self.observation, in_order))
+            observations, next_observations = values[:, 0], values[:, 1]
+        return Experience(
+            observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest, missing
+        )
 
 
 def _scalar(value: Any) -> float:
@@ -91,6 +105,13 @@ def _scalar(value: Any) -> float:
         return as_floats(value).item()
     except (TypeError, ValueError, OverflowError):
         return math.nan
+
+
+def _read_reward_or_gap(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isnan(as_floats(value).item()):
+            return math.nan
+    return _read_reward(value)
 
 
 def _read_reward(value: Any) -> float:

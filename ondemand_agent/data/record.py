@@ -8,6 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience, StepLayout
+from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
 from ondemand_agent.data.journal import Entry, Journal, key_text, latest_key
 from ondemand_agent.data.step import Step
 
@@ -17,7 +18,8 @@ _STEP = "Step(observation, action, reward, next_observation, terminated=False)"
 class Record:
     """With a journal, the file has the last word: each look at the steps takes in what others wrote to it."""
 
-    def __init__(self, layout: StepLayout, journal: str | os.PathLike[str] | None) -> None:
+    def __init__(self, layout: StepLayout, journal: str | os.PathLike[str] | None, gaps: Gaps = NO_GAPS) -> None:
+        self._gaps = gaps
         self._layout = layout
         self._journal = None if journal is None else Journal(journal, layout)
         self._entries_applied = 0
@@ -44,13 +46,22 @@ class Record:
             self._layout.action.follow(self._experience.actions_taken)
         return self._experience
 
+    def present(self, observation: Any) -> Array:
+        """The row of an observation that follows all the steps, with its gaps filled as theirs are."""
+        layout = self._layout.observation
+        row = layout.read_with_gaps(observation, self._gaps.blocks)
+        if not np.isnan(row).any():
+            return row
+        return filled(layout, np.vstack([self.experience().next_observations[-1:], row]))[0][-1]
+
     def observe(self, step: Step, key: Any, replace: bool) -> None:
         """Add a step, or with `replace` put it in the place of the one that has its key."""
         if replace and key is None:
             raise ValueError("replace=True needs the key of the step to replace. Nothing was recorded.")
         key = None if key is None else key_text(key)
         self._sync()
-        row = self._layout.read(step, f"step {self._place(key)}" + ("" if key is None else f" (key {key!r})"))
+        where = f"step {self._place(key)}" + ("" if key is None else f" (key {key!r})")
+        row = self._layout.read(step, where, gaps=self._gaps)
         if self._journal is not None:
             self._journal.append(lambda: self._entry(key, row, replace))
         elif entry := self._entry(key, row, replace):
@@ -62,7 +73,7 @@ class Record:
         rows = []
         for index, step in enumerate(steps):
             where = f"history step {index}"
-            rows.append(self._layout.read(_as_step(step, where), where, partial=True))
+            rows.append(self._layout.read(_as_step(step, where), where, partial=True, gaps=self._gaps))
         if rows:
             self._history, self._experience = np.vstack([self._history, *rows]), None
             self._revision += 1

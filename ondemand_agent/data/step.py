@@ -7,6 +7,7 @@ class Step(NamedTuple):
     """What was seen, what was done, and what came of it, in the user's own spaces.
 
     In the history given to `OnDemandAgent.learn_from`, `action` and `reward` may be `None`.
+    A block declared with `gaps=True` may hold `None` or NaN in any step.
     """
 
     observation: Any

@@ -73,13 +73,13 @@ class Indicators(Quantity):
         return (observations.take(self.columns, axis=1) == np.arange(low[0], high[0] + 1)).astype(float)
 
 
-def quantities_of(block: Block, columns: list[int]) -> list[Quantity]:
-    """What to predict for those `columns` of a block."""
+def quantities_of(block: Block, columns: list[int], apart: bool = False) -> list[Quantity]:
+    """What to predict for those `columns` of a block. Numbers that are recorded `apart` cannot share their rows."""
     if block.kind is Kind.MULTISET:
         return [Size(block, tuple(columns)), Shares(block, tuple(columns))]
     if block.kind is Kind.CATEGORIES:
         return [Indicators(block, (column,)) for column in columns]
-    if len(columns) > (_MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS):
+    if not apart and len(columns) > (_MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS):
         return [Quantity(block, tuple(columns))]
     return [Quantity(block, (column,)) for column in columns]
 

@@ -20,7 +20,8 @@ class Clocks(NamedTuple):
     wraps: Array
 
     @classmethod
-    def find(cls, layouts: StepLayout, experience: Experience) -> Self:
+    def find(cls, layouts: StepLayout, experience: Experience, exempt: Array | bool = False) -> Self:
+        """The clocks among the columns that are not `exempt`."""
         layout = layouts.observation
         nothing = np.zeros(layout.width, dtype=bool)
         if len(experience) < _LEAST_TICKS or not _well_tried(layouts.action, experience):
@@ -29,6 +30,7 @@ class Clocks(NamedTuple):
         ticks = np.quantile(after - before, 0.5, axis=0, method="higher")
         tolerance = 4 * layout.precision * np.abs(after).max(axis=0)
         possible = (np.abs(ticks) > tolerance) & layout.per_column(lambda block: block.kind is not Kind.MULTISET)
+        possible &= np.logical_not(exempt)
 
         def explains(wraps: Array) -> Array:
             errors = cls(layout, possible, ticks, wraps).advance(before) - after

@@ -1,6 +1,6 @@
-"""The user's `Known` and `Learned`, checked against the spaces and made ready to call."""
+"""The user's `Known`, `Given` and `Learned`, checked against the spaces and made ready to call."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +8,20 @@ import numpy as np
 from ondemand_agent.checks import check_type
 from ondemand_agent.data.encoding import Array, Block, Kind
 from ondemand_agent.data.experience import StepLayout
-from ondemand_agent.model.functions import UserFunction
+from ondemand_agent.data.gaps import Gaps
+from ondemand_agent.model.caps import Cap
+from ondemand_agent.model.functions import UserFunction, takes_outcome
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Inputs, inputs_of
-from ondemand_agent.model.knowledge import Known, Learned
+from ondemand_agent.model.knowledge import Given, Known, Learned
 from ondemand_agent.model.protocol import Model
-from ondemand_agent.model.sampling import Chance, Scenarios
+from ondemand_agent.model.sampling import Chance, Independent, Scenarios
 
-Transition = Known | Learned | Mapping[str, Known | Learned] | None
+Knowledge = Known | Given | Learned
+Transition = Knowledge | Mapping[str, Knowledge] | None
 MOST_LEARNED_CATEGORIES = 128  # Each has a fit of its own.
 _EITHER = "Known(function) or Learned(...)"
+_ANY = f"Given(), {_EITHER}"
 
 
 class Signal(NamedTuple):
@@ -30,13 +34,25 @@ class Signal(NamedTuple):
 class KnownTransition:
     """The next value of one block or, with `block=None`, of the whole observation."""
 
-    def __init__(self, function: UserFunction, layout: StepLayout, block: Block | None) -> None:
+    def __init__(self, function: UserFunction, layout: StepLayout, block: Block | None, outcome: bool = False) -> None:
+        self._outcome = outcome
         self.function = function
         self.columns = slice(None) if block is None else block.columns
         self._space = layout.observation if block is None else block
         self.categorical = layout.observation.categorical[self.columns]
+        # A stock that was rounded at each mean step would never feel a demand of under a half.
+        self._fractional = block if outcome and block and block.whole and block.kind is Kind.NUMBERS else None
 
     def __call__(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+        """From observations, actions, and next observations whose learned blocks are filled in."""
+        values = self._typical(rows if self._outcome else rows[:2], chance)
+        return np.rint(values) if self._fractional and isinstance(chance, Independent) else values
+
+    def _clip(self, rows: Array) -> Array:
+        block = self._fractional
+        return self._space.clip(rows) if block is None else np.minimum(np.maximum(rows, block.low), block.high)
+
+    def _typical(self, rows: tuple[Array, ...], chance: Chance) -> Array:
         if not self.function.samples:
             return self._draw(rows)
         draws = chance.call(self._draw, rows, self.function.label)
@@ -47,12 +63,12 @@ class KnownTransition:
             values = draws[:, :, column]
             votes = (values[:, :, None] == values[:, None]).sum(axis=2)
             typical[:, column] = values[np.arange(len(values)), votes.argmax(axis=1)]
-        return self._space.clip(typical)
+        return self._clip(typical)
 
     def _draw(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Array:
         answer = self.function(rows, rng, run)
         try:
-            return self._space.clip(self._space.rows(answer, len(rows[0])))
+            return self._clip(self._space.rows(answer, len(rows[0])))
         except ValueError as error:
             raise ValueError(f"{self.function.label} returned a bad value: {error}") from None
 
@@ -73,42 +89,65 @@ class Declarations:
         reward: Known | Learned | None,
         termination: Known | Learned | None,
     ) -> None:
-        check_type("transition", transition, (Known, Learned, Mapping), f"{_EITHER}, or a dict of them")
+        check_type("transition", transition, (Known, Given, Learned, Mapping), f"{_ANY}, or a dict of them")
         check_type("reward", reward, (Known, Learned), _EITHER)
         check_type("termination", termination, (Known, Learned), _EITHER)
         self.layout = layout
         blocks = layout.observation.blocks
         by_block = _by_block(transition, blocks)
         learned = {name: knowledge for name, knowledge in by_block.items() if isinstance(knowledge, Learned)}
-        self.estimated = frozenset(learned)
+        given = {name: knowledge for name, knowledge in by_block.items() if isinstance(knowledge, Given)}
+        known = {name: knowledge for name, knowledge in by_block.items() if isinstance(knowledge, Known)}
+        derived = {name for name, knowledge in known.items() if takes_outcome(knowledge.function)}
+        dates = [name for name, knowledge in given.items() if knowledge.time]
+        self.given = tuple(given)
+        self.estimated = frozenset(learned) | derived
+        _check_given(given, [blocks[name] for name in dates])
+        _check_signals(reward, termination)
         _check_categories([blocks[name] for name in learned])
 
         def bind(known: Known, what: str, arity: int) -> UserFunction:
-            return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated)
+            outcome = tuple(learned) if arity == 2 else ()
+            return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated, outcome)
 
         self.learned: list[tuple[Block, Learned, Inputs]] = [
-            (blocks[name], knowledge, inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated))
+            (blocks[name], knowledge, inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given))
             for name, knowledge in learned.items()
         ]
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
         else:
             self.known = [
-                KnownTransition(bind(knowledge, f"transition of {name!r}", 2), layout, blocks[name])
-                for name, knowledge in by_block.items()
-                if isinstance(knowledge, Known)
+                KnownTransition(bind(knowledge, f"transition of {name!r}", 2), layout, blocks[name], name in derived)
+                for name, knowledge in known.items()
             ]
-        self.known_columns = layout.observation.per_column(lambda block: block.name not in learned)
+        self.caps = {
+            name: Cap(knowledge.at_most, blocks[name], layout, self.estimated)
+            for name, knowledge in learned.items()
+            if knowledge.at_most is not None
+        }
+
+        def columns(names: Collection[str]) -> Array:
+            return layout.observation.per_column(lambda block: block.name in names)
+
+        # A block that follows from the `outcome` is as uncertain as a learned one, and is no context.
+        self.known_columns = ~columns(self.estimated)
+        self.given_columns, self.date_columns = columns(given), columns(dates)
+        self.never_clocks = columns({*given, *derived, *self.caps})
+        self.uses_outcome = bool(derived)
 
         def signal(knowledge: Known | Learned, what: str) -> UserFunction | Signal:
             if isinstance(knowledge, Known):
                 return bind(knowledge, what, 3)
-            inputs = inputs_of(knowledge, f"the {what}", 3, layout, self.estimated)
+            inputs = inputs_of(knowledge, f"the {what}", 3, layout, self.estimated, given)
             return Signal(inputs, knowledge.model or GaussianProcess())
 
         self.reward = signal(reward or Learned(), "reward")
         self.knows_reward = isinstance(reward, Known)
-        self.termination = signal(termination or Learned([f"next.{name}" for name in blocks]), "termination")
+        ends = Learned([name if name in given else f"next.{name}" for name in blocks])
+        self.termination = signal(termination or ends, "termination")
+        gaps = frozenset(name for name, knowledge in (learned | given).items() if knowledge.gaps)
+        self.gaps = Gaps(gaps, reward.gaps if isinstance(reward, Learned) else self.knows_reward and bool(gaps))
 
     def try_out(self, observation: Array, action: Array) -> None:
         """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
@@ -119,7 +158,9 @@ class Declarations:
         rows = (np.tile(observation, (count, 1)), np.tile(action, (count, 1)))
         following, chance = rows[0].copy(), Scenarios(0, count)
         for known in self.known:
-            following[:, known.columns] = known(rows, chance)
+            following[:, known.columns] = known((*rows, following), chance)
+        for cap in self.caps.values():
+            cap(rows)
         for _, _, inputs in self.learned:
             inputs(rows)
         reward, termination = self.reward, self.termination
@@ -127,14 +168,33 @@ class Declarations:
         (termination.flags if isinstance(termination, UserFunction) else termination.inputs)((*rows, following))
 
 
-def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Known | Learned]:
+def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Knowledge]:
     if not isinstance(transition, Mapping):
+        if isinstance(transition, Learned) and transition.at_most is not None and len(blocks) > 1:
+            raise ValueError("at_most caps one block. Name it, as in transition={'sold': Learned(at_most=...)}.")
         return dict.fromkeys(blocks, transition or Learned())
     for name, knowledge in transition.items():
         if name not in blocks:
             raise ValueError(f"transition names an unknown block, {name!r}. Choose from {list(blocks)}.")
-        check_type(f"transition[{name!r}]", knowledge, (Known, Learned), _EITHER)
+        check_type(f"transition[{name!r}]", knowledge, (Known, Given, Learned), _ANY)
     return {name: transition.get(name) or Learned() for name in blocks}
+
+
+def _check_given(given: Collection[str], dates: list[Block]) -> None:
+    if "action" in given:
+        raise ValueError("A Given block cannot be named 'action', which in upcoming means a decision. Rename it.")
+    if len(dates) > 1:
+        raise ValueError(f"{[block.name for block in dates]} all have time=True. Keep it for the date alone.")
+    if dates and (dates[0].kind is not Kind.NUMBERS or dates[0].width > 1):
+        raise ValueError(f"{dates[0].label} has time=True, so it must be a Box of one number: the date, in days.")
+
+
+def _check_signals(reward: Known | Learned | None, termination: Known | Learned | None) -> None:
+    for name, knowledge in (("reward", reward), ("termination", termination)):
+        if isinstance(knowledge, Learned) and knowledge.at_most is not None:
+            raise ValueError(f"The {name} cannot have at_most. Put the capped number in the observation, and cap that.")
+    if isinstance(termination, Learned) and termination.gaps:
+        raise ValueError("The termination cannot have gaps: each step says whether it ended. Leave gaps out.")
 
 
 def _check_categories(learned: list[Block]) -> None:

@@ -20,9 +20,12 @@ class UserFunction:
         arity: int,
         layout: StepLayout,
         learned: Collection[str],
+        outcome: Collection[str] = (),
     ) -> None:
+        """`learned` blocks may arrive as fractions. A function that asks for `outcome` gets those of the next step."""
         self.label = label
-        self.samples = _takes_rng(function, label, arity)
+        self._outcome = outcome if takes_outcome(function) else ()
+        self.samples = _takes_rng(function, label, arity, bool(self._outcome))
         self._function = function
         self._layout = layout
         self._learned = learned
@@ -35,16 +38,17 @@ class UserFunction:
         observation, action, count = self._layout.observation, self._layout.action, len(rows[0])
         arguments = [observation.batch(rows[0], self._learned), action.batch(rows[1])]
         arguments += [observation.batch(following, self._learned) for following in rows[2:]]
+        function = self._with_outcome if self._outcome else self._function
         try:
             if not self.samples:
-                return self._function(*arguments)
+                return function(*arguments)
             rng = rng or np.random.default_rng(0)
             if run in (0, count):
-                return self._function(*arguments, rng=rng)
+                return function(*arguments, rng=rng)
             start, answers = rng.bit_generator.state, []
             for first in range(0, count, run):
                 rng.bit_generator.state = start
-                answers.append(self._function(*(_part(a, slice(first, first + run)) for a in arguments), rng=rng))
+                answers.append(function(*(_part(a, slice(first, first + run)) for a in arguments), rng=rng))
         except Exception as error:
             error.add_note(f"{self.label} raised this on a batch of {count}: its arguments have a leading axis.")
             raise
@@ -81,6 +85,10 @@ class UserFunction:
             )
         return answer.reshape(count, -1)
 
+    def _with_outcome(self, observation: Any, action: Any, following: Any, **keywords: Any) -> Any:
+        outcome = {name: following[name] for name in self._outcome}
+        return self._function(observation, action, outcome=outcome, **keywords)
+
     def _numbers(self, answer: Any) -> Array:
         try:
             numbers = np.asarray(answer, dtype=float)
@@ -97,7 +105,21 @@ def _part(batch: Any, rows: slice) -> Any:
     return {name: values[rows] for name, values in batch.items()} if isinstance(batch, dict) else batch[rows]
 
 
-def _takes_rng(function: Callable[..., Any], label: str, arity: int) -> bool:
+def takes_outcome(function: Callable[..., Any]) -> bool:
+    """Only a required keyword-only parameter counts: any other of that name may mean something else."""
+    try:
+        parameter = inspect.signature(function).parameters.get("outcome")
+    except ValueError:
+        return False
+    return parameter is not None and parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty
+
+
+def _takes_rng(function: Callable[..., Any], label: str, arity: int, with_outcome: bool) -> bool:
+    if takes_outcome(function) and not with_outcome:
+        raise TypeError(
+            f"{label} asks for outcome, which only the Known transition of one block gets, and only if another "
+            "block is Learned. Remove that parameter; a reward finds the same values in next_observation."
+        )
     try:
         signature = inspect.signature(function)
     except ValueError:  # Compiled functions may have no signature.
@@ -105,7 +127,8 @@ def _takes_rng(function: Callable[..., Any], label: str, arity: int) -> bool:
     samples = "rng" in signature.parameters
     names = ("observation", "action", "next_observation")[:arity]
     try:
-        signature.bind(*names, **({"rng": None} if samples else {}))
+        signature.bind(*names, **dict.fromkeys(["rng"] * samples + ["outcome"] * with_outcome))
     except TypeError:
-        raise TypeError(f"{label} takes {signature}. Make it take ({', '.join(names)}).") from None
+        wanted = ", ".join(names) + (", *, outcome" if "outcome" in signature.parameters and arity == 2 else "")
+        raise TypeError(f"{label} takes {signature}. Make it take ({wanted}).") from None
     return samples

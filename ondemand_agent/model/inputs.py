@@ -35,14 +35,17 @@ class Factors:
     A reward that is offered a block's numbers before and after the step sees their change too, as of a stock sold.
     """
 
-    def __init__(self, names: Collection[str] | None, label: str, arity: int, layout: StepLayout) -> None:
+    def __init__(
+        self, names: Collection[str] | None, label: str, arity: int, layout: StepLayout, given: Collection[str]
+    ) -> None:
         blocks = layout.observation.blocks
         self._is_reward = arity > NEXT
         offered = [*blocks, "action", *(f"next.{name}" for name in blocks if self._is_reward)]
         for name in names or ():
             if name not in offered:
                 raise ValueError(f"The inputs of {label} name an unknown block, {name!r}. Choose from {offered}.")
-        chosen = offered if names is None else names
+        # Plans seldom know a given block's next value, so nothing rests on it unless the user says so.
+        chosen = set(offered) - {f"next.{name}" for name in given} if names is None else names
         self._layouts = (layout.observation, layout.action, layout.observation, layout.observation)
         self._pieces: list[_Piece] = []
         columns = layout.observation.feature_columns
@@ -123,9 +126,11 @@ class Features:
 Inputs = Factors | Features
 
 
-def inputs_of(knowledge: Learned, label: str, arity: int, layout: StepLayout, learned: Collection[str]) -> Inputs:
+def inputs_of(
+    knowledge: Learned, label: str, arity: int, layout: StepLayout, learned: Collection[str], given: Collection[str]
+) -> Inputs:
     """The inputs of `label`: a transition (`arity` 2) or the reward (`arity` 3)."""
     if callable(knowledge.inputs):
         function = UserFunction(knowledge.inputs, f"The feature function of {label}", arity, layout, learned)
         return Features(function, arity, layout)
-    return Factors(knowledge.inputs, label, arity, layout)
+    return Factors(knowledge.inputs, label, arity, layout, given)

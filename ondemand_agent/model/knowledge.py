@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from ondemand_agent.checks import check_methods
 from ondemand_agent.model.protocol import Model
 
@@ -16,6 +18,7 @@ class Known:
     A reward or a termination is `(observation, action, next_observation) -> shape (n,)`.
     All values are in the user's units, with a leading batch axis of length n. Learned counts may
     arrive as fractions. A function with a parameter `rng` is given a numpy `Generator`.
+    A block's transition with a required keyword-only `outcome` is given this step's learned blocks, as a dict.
     """
 
     function: Callable[..., Any]
@@ -23,6 +26,24 @@ class Known:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise TypeError(f"Known takes a function, not {self.function!r}. Pass it without calling it.")
+
+
+@dataclass(frozen=True)
+class Given:
+    """A block that is set from outside and known when deciding: a calendar, a forecast, a promotion.
+
+    Nothing is learned about it. Plans hold it at today's value, or follow `act`'s `upcoming`.
+
+    Args:
+        time: Whether it is the date, as a number of days. It may tick unevenly, and drift runs along it.
+        gaps: Whether `None` or NaN in it means "not recorded".
+    """
+
+    time: bool = False
+    gaps: bool = False
+
+    def __post_init__(self) -> None:
+        _check_flags(time=self.time, gaps=self.gaps)
 
 
 @dataclass(frozen=True)
@@ -37,6 +58,9 @@ class Learned:
             "auto" takes the one that predicts better.
         warp: Whether a multiset's shares go through the paper's warped process.
         model: Anything with `fit(data, previous) -> belief`; by default `GaussianProcess()`.
+        at_most: A batched cap, `(observation, action) -> (n, *shape)`. What is observed is the smaller of a hidden
+            number and the cap, as sales are of the demand and the order, so a value at its cap means "at least this".
+        gaps: Whether `None` or NaN in it means "not recorded". The step's other numbers still count.
     """
 
     inputs: Sequence[str] | Callable[..., Any] | None = None
@@ -44,8 +68,13 @@ class Learned:
     warp: bool = False
     _: KW_ONLY
     model: Model | None = None
+    at_most: Callable[..., Any] | None = None
+    gaps: bool = False
 
     def __post_init__(self) -> None:
+        _check_flags(gaps=self.gaps)
+        if self.at_most is not None and not callable(self.at_most):
+            raise TypeError(f"at_most cannot be {self.at_most!r}. Pass a function, (observation, action) -> cap.")
         if self.model is not None:
             check_methods("model", self.model, ["fit"], "GaussianProcess()")
         if self.target not in ("auto", "change", "level"):
@@ -57,3 +86,9 @@ class Learned:
         if not all(isinstance(name, str) for name in names):
             raise TypeError(f"inputs must be names, such as ['action'], or a function, not {self.inputs!r}.")
         object.__setattr__(self, "inputs", names)
+
+
+def _check_flags(**flags: Any) -> None:
+    for name, value in flags.items():
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} cannot be {value!r:.80}. Pass True or False.")

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Indicators, Quantity, Shares
+from ondemand_agent.model.caps import Censored
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
@@ -26,14 +28,26 @@ class Process:
     regression: Regression
     rows: Array  # Which steps it learned from, as indices.
     contest_due: float  # The number of rows at which the δ maps are compared again.
+    censored: Censored | None = None  # The outputs that were at their caps, with their estimates.
+    screened: bool = False  # Whether steps whose gaps matter were left out.
 
     @classmethod
     def learn(
-        cls, quantity: Quantity, knowledge: Learned, design: Design, experience: Experience, last: "Process | None"
+        cls,
+        quantity: Quantity,
+        knowledge: Learned,
+        design: Design,
+        experience: Experience,
+        capped: Array | None,
+        usable: Array | bool,
+        last: "Process | None",
     ) -> "Process":
-        """The process for all of `experience`, reusing what it can of the `last` one."""
+        """The process for the `usable` (n,) steps of `experience`, reusing what it can of the `last` one.
+
+        `capped` (n, observation width) marks the next values that were at their caps.
+        """
         weights = quantity.weights(experience.next_observations)
-        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0))
+        rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0) & usable)
         before, after = experience.observations[rows], experience.next_observations[rows]
         model = knowledge.model or GaussianProcess()
 
@@ -45,18 +59,31 @@ class Process:
                 design.x[rows], y, weights[rows], design.roles, design.widths, spread, quantity.on_simplex, output
             )
 
+        def censored(delta: Delta) -> Censored | None:
+            return None if capped is None else Censored.of(delta, before, after, quantity.read(capped[rows]))
+
+        def uncensored(process: Process, hidden: Censored | None) -> Process:
+            """The process refitted to estimates of what the caps hid."""
+            if hidden is None:
+                return replace(process, censored=None)
+            regression, hidden = hidden.fit(model, sample(process.delta), process.regression)
+            return replace(process, regression=regression, censored=hidden)
+
         if last is not None and last.delta.admits(before, after):
-            current = sample(last.delta)
-            if not last.regression.is_stale(current):
-                return replace(last, regression=last.regression.updated(current), rows=rows)
+            current, hidden = sample(last.delta), censored(last.delta)
+            if hidden is not None:
+                hidden = hidden.continuing(last.censored, current.x, last.regression)
+                current = current._replace(y=hidden.estimates)
+            if not last.regression.is_stale(current) and (hidden is None or hidden.settled):
+                return replace(last, regression=last.regression.updated(current), rows=rows, censored=hidden)
             if len(rows) < last.contest_due:
-                return replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
+                refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
+                return uncensored(refitted, hidden)
 
         def contestant(delta: Delta) -> Process:
             same = last is not None and (delta.target, delta.sign) == (last.delta.target, last.delta.sign)
-            return cls(
-                delta, Regression.fit(model, sample(delta), last.regression if last and same else None), rows, len(rows)
-            )
+            regression = Regression.fit(model, sample(delta), last.regression if last and same else None)
+            return uncensored(cls(delta, regression, rows, len(rows)), censored(delta))
 
         own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
 
@@ -74,6 +101,8 @@ class Process:
 
     def log_evidence(self, before: Array, after: Array) -> float:
         """How well it explains the quantity in its own units, up to a constant that all δ maps share."""
+        if self.censored is not None:
+            return self.censored.log_likelihood(self.delta, self.regression)
         if not self.delta.quantity.on_simplex and (evidence := self.regression.log_evidence()) is not None:
             return evidence + self.delta.log_jacobian(before, after)
         means = self.regression.held_out.means
@@ -84,7 +113,11 @@ class Process:
 
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array) -> Iterator[Delta]:
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
-    for target in ("level", "change") if knowledge.target == "auto" else (knowledge.target,):
+    # Sales that follow the orders look persistent, though the demand behind them is not.
+    contenders: tuple[Literal["level", "change"], ...] = (
+        ("level", "change") if knowledge.at_most is None else ("level",)
+    )
+    for target in contenders if knowledge.target == "auto" else (knowledge.target,):
         yield (delta := Delta(quantity, target, warped))
         if not quantity.on_simplex and (rooted := delta.rooted(before, after)):
             yield rooted

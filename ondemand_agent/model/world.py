@@ -8,17 +8,17 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble, quantities_of
+from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble
+from ondemand_agent.model.caps import capped_mean, whole_caps
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.inputs import Design, Inputs
+from ondemand_agent.model.inputs import Inputs
+from ondemand_agent.model.lessons import Lessons
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
-from ondemand_agent.model.protocol import Model
-from ondemand_agent.model.regression import Regression, Sample
+from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.sampling import AVERAGE, Average, Chance, Independent, Scenarios
-from ondemand_agent.model.scaling import SURPRISE, spans
 
 
 class Outcome(NamedTuple):
@@ -41,33 +41,26 @@ class World:
     @classmethod
     def learn(cls, declarations: Declarations, experience: Experience, last: Self | None = None) -> Self:
         """The model of all of `experience`, warm-started from the `last` one."""
-        clocks = Clocks.find(declarations.layout, experience)
+        clocks = Clocks.find(declarations.layout, experience, declarations.never_clocks)
         if not len(experience):
             return cls(declarations, experience, clocks, [], None, None, False)
         context = declarations.known_columns | clocks.ticking
-        designs: list[Design] = []
-
-        def design(inputs: Inputs) -> Design:
-            designs.append(inputs.design(experience, context, clocks.dates))
-            return designs[-1]
-
+        lessons = Lessons(experience, context, clocks.dates | declarations.date_columns)
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes = []
         reward, termination = (None, None) if last is None else (last.reward, last.termination)
         for block, knowledge, inputs in declarations.learned:
             columns = [column for column in range(block.columns.start, block.columns.stop) if not context[column]]
-            shared, quantities = design(inputs), quantities_of(block, columns)
-            own = [Process.learn(q, knowledge, shared, experience, earlier.get(q)) for q in quantities]
+            own = lessons.processes(block, columns, knowledge, inputs, declarations.caps.get(block.name), earlier)
             processes += [(inputs, own)] if own else []
         if isinstance(signal := declarations.reward, Signal):
-            reward = _learn_signal(signal.model, design(signal.inputs), experience.rewards, reward)
+            reward = lessons.signal(signal, experience.rewards, reward)
         if isinstance(signal := declarations.termination, Signal) and experience.terminated.any():
             ended = experience.terminated.astype(float)
-            termination = _learn_signal(signal.model, design(signal.inputs), ended, termination)
+            termination = lessons.signal(signal, ended, termination)
         else:
             termination = None
-        uses_action = any(design.uses_action for design in designs)
-        return cls(declarations, experience, clocks, processes, reward, termination, uses_action)
+        return cls(declarations, experience, clocks, processes, reward, termination, lessons.uses_action)
 
     @cached_property
     def flat(self) -> list[Process]:
@@ -110,8 +103,12 @@ class World:
         chance: Chance = AVERAGE,
         shifts: Array | None = None,
         with_sd: bool = True,
+        given: Array | None = None,
     ) -> Outcome:
-        """One step from each row. `shifts` (n, J + 1) moves each output by that many of its epistemic sds."""
+        """One step from each row. `shifts` (n, J + 1) moves each output by that many of its epistemic sds.
+
+        `given` (n or 1, width) has the next values of the `Given` blocks, and NaN for all that stay as they are.
+        """
         reward_sd = with_sd or shifts is not None
         with_sd = reward_sd or not isinstance(chance, Average)
         means, sds = self._predict((observations, actions), with_sd)
@@ -121,8 +118,13 @@ class World:
             runs = np.arange(len(actions)).repeat(chance.count)
             observations, actions, outputs, sds = observations[runs], actions[runs], outputs[runs], sds[runs]
             spread, shifts = (None if values is None else values[runs] for values in (spread, shifts))
+            given = given if given is None or len(given) == 1 else given[runs]
         following = self._following(observations, actions, outputs, sds, spread, chance)
+        if given is not None:
+            following = np.where(np.isnan(given), following, given)
         rows = (observations, actions, following)
+        for known in self.declarations.known:
+            following[:, known.columns] = known(rows, chance)
         rewards, reward_sds = self.rewards(rows, chance, reward_sd)
         if shifts is not None:
             rewards = rewards + shifts[:, -1] * reward_sds
@@ -187,6 +189,7 @@ class World:
             errors = spread * normals
         values: dict[Quantity, Array] = {}
         picks: dict[Quantity, Array] = {}
+        caps = {name: cap((observations, actions)) for name, cap in self.declarations.caps.items()}
         end = 0
         for process in self.flat:
             quantity = process.delta.quantity
@@ -197,6 +200,13 @@ class World:
             elif normals is not None and not isinstance(quantity, Indicators):
                 output = output + errors[:, own]
             values[quantity] = process.delta.values(observations, output, variances)
+            if caps and (cap := caps.get(quantity.block.name)) is not None:
+                cap = cap[:, np.array(quantity.columns) - quantity.block.columns.start]
+                if normals is None:
+                    values[quantity] = capped_mean(process.delta, observations, output, process.regression, cap)
+                else:
+                    whole = quantity.block.whole and isinstance(chance, Independent)
+                    values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
             if normals is not None and isinstance(quantity, Indicators):
                 # As under a Dirichlet prior, the share of the prior variance that is left goes to all values alike.
                 unknown = np.minimum(sds[:, own] / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
@@ -204,21 +214,4 @@ class World:
                 picks[quantity] = normals[:, own.stop - 1]
         following = self.clocks.advance(observations)
         assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
-        for known in self.declarations.known:
-            following[:, known.columns] = known((observations, actions), chance)
         return following
-
-
-def _learn_signal(model: Model, design: Design, values: Array, last: Regression | None) -> Regression:
-    rows = ~np.isnan(design.x).any(axis=1) & ~np.isnan(values)
-    y = values[rows, None]
-    sample = Sample(
-        design.x[rows],
-        y,
-        np.ones(len(y)),
-        design.roles,
-        design.widths,
-        SURPRISE * spans(y, np.zeros(1), 1),
-        output="signal",
-    )
-    return Regression.fit(model, sample, last) if last is None or last.is_stale(sample) else last.updated(sample)

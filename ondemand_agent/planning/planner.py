@@ -40,7 +40,7 @@ class Planner:
     def solve(self, problem: SimulatedProblem) -> Policy:
         """A policy that searches the problem's model from each state it is given."""
         flat = FlatProblem(problem)
-        if is_tabular(flat):
+        if is_tabular(flat) and not problem.steps_given:
             return value_iteration(flat, self.lookahead)
         planning: _Planning = problem.memory.setdefault(self, _Planning())
         return partial(planning.act, flat, self.lookahead or planning.choose_depth(flat))
@@ -70,7 +70,7 @@ class _Planning:
         plan, self.age = self.plan and self.plan.advanced(search.observation, search.depth), self.age + 1
         if plan is None or search.depth == 1:
             plan = search.polished(search.best_plan(plan, 1 if search.depth == 1 else _GENERATIONS)[0])
-        elif self.age >= self.term:
+        elif self.age >= self.term or flat.problem.steps_given:
             first = plan.offsets[:1]
             plan = search.best_plan(plan, _GENERATIONS if search.feedback else _GENERATIONS // 2)[0]
             confirmed = flat.action.distance(*flat.action.in_range(np.vstack([first, plan.offsets[:1]]))) < _UNCHANGED

@@ -30,6 +30,8 @@ class SimulatedProblem:
         steps_left: How many steps remain from `start`, or `None` for no known end.
         discount: The weight of each next reward.
         steps_seen: How many steps the model has learned from, history included.
+        steps_given: How many steps after `start` the user's `upcoming` describes. If any, what an action leads to
+            depends on the state's step as well as on its observation.
         serves: For how many real steps the policy will be used.
         seed: For a subsolver's own generators. It follows from the agent's seed and the step.
         memory: A dict that lasts as long as the agent, in which a subsolver keeps what it needs between solves.
@@ -46,13 +48,14 @@ class SimulatedProblem:
         self.steps_left: int | None = None if _simulator.horizon is None else _simulator.horizon - _situation.elapsed
         self.discount: float = _simulator.discount
         self.steps_seen: int = len(_simulator.world.experience)
+        self.steps_given: int = len(_simulator.upcoming or ())
         self.serves: int = _serves
         self.seed: int = _simulator.seed
         self.memory: dict[Any, Any] = _memory
 
     @property
     def state_space(self) -> gym.spaces.Box:
-        """A flat, scaled `Box`, the same in every problem of one agent. Its layout is private."""
+        """A flat, scaled `Box`, the same in every problem that shares a `memory`. Its layout is private."""
         return self._codec.space
 
     @cached_property
@@ -77,9 +80,9 @@ class SimulatedProblem:
         simulator = self._simulator if optimism else self._realistic
         observations, elapsed, last = self._decode(states)
         rows = self._layout.action.clip(self._layout.action.rows(actions, len(observations)))
-        rows = simulator.constraints.repair(observations, rows, last, self._situation.feasible)
+        rows = simulator.taken(observations, rows, last, self._situation.feasible, elapsed)
         ages = np.maximum(elapsed - self._situation.elapsed - self.serves + 1, 0)[:, None]
-        outcome = simulator.step(observations, rows, AVERAGE if rng is None else Independent(rng), ages)
+        outcome = simulator.step(observations, rows, AVERAGE if rng is None else Independent(rng), ages, elapsed)
         ended = outcome.hazards > (0.5 if rng is None or not simulator.world.can_end else rng.random(len(rows)))
         terminated = ended | (elapsed + 1 >= (simulator.horizon or np.inf))
         return self._codec.encode(outcome.following, elapsed + 1, rows), outcome.rewards, terminated
@@ -100,7 +103,8 @@ class SimulatedProblem:
             plans: Actions of shape (n, depth, *action shape); for a `Dict`, a dict of such arrays.
             scenarios: Over how many sampled futures to average, which all plans share. `None` follows the mean.
             gains: Linear feedback, (n, action width, observation width): each action is its plan's, plus
-                `gains @ (observation - first observation)`, on flat rows. The sum is rounded, and clipped to `action_range`.
+                `gains @ (observation - first observation)`, on flat rows. The sum is rounded, and clipped
+                to `action_range`.
             optimism: Whether the exploration's shifts and bonus apply.
 
         Returns:

@@ -14,6 +14,7 @@ _SLACK = 8.0  # Bounds give the scale once the data covers this part of them, an
 class StateCodec:
     """A state is the observation's features, the time elapsed of a horizon, and the last action if limits need it.
 
+    Where there may be an `upcoming`, the steps since the present come after the time, counted to just past its end.
     Typical values are within ±1. An invertible squeeze keeps every value inside the box.
     """
 
@@ -31,6 +32,9 @@ class StateCodec:
         pieces = [(lowest, span)]
         if simulator.horizon is not None:
             pieces.append((np.zeros(1), np.full(1, simulator.horizon)))
+        self._oldest = len(simulator.upcoming) + 1 if simulator.upcoming else 0
+        if simulator.upcoming is not None:
+            pieces.append((np.zeros(1), np.full(1, max(self._oldest, 1))))
         if simulator.constraints.needs_last_action:
             pieces.append((np.zeros(simulator.layout.action.width + 1), np.ones(simulator.layout.action.width + 1)))
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
@@ -43,6 +47,8 @@ class StateCodec:
         pieces = [self._simulator.layout.observation.features(observations)]
         if self._simulator.horizon is not None:
             pieces.append(elapsed[:, None])
+        if self._simulator.upcoming is not None:
+            pieces.append((elapsed[:, None] - self._elapsed).clip(0, self._oldest))
         if self._simulator.constraints.needs_last_action:
             pieces += [np.nan_to_num(self._simulator.layout.action.to_unit(last)), ~np.isnan(last[:, :1])]
         scaled = (np.hstack(pieces) - self._centre) / self._radius
@@ -64,6 +70,8 @@ class StateCodec:
         observations = np.where(discrete, exact, observations.clip(layout.observation.low, layout.observation.high))
         timed = simulator.horizon is not None
         elapsed = np.rint(values[:, self._features]) if timed else np.full(len(states), self._elapsed)
+        if simulator.upcoming and not timed:
+            elapsed = elapsed + np.rint(values[:, self._features]).clip(0, self._oldest)
         last = np.full((len(states), layout.action.width), np.nan)
         if simulator.constraints.needs_last_action:
             taken = values[:, -1] > 0.5

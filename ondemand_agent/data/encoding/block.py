@@ -1,5 +1,6 @@
 """One block of a space: its bounds, and its values as flat rows."""
 
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -24,6 +25,10 @@ class Kind(Enum):
     NUMBERS = "numbers"
     MULTISET = "multiset"
     CATEGORIES = "categories"
+
+
+class NotFiniteError(ValueError):
+    """A number is missing or infinite, which the caller may know another remedy for."""
 
 
 def feature_count(label: str, space: spaces.Space) -> int:
@@ -97,6 +102,18 @@ class Block:
             )
         return row
 
+    def with_gaps(self, value: Any, reader: Callable[[Any], Array]) -> Array:
+        """What `reader` makes of a value, with NaN for each number not recorded. A lone `None` stands for them all."""
+        try:
+            array = as_floats(value)
+        except (TypeError, ValueError, OverflowError):
+            return reader(value)  # It names the fault.
+        if not array.ndim and np.isnan(array):
+            return np.full(self.width, np.nan)
+        gaps = np.isnan(array)
+        stand_ins = np.resize(np.clip(0, self.low, self.high), array.shape)
+        return np.where(gaps.ravel(), np.nan, reader(np.where(gaps, stand_ins, array)))
+
     def shaped(self, value: Any) -> Array:
         """One value of the right shape as a row (width,), whether or not it is within bounds."""
         array = self._numbers(value)
@@ -167,7 +184,7 @@ class Block:
             ) from None
         if not np.isfinite(array).all():
             at = f" at index {np.argwhere(~np.isfinite(array))[0].tolist()}" if array.size > 1 else ""
-            raise ValueError(f"{self.label} has a missing (NaN or None) or infinite value{at}. Fill in a number.")
+            raise NotFiniteError(f"{self.label} has a missing (NaN or None) or infinite value{at}. Fill in a number.")
         return array
 
 

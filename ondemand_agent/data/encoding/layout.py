@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ondemand_agent.data.encoding.block import Array, Block, Kind, feature_count
+from ondemand_agent.data.encoding.block import Array, Block, Kind, NotFiniteError, feature_count
 from ondemand_agent.data.encoding.search_range import search_range
 
 MOST_FEATURES = 1024
@@ -62,6 +62,17 @@ class Layout:
         """One element of the space as a row (width,)."""
         return np.concatenate([block.read(part) for block, part in self._parts(value)])
 
+    def read_with_gaps(self, value: Any, gaps: Collection[str]) -> Array:
+        """As `read`, with NaN for what was not recorded in the blocks named in `gaps`."""
+        rows = []
+        for block, part in self._parts(value):
+            try:
+                rows.append(block.with_gaps(part, block.read) if block.name in gaps else block.read(part))
+            except NotFiniteError as error:
+                hint = " If it may go unrecorded, declare it Learned(gaps=True) or Given(gaps=True)."
+                raise ValueError(f"{error}{'' if block.name in gaps else hint}") from None
+        return np.concatenate(rows)
+
     def nearest(self, value: Any) -> Array:
         """A value of the right form, whether or not it is within bounds, as the nearest row (width,) in the space."""
         return self.clip(np.concatenate([block.shaped(part) for block, part in self._parts(value)])[None])[0]
@@ -83,9 +94,11 @@ class Layout:
         return self.assemble(lambda block: block.batch(rows[:, block.columns], block.name in estimated))
 
     def element(self, row: Array) -> Any:
-        """A row (width,) as an element of the space."""
+        """A row (width,) as an element of the space. A block with a gap is in floats, as only they have NaN."""
 
         def value(block: Block) -> Any:
+            if block.whole and np.isnan(row[block.columns]).any():
+                return row[block.columns].reshape(block.shape).copy()[()]
             array = block.batch(row[None, block.columns]).reshape(block.shape)
             return array[()] if isinstance(block.space, spaces.Discrete) else array
 

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.data.journal import errors, schema
 from ondemand_agent.data.journal.entries import Entry, Stored, decode, encode
@@ -63,6 +65,8 @@ class Journal:
             self._known += self._decoded(self._unknown_rows(database))
             if (entry := compose()) is not None:
                 stored = encode(self._layout, entry, len(self._known) + 1, self._checksum)
+                if np.isnan(entry.row).any():
+                    schema.allow_gaps(database)
                 database.execute(_INSERT, stored)
                 self._commit(database, stored)
                 self._known.append((entry, stored.checksum))

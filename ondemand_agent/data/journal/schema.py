@@ -11,25 +11,26 @@ from ondemand_agent.data.journal import errors, spaces
 from ondemand_agent.data.journal.entries import Stored
 
 APPLICATION_ID = int.from_bytes(b"OnDm")
-VERSION = 1
+VERSION = 2  # The newest. A journal stays at 1 until its first gap, so that earlier releases can still open it.
 
 _REFUSAL = "BEGIN SELECT RAISE(ABORT, 'Entries are final. Correct a step with observe(..., replace=True).'); END"
-_STATEMENTS = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {VERSION}",
-    "CREATE TABLE about (name TEXT NOT NULL, value TEXT NOT NULL)",
-    """CREATE TABLE entries (
+_ENTRIES = """CREATE TABLE entries (
         entry INTEGER PRIMARY KEY,
         step INTEGER NOT NULL,
         key TEXT,
         recorded_at TEXT NOT NULL,
         observation TEXT NOT NULL,
         action TEXT NOT NULL,
-        reward REAL NOT NULL,
+        reward {reward},
         next_observation TEXT NOT NULL,
         terminated INTEGER NOT NULL,
         checksum INTEGER NOT NULL
-    )""",
+    )"""
+_STATEMENTS = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    "PRAGMA user_version = 1",
+    "CREATE TABLE about (name TEXT NOT NULL, value TEXT NOT NULL)",
+    _ENTRIES.format(reward="REAL NOT NULL"),
     """CREATE VIEW steps AS
         SELECT step, key, recorded_at, observation, action, reward, next_observation, terminated FROM entries
         WHERE entry IN (SELECT max(entry) FROM entries GROUP BY step) ORDER BY step""",
@@ -44,6 +45,24 @@ def create(database: sqlite3.Connection, layout: StepLayout) -> None:
     for statement in _STATEMENTS:
         database.execute(statement)
     database.executemany("INSERT INTO about VALUES (?, ?)", about.items())
+
+
+def allow_gaps(database: sqlite3.Connection) -> None:
+    """Migrate to version 2 within the caller's transaction. SQLite drops a constraint only with its table."""
+    if _pragma(database, "user_version") >= 2:
+        return
+    attached = database.execute("SELECT sql FROM sqlite_master WHERE tbl_name = 'entries' AND type != 'table'")
+    for statement in (
+        "CREATE TABLE entries_of_version_1 AS SELECT * FROM entries",
+        "DROP TABLE entries",
+        _ENTRIES.format(reward="REAL"),
+        "INSERT INTO entries SELECT * FROM entries_of_version_1",
+        "DROP TABLE entries_of_version_1",
+        *(sql for (sql,) in attached.fetchall()),  # Our triggers, and any index of the user's.
+        f"PRAGMA application_id = {APPLICATION_ID}",  # A restored dump has none.
+        "PRAGMA user_version = 2",
+    ):
+        database.execute(statement)
 
 
 def identify(database: sqlite3.Connection, path: Path) -> str:

@@ -116,10 +116,10 @@ def test_another_database_is_refused(path, script):
 
 
 def test_a_newer_version_is_refused(agent, path):
-    run_sql(path, "PRAGMA user_version = 2; DROP TABLE about")
-    with refused(path, ValueError, r"version 2, .* Upgrade"):
+    run_sql(path, "PRAGMA user_version = 3; DROP TABLE about")
+    with refused(path, ValueError, r"version 3, .* Upgrade"):
         agent_on(path)
-    with refused(path, ValueError, r"version 2, .* Upgrade"):
+    with refused(path, ValueError, r"version 3, .* Upgrade"):
         agent.observe(1, 0, 2, 2)
 
 

@@ -1,0 +1,26 @@
+"""An action with what it rests on, which is kept so that it can be repeated and explained."""
+
+from typing import NamedTuple
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.problem import Policy, SimulatedProblem
+from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.states import StateCodec
+
+
+class Solution(NamedTuple):
+    policy: Policy
+    problem: SimulatedProblem
+    codec: StateCodec
+    expires: int = 0  # The number of observed steps at which it no longer serves.
+    premises: tuple[object, ...] = ()  # New history, a corrected step or other given values end it early.
+    optimistic: bool = False
+
+
+class Decision(NamedTuple):
+    action: Array  # (action width,)
+    trial: bool  # Whether it was chosen for what it can teach.
+    usual: Array | None  # The baseline's action, before the limits.
+    simulator: Simulator  # Without optimism.
+    situation: Situation
+    solution: Solution | None  # `None` if no policy was asked.

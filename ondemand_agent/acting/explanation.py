@@ -1,0 +1,127 @@
+"""Why an action is advised, how much it matters, and what is meant to follow."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ondemand_agent.acting.comparison import CAUTION
+from ondemand_agent.acting.controller import Controller
+from ondemand_agent.acting.decision import Decision, Solution
+from ondemand_agent.acting.drivers import Drivers, drivers
+from ondemand_agent.acting.forecast import Interval
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.effects import short_depth
+from ondemand_agent.planning.problem import SimulatedProblem
+from ondemand_agent.planning.simulator import Situation
+from ondemand_agent.planning.view import FlatProblem
+
+_NEARLY = 0.02  # The share of one step's reward that an action may lose, and still be nearly as good.
+_PLAN_STEPS = 5  # How far the plan goes if nothing is upcoming.
+_SCENARIOS = 128
+_COARSE = np.geomspace(1e-4, 1, 14)  # Shares of the way to a bound.
+_FINE = np.linspace(0, 1, 12)[1:-1]  # Shares of the way from the last good value to the first bad one.
+
+
+class Explanation(NamedTuple):
+    """Advice with its reasons. While a part has no step to learn from, only `action` and `kind` say anything.
+
+    Attributes:
+        action: The same as `act`'s.
+        kind: "baseline" if it is the baseline's action, "trial" if it is taken to learn from, and else "best".
+        low: With `high`, how far each coordinate can move alone, within the limits, and be expected to lose under 2%
+            of one step's reward. Both are elements of the action space.
+        gain: The reward per step over the baseline's, with a 90% interval for the model's error. `None` without one.
+        plan: The actions meant to follow if all goes as expected: one for each upcoming step, or else five.
+        drivers: The inputs that move the forecasts of the `.reward` and the `.next_observation` from the usual.
+    """
+
+    action: Any
+    kind: Literal["best", "trial", "baseline"]
+    low: Any
+    high: Any
+    gain: Interval | None
+    plan: tuple[Any, ...]
+    drivers: Drivers
+
+
+def explain(decision: Decision, controller: Controller) -> Explanation:
+    action, trial, usual, simulator, situation, solution = decision
+    element = simulator.layout.action.element
+    usual = None if usual is None else simulator.permitted(situation, usual[None])[0]
+    is_usual = usual is not None and np.array_equal(action, usual)
+    low, high, gain, plan, reasons = action, action, None, action[None][:0], Drivers({}, {})
+    if not simulator.world.untrained:
+        depth = short_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
+        length = len(simulator.upcoming or range(_PLAN_STEPS))
+        course = _course(decision, controller.policy(decision), max(depth, 1 + length))
+        low, high, improvable = _nearly_as_good(decision, course[:depth])
+        plan, reasons = course[1 : 1 + length], drivers(simulator.world, situation.observation, action)
+        # Optimism explores through the policy, and shows as an action that the plain model would improve on.
+        trial |= improvable and usual is None and solution is not None and solution.optimistic
+        if controller.baseline is not None and usual is not None:
+            gain = Interval(0.0, 0.0, 0.0)
+            if not is_usual and len(simulator.world.experience):
+                verdict = controller.baseline.compare(simulator, situation, np.vstack([usual, action]))
+                errors = ndtri(0.95) / CAUTION * np.array([0, -verdict.downside[1], verdict.upside[1]])
+                gain = Interval(*map(float, verdict.gain[1] + errors))
+    kind: Any = "baseline" if is_usual else "trial" if trial else "best"
+    return Explanation(element(action), kind, element(low), element(high), gain, tuple(map(element, plan)), reasons)
+
+
+def _course(decision: Decision, solution: Solution, steps: int) -> Array:
+    """The action, and then the policy's along the mean steps: (steps, width), or fewer if the episode ends."""
+    simulator, situation, actions = decision.simulator, decision.situation, [decision.action]
+    while len(actions) < min(steps, simulator.steps_left(decision.situation)):
+        outcome = simulator.step(situation.observation[None], actions[-1][None], elapsed=situation.elapsed)
+        if outcome.hazards[0] > 0.5:
+            break
+        situation = Situation(outcome.following[0], situation.elapsed + 1, actions[-1], situation.feasible)
+        action = simulator.layout.action.adopt(
+            solution.policy(solution.codec.state(situation)), "The subsolver's policy"
+        )
+        actions.append(simulator.permitted(situation, action[None])[0])
+    return np.array(actions)
+
+
+def _nearly_as_good(decision: Decision, course: Array) -> tuple[Array, Array, bool]:
+    """The lowest and the highest (width,) that are, and whether moving one coordinate would be clearly better."""
+    simulator, situation, action = decision.simulator, decision.situation, decision.action
+    layout, discounts = simulator.layout.action, simulator.discount ** np.arange(len(course))
+    own = simulator.rollout(situation, course[None], None, _SCENARIOS)[0]
+    seen = simulator.world.experience.rewards[~np.isnan(simulator.world.experience.rewards)]
+    # A reward that is near 0 on average gives no scale, but its spread does.
+    tolerance = _NEARLY * max(np.abs(own).mean(), seen.std() if len(seen) else 0)
+    gains = [0.0]
+
+    def as_good(column: int, values: Array) -> tuple[Array, Array]:
+        firsts = layout.clip(np.where(np.arange(layout.width) == column, values[:, None], action))
+        plans = np.tile(course, (len(firsts), 1, 1))
+        plans[:, 0] = simulator.permitted(situation, firsts)
+        gain = (simulator.rollout(situation, plans, None, _SCENARIOS) - own) @ discounts
+        gains.append(gain.max())
+        # A forbidden value is judged by its repair if that moves this coordinate alone, as to a pack's size.
+        alone = ~np.delete(plans[:, 0] != action, column, axis=1).any(axis=1)
+        return plans[:, 0, column], alone & (gain >= -tolerance)
+
+    low, high = (
+        np.array([_edge(partial(as_good, column), action[column], bound) for column, bound in enumerate(bounds)])
+        for bounds in (layout.low, layout.high)
+    )
+    return np.minimum(low, action), np.maximum(high, action), bool(max(gains) > tolerance)
+
+
+def _edge(as_good: Callable[[Array], tuple[Array, Array]], start: float, bound: float) -> float:
+    """The last value on the way from `start` to `bound` before the first that is not good."""
+    edge = start
+    for shares in (_COARSE, _FINE):
+        asked = start + shares * (bound - start)
+        values, good = as_good(asked)
+        if count := int(np.cumprod(good).sum()):
+            edge, start = values[count - 1], asked[count - 1]
+        if count == len(asked):
+            break
+        bound = asked[count]
+    return edge

@@ -1,0 +1,130 @@
+"""Fitting each learned part to the steps that can teach it.
+
+A gap in an output drops that step for that output alone. A gap in an input was filled with a guess, and the step counts
+unless other plausible guesses would move its error by more than the noise does.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array, Block
+from ondemand_agent.data.experience import Experience
+from ondemand_agent.model.blocks import Quantity, quantities_of
+from ondemand_agent.model.caps import Cap
+from ondemand_agent.model.declarations import Signal
+from ondemand_agent.model.inputs import Design, Inputs
+from ondemand_agent.model.knowledge import Learned
+from ondemand_agent.model.process import Process
+from ondemand_agent.model.regression import Regression, Sample
+from ondemand_agent.model.scaling import SURPRISE, spans
+
+_GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
+_SPARE_ROWS = 4  # How many more complete steps than inputs it takes to judge what a gap may hide.
+
+
+@dataclass(eq=False)
+class Lessons:
+    experience: Experience
+    context: Array  # (observation width,): the columns that are known or tick
+    dates: Array  # (observation width,)
+    uses_action: bool = False  # Whether any part so far has the action for an input.
+
+    def processes(
+        self,
+        block: Block,
+        columns: list[int],
+        knowledge: Learned,
+        inputs: Inputs,
+        cap: Cap | None,
+        earlier: Mapping[Quantity, Process],
+    ) -> list[Process]:
+        """The processes of a block's `columns`, each warm-started from its `earlier` one."""
+        experience, design = self.experience, self._design(inputs)
+        learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
+        learn = partial(learn, capped=cap and cap.reached(experience))
+        if (missing := experience.missing) is None:
+            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns)]
+        others = self._other_inputs(inputs)
+
+        def screened(quantity: Quantity) -> Process:
+            last, gaps = earlier.get(quantity), np.asarray(missing[:, :, quantity.columns].any(axis=2))
+            usable = ~gaps[:, 1] & ~np.isnan(design.x).any(axis=1)
+            if (complete := _complete(usable & ~gaps[:, 0], usable, design.x, others)) is not None:
+                judge = last if last and last.screened else learn(quantity, usable=complete, last=None)
+
+                def outputs(guess: Experience) -> Array:
+                    return judge.delta.outputs(guess.observations, experience.next_observations)
+
+                usable, last = self._harmless(usable, complete, judge.regression, others, outputs), judge
+            return replace(learn(quantity, usable=usable, last=last), screened=complete is not None)
+
+        apart = bool(np.any(missing[:, 1, columns] != missing[:, 1, columns[:1]]))
+        return list(map(screened, quantities_of(block, columns, apart)))
+
+    def signal(self, signal: Signal, values: Array, last: Regression | None) -> Regression:
+        """The regression of the reward or the termination, whose `values` (n,) are NaN where not recorded."""
+        design = self._design(signal.inputs)
+
+        def learn(rows: Array) -> Regression:
+            y = values[rows, None]
+            surprise = SURPRISE * spans(y, np.zeros(1), 1)
+            sample = Sample(design.x[rows], y, np.ones(len(y)), design.roles, design.widths, surprise, output="signal")
+            if last is None or last.is_stale(sample):
+                return Regression.fit(signal.model, sample, last)
+            return last.updated(sample)
+
+        usable = ~np.isnan(design.x).any(axis=1) & ~np.isnan(values)
+        if self.experience.missing is not None:
+            others = self._other_inputs(signal.inputs)
+            if (complete := _complete(usable, usable, design.x, others)) is not None:
+                judge = last if last and len(last.data) >= design.x.shape[1] + _SPARE_ROWS else learn(complete)
+                usable = self._harmless(usable, complete, judge, others, lambda _: values[:, None])
+        return learn(usable)
+
+    def _design(self, inputs: Inputs) -> Design:
+        design = inputs.design(self.experience, self.context, self.dates)
+        self.uses_action |= design.uses_action
+        return design
+
+    @cached_property
+    def _guesses(self) -> list[Experience]:
+        """The experience with its gaps filled in other plausible ways."""
+        experience, missing = self.experience, self.experience.missing
+        assert missing is not None
+        values = np.stack([experience.observations, experience.next_observations], axis=1)
+        guesses = np.repeat(values[None], len(_GUESSES), axis=0)
+        for column in np.flatnonzero(missing.any(axis=(0, 1)) & ~missing.all(axis=(0, 1))):
+            own, gaps = values[..., column], missing[..., column]
+            # In an order of its own, lest the effects of two columns cancel.
+            quantiles = np.quantile(own[~gaps], np.roll(_GUESSES, column), method="nearest")
+            guesses[..., column] = np.where(gaps, quantiles[:, None, None], own)
+        return [replace(experience, observations=each[:, 0], next_observations=each[:, 1]) for each in guesses]
+
+    def _other_inputs(self, inputs: Inputs) -> list[Array]:
+        return [inputs.design(guess, self.context, self.dates).x for guess in self._guesses]
+
+    def _harmless(
+        self,
+        usable: Array,
+        complete: Array,
+        judge: Regression,
+        others: list[Array],
+        outputs: Callable[[Experience], Array],
+    ) -> Array:
+        """The `complete` steps (n,), and those other `usable` ones whose errors hardly depend on the guesses."""
+        rows, harmless = usable & ~complete, complete.copy()
+        errors = [
+            outputs(guess)[rows] - judge.predict(x[rows], with_sd=False)[0]
+            for guess, x in zip(self._guesses, others, strict=True)
+        ]
+        harmless[rows] = (np.var(errors, axis=0) / judge.held_out.noise_sd**2).mean(axis=1) <= 1
+        return harmless
+
+
+def _complete(candidates: Array, usable: Array, x: Array, others: list[Array]) -> Array | None:
+    """The `candidates` (n,) whose inputs hold no guess. `None` if that is all the `usable` steps, or too few."""
+    complete = candidates & np.all([other == x for other in others], axis=(0, 2))
+    return complete if x.shape[1] + _SPARE_ROWS <= complete.sum() < usable.sum() else None
