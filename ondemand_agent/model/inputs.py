@@ -19,6 +19,7 @@ class Design(NamedTuple):
     x: Array  # (n, d), NaN where it needs an action that was not recorded
     roles: Roles
     widths: Array  # (d,), the distance between each input's bounds
+    columns: Array  # (d,), the observation's column that each input shows, or -1. A multiset's size shows its first.
     uses_action: bool
 
 
@@ -73,28 +74,31 @@ class Factors:
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
-        described = []  # Of each input: its width, and its `Roles`.
+        described = []  # Of each input: its width, the observation's column that it shows, and its `Roles`.
         group = 0
         for source, positions, is_multiset in self._pieces:
             layout = self._layouts[source]
-            widths = (layout.feature_high - layout.feature_low)[positions]
+            widths, columns = (layout.feature_high - layout.feature_low)[positions], layout.feature_columns[positions]
             if is_multiset:
                 group += 2
-                described += [(widths[0] if self._is_reward else 1, 0, 0, 0, 0, source, group - 1)] * len(positions)
-                described.append((widths[0], 0, 0, 0, 0, source, group))
+                described += [(widths[0] if self._is_reward else 1, -1, 0, 0, 0, 0, source, group - 1)] * len(positions)
+                described.append((widths[0], columns[0], 0, 0, 0, 0, source, group))
                 continue
-            for width, column in zip(widths, layout.feature_columns[positions], strict=True):
+            for width, column in zip(widths, columns, strict=True):
                 categorical = layout.categorical[column]
                 if source == ACTION:
-                    described.append((width, 1, categorical, 0, 0, source, 0))
+                    described.append((width, -1, 1, categorical, 0, 0, source, 0))
                 elif context[column]:
-                    described.append((width, 0, categorical, source != CHANGE, dates[column], source, 0))
+                    described.append((width, column, 0, categorical, source != CHANGE, dates[column], source, 0))
                 else:
-                    described.append((width, 0, categorical, 0, 0, source, group := group + 1))
-        widths, *flags, sources, groups = np.array(described or [(1, 0, 0, 0, 0, 0, 0)], dtype=float).T
-        roles = Roles(*(flag > 0 for flag in flags), sources.astype(int), groups.astype(int))  # type: ignore[call-arg]
+                    described.append((width, column, 0, categorical, 0, 0, source, group := group + 1))
+        widths, shown, *flags, sources, groups = np.array(described or [(1, -1, 0, 0, 0, 0, 0, 0)], dtype=float).T
+        action, categorical, contexts, dated = (flag > 0 for flag in flags)
+        roles = Roles(
+            action, categorical, contexts, dated, np.zeros_like(action), sources.astype(int), groups.astype(int)
+        )
         x = self((experience.observations, experience.actions, experience.next_observations))
-        return Design(x, roles, widths, bool(roles.action.any()))
+        return Design(x, roles, widths, shown, bool(roles.action.any()))
 
 
 class Features:
@@ -120,7 +124,7 @@ class Features:
         x = np.where(unrecorded & moves, np.nan, under(np.where(unrecorded, self._probes[0], experience.actions)))
         action = moves.any(axis=0)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles.plain(action), widths, bool(action.any()))
+        return Design(x, Roles.plain(action), widths, np.full(len(widths), -1), bool(action.any()))
 
 
 Inputs = Factors | Features

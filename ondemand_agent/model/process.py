@@ -51,13 +51,13 @@ class Process:
         before, after = experience.observations[rows], experience.next_observations[rows]
         model = knowledge.model or GaussianProcess()
 
+        roles = design.roles._replace(own=(design.columns == quantity.columns[0]) & (not quantity.on_simplex))
+
         def sample(delta: Delta) -> Sample:
             y = delta.outputs(before, after)
             output: Output = "indicators" if isinstance(quantity, Indicators) else delta.target
             spread = delta.prior_sd(after, y.shape[1])
-            return Sample(
-                design.x[rows], y, weights[rows], design.roles, design.widths, spread, quantity.on_simplex, output
-            )
+            return Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
 
         def censored(delta: Delta) -> Censored | None:
             return None if capped is None else Censored.of(delta, before, after, quantity.read(capped[rows]))

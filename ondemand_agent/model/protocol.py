@@ -19,6 +19,7 @@ class Roles(NamedTuple):
     categorical: Array  # An indicator of a category's value.
     context: Array  # A clock, or a block that is known, along which the rest may drift.
     dates: Array  # Clocks that never come round again.
+    own: Array  # The present value of the one number that is predicted.
     sources: Array  # `OBSERVATION`, `ACTION`, `NEXT` or `CHANGE`.
     groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, or the action.
 
@@ -26,7 +27,7 @@ class Roles(NamedTuple):
     def plain(cls, action: Array) -> Self:
         """Numbers of which nothing is known but whether they are the `action`."""
         none = np.zeros_like(action)
-        return cls(action, none, none, none, action.astype(int), np.cumsum(~action) * ~action)
+        return cls(action, none, none, none, none, action.astype(int), np.cumsum(~action) * ~action)
 
     def matches(self, other: "Roles") -> bool:
         return all(map(np.array_equal, self, other))

@@ -79,11 +79,20 @@ def _polynomial(data: Data) -> Term:
     sources, owners = np.unique(roles.sources[curved], return_inverse=True)
     curvatures = [_ACTION_CURVATURE if s == ACTION else _nonlinear(data, _CURVATURE / len(sources)) for s in sources]
     columns = np.concatenate([[0], 1 + sloped, 1 + d + curved])
-    sparsity = np.where(roles.action | (data.output == "signal"), 1, min(1, _FEW_INPUTS / d) ** 3)
-    priors = [_ONE, *(_SLOPE._replace(mode=_SLOPE.mode / d * share) for share in sparsity[sloped]), *curvatures]
+    priors = [_ONE, *(_SLOPE._replace(mode=_SLOPE.mode * share) for share in _relevance(data)[sloped]), *curvatures]
     return Linear(
         columns, np.zeros(len(columns)), np.append(np.arange(1 + len(sloped)), 1 + len(sloped) + owners), priors
     )
+
+
+def _relevance(data: Data) -> Array:
+    """Each input's (d,) share of the slopes' variance. A transition rests most on the action and on its own value."""
+    roles, d = data.roles, data.x.shape[1]
+    if data.output == "signal":
+        return np.full(d, 1 / d)
+    peers = np.where(roles.groups > 0, np.bincount(roles.groups)[roles.groups], 1)  # A multiset's shares are many.
+    others = min(1, _FEW_INPUTS / d) ** 3 / peers**3 / d
+    return np.select([roles.own, roles.action], [1 / min(d, 3), 1 / d], others)
 
 
 def _amounts(data: Data, chosen: Array, variance: Prior, sharing: Array | None = None) -> Term:
