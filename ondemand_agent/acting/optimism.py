@@ -63,16 +63,18 @@ class Optimistic:
         radius = self.weight * _CONFIDENCE * math.sqrt(math.log1p(later / tried))
         bonus, lasting = novelty(outlook, later, self.weight), lasts(FlatProblem(problem))
         shifts = radius * _best_direction(outlook, bonus)
+        caution: Bonus | None
         if lasting:
             shifts[:-1] *= _LASTING_SHARE
-        wanted: list[Bonus | None] = [bonus or Extrapolation.of(outlook)]
-        wanted += [] if lasting else [DiminishingReturns.of(outlook, _CONCAVE_OPENINGS * opening_length(outlook))]
-        terms = list(filter(None, wanted))
-        return problem.optimistic(shifts=shifts, bonus=partial(_total, terms) if terms else None, fade=_FADE)
+            caution = None if bonus else Extrapolation.of(outlook)
+        else:
+            caution = DiminishingReturns.of(outlook, _CONCAVE_OPENINGS * opening_length(outlook))
+        total = partial(_total, bonus, caution) if bonus and caution else bonus or caution
+        return problem.optimistic(shifts=shifts, bonus=total, fade=_FADE)
 
 
-def _total(terms: list[Bonus], observations: Array, actions: Array, sds: Array) -> Array:
-    return np.sum([term(observations, actions, sds) for term in terms], axis=0)
+def _total(first: Bonus, second: Bonus, observations: Array, actions: Array, sds: Array) -> Array:
+    return first(observations, actions, sds) + second(observations, actions, sds)
 
 
 def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
