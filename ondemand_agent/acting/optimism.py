@@ -22,6 +22,7 @@ _CONFIDENCE = 2
 _FADE = 0.8  # A plan's later steps will be taken with more known, so they get less of the optimism.
 # Where an action's mark lasts, so does that of a wishful one, and steering such a state teaches much by itself.
 _LASTING_SHARE = 0.2
+_REWARD_SHARE = 0.7  # A learned reward may drift, and so never be free of uncertainty.
 _CONCAVE_OPENINGS = 3  # For how many openings' time the belief in diminishing returns holds.
 _PROBES = 6
 _SCENARIOS = 16
@@ -63,6 +64,7 @@ class Optimistic:
         radius = self.weight * _CONFIDENCE * math.sqrt(math.log1p(later / tried))
         bonus, lasting = novelty(outlook, later, self.weight), lasts(FlatProblem(problem))
         shifts = radius * _best_direction(outlook, bonus)
+        shifts[-1] *= _REWARD_SHARE
         caution: Bonus | None
         if lasting:
             shifts[:-1] *= _LASTING_SHARE

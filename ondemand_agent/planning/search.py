@@ -17,7 +17,7 @@ _ELITE = 8
 _ENOUGH_GAIN = 0.05  # As a share of how far the best plan is ahead of the median one.
 _MOST_ROUNDS = 16
 _MOST_GAINS = 1024  # A wider plan has no feedback.
-_SCENARIOS = 48  # For a plan of one step. A longer one gets a share of them.
+_SCENARIOS, _FINE_SCENARIOS = 8, 48  # For the evolution, and for the polish.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Search:
             if refining:
                 firsts = moves.around(plans.offsets[0, 0])
                 plans = plans.joined(Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
-            returns = self._returns(plans)
+            returns = self._returns(plans, _SCENARIOS)
             elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])
             if refining:
                 moves.learn(returns[-len(firsts) :])
@@ -59,7 +59,7 @@ class Search:
         moves = FirstMoves(self.flat, self.state, self._rng)
         for _ in range(_MOST_ROUNDS):
             firsts = np.vstack([plan.offsets[0], moves.around(plan.offsets[0])])
-            returns = self._returns(plans := Plans.starting_with(firsts, plan.offsets, plan.gains))
+            returns = self._returns(plans := Plans.starting_with(firsts, plan.offsets, plan.gains), _FINE_SCENARIOS)
             plan = plan._replace(offsets=plans.offsets[returns.argmax()])
             moves.learn(returns[1:])
             if moves.settled:
@@ -90,11 +90,11 @@ class Search:
                 plans.offsets[-1], plans.gains[-1] = guess
         return plans
 
-    def _returns(self, plans: Plans) -> Array:
+    def _returns(self, plans: Plans, scenarios: int) -> Array:
         """Risk is counted by sampling the first steps: the best order of a perishable good is a quantile, no mean."""
         if self.depth == 1 or draws_categories(self.flat):
-            return self.flat.rewards(self.state, *plans, _SCENARIOS // min(self.depth, 3)).sum(axis=1)
+            return self.flat.rewards(self.state, *plans, max(scenarios, 2 * _SCENARIOS)).sum(axis=1)
         # Where a state lasts, the second step's reward shows the risk of where the first one leads.
         sampled = 2 if self.feedback else 1
-        first = self.flat.rewards(self.state, plans.offsets[:, :sampled], plans.gains, _SCENARIOS // 6)
+        first = self.flat.rewards(self.state, plans.offsets[:, :sampled], plans.gains, scenarios)
         return first.sum(axis=1) + self.flat.rewards(self.state, *plans)[:, sampled:].sum(axis=1)
