@@ -37,5 +37,7 @@ def takes(function: Any, parameter: str) -> bool:
 
 def check_methods(name: str, value: Any, methods: list[str], ours: str) -> None:
     """Refuse a part that lacks one of its protocol's `methods`, and a class in place of an instance."""
-    if isinstance(value, type) or not all(callable(getattr(value, method, None)) for method in methods):
+    if isinstance(value, type):
+        raise TypeError(f"{name} cannot be a class. Pass {ours}, or an instance such as {value.__name__}().")
+    if not all(callable(getattr(value, method, None)) for method in methods):
         raise TypeError(f"{name} cannot be {value!r}. Pass {ours}, or an object that has {' and '.join(methods)}.")

@@ -177,10 +177,18 @@ def _check(model: Model, belief: Any, data: Data) -> None:
     name, wanted = type(model).__name__, (data.y.shape[1] + 1, data.y.shape[1])
     if not callable(getattr(belief, "predict", None)):
         raise TypeError(f"{name}.fit returned {belief!r:.80}. Return an object with a method predict(x) -> (mean, sd).")
+    if belief is model:
+        raise TypeError(
+            f"{name}.fit returned self, but one model serves many fits. Return a new object, such as a copy."
+        )
     answer = belief.predict(data.x[np.zeros(wanted[0], dtype=int)])
     shapes = [np.shape(part) for part in answer] if isinstance(answer, tuple | list) else np.shape(answer)
-    if shapes != [wanted, wanted] or not np.isfinite(answer).all():
+    if shapes != [wanted, wanted]:
         raise ValueError(
-            f"The belief of {name} predicted shape {shapes} for {wanted[0]} inputs. Return (mean, sd): two arrays "
-            f"of finite numbers, each of shape {wanted}."
+            f"The belief of {name} predicted shape {shapes} for {wanted[0]} inputs. Return (mean, sd): two arrays, "
+            f"each of shape {wanted}."
+        )
+    if not np.isfinite(answer).all() or np.min(answer[1]) < 0:
+        raise ValueError(
+            f"The belief of {name} predicted NaN, infinity or a negative sd. Return finite numbers, with sd >= 0."
         )

@@ -77,7 +77,7 @@ class SimulatedProblem:
         Returns:
             The next states (n, size), the rewards (n,), and which steps terminated (n,).
         """
-        simulator = self._simulator if optimism else self._realistic
+        simulator = self._simulating(optimism)
         observations, elapsed, last = self._decode(states)
         rows = self._layout.action.clip(self._layout.action.rows(actions, len(observations)))
         rows = simulator.taken(observations, rows, last, self._situation.feasible, elapsed)
@@ -115,7 +115,7 @@ class SimulatedProblem:
         wanted = (len(rows), self._layout.action.width, self._layout.observation.width)
         if gains is not None and np.shape(gains) != wanted:
             raise ValueError(f"gains has shape {np.shape(gains)}. Give it shape {wanted}: a matrix for each plan.")
-        simulator = self._simulator if optimism else self._realistic
+        simulator = self._simulating(optimism)
         return simulator.rollout(self._situation_at(state), rows, gains, scenarios)
 
     def permitted(self, state: Array, actions: Any) -> Any:
@@ -166,9 +166,12 @@ class SimulatedProblem:
     def _codec(self) -> StateCodec:
         return StateCodec(self._simulator, self._situation)
 
-    @cached_property
-    def _realistic(self) -> Simulator:
-        return replace(self._simulator, shifts=None, bonus=None)
+    def _simulating(self, optimism: bool) -> Simulator:
+        if untrained := self._simulator.world.untrained:
+            raise RuntimeError(
+                f"There is no step to learn {' and '.join(untrained)} from yet. Wait for outlook.trained."
+            )
+        return self._simulator if optimism else replace(self._simulator, shifts=None, bonus=None)
 
     def _decode(self, states: Array) -> tuple[Array, Array, Array]:
         states = np.asarray(states, dtype=float)
@@ -181,7 +184,9 @@ class SimulatedProblem:
 
     def _situation_at(self, state: Array) -> Situation:
         if np.shape(state) != self.start.shape:
-            raise ValueError(f"state has shape {np.shape(state)}. Give one state, of shape {self.start.shape}.")
+            raise ValueError(
+                f"state has shape {np.shape(state)}. Give one of shape {self.start.shape}, from start or states()."
+            )
         if np.array_equal(state, self.start):
             return self._situation
         if (key := np.asarray(state).tobytes()) != self._visited[0]:

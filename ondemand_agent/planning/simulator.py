@@ -65,7 +65,9 @@ class Simulator:
         copies = len(outcome.rewards) // len(actions)
         bonuses = self.bonus(observations, actions, outcome.sds[::copies])
         if np.shape(bonuses) != (len(actions),) or not np.isfinite(bonuses).all():
-            raise ValueError(f"The bonus returned {bonuses!r:.80}. Return finite numbers of shape ({len(actions)},).")
+            raise ValueError(
+                f"The bonus returned shape {np.shape(bonuses)}. Return finite numbers of shape ({len(actions)},)."
+            )
         return outcome._replace(rewards=outcome.rewards + np.repeat(bonuses, copies))
 
     def taken(self, observations: Array, actions: Array, last: Array, feasible: Array, elapsed: Array | int) -> Array:

@@ -75,11 +75,12 @@ class Wrong(UpperConfidenceBound):
     [
         ({"problem": None}, "an object that has action and problem"),
         ({"action": lambda outlook: [1, 2]}, "exploration's action returned a bad action"),
+        ({"action": lambda outlook: outlook.problem.rollout(outlook.problem.start, [[0.5]])}, "outlook.trained"),
         ({"problem": lambda outlook: None}, "Return outlook.problem"),
         ({"problem": lambda outlook: outlook.problem.optimistic(shifts=[1, 2, 3])}, r"shape \(1,\)"),
         ({"problem": lambda outlook: outlook.problem.optimistic(bonus=lambda o, a, sds: sds)}, "The bonus returned"),
     ],
 )
 def test_a_wrong_rule_is_named_with_the_remedy(methods, message):
-    with pytest.raises((TypeError, ValueError), match=message):
+    with pytest.raises((RuntimeError, TypeError, ValueError), match=message):
         play(bandit(exploration=Wrong(**methods)), 0, peak, 2)

@@ -1,5 +1,7 @@
 """What every model owes the agent, and what the agent owes a model."""
 
+from copy import copy
+
 import GPy
 import numpy as np
 import pytest
@@ -84,11 +86,11 @@ def test_a_fixed_parameter_of_a_kernel_stays_and_the_users_own_object_is_not_fit
 
 
 class Answers:
-    def __init__(self, answer):
-        self.predict = answer
+    def __init__(self, answer, copies=True):
+        self.predict, self.copies = answer, copies
 
     def fit(self, data, previous):
-        return self
+        return copy(self) if self.copies else self
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,9 @@ class Answers:
         (lambda: Ridge, r"Pass GaussianProcess\(\)"),
         (lambda: GaussianProcess(GPy.kern.RBF(1)), "Pass a function from the number of inputs"),
         (lambda: GaussianProcess(lambda d: "rbf"), "Return a GPy kernel"),
+        (lambda: GaussianProcess(lambda d: GPy.kern.RBF(1, active_dims=[d])), "count active_dims from 0"),
+        (lambda: Answers(lambda x: (x[:, :1], x[:, :1] ** 2), copies=False), "Return a new object"),
+        (lambda: Answers(lambda x: (x[:, :1], -1 - x[:, :1] ** 2)), "negative sd"),
         (lambda: Answers(None), "Return an object with a method predict"),
         (lambda: Answers(lambda x: x[:, :1]), r"Return \(mean, sd\)"),
         (lambda: Answers(lambda x: (x[:, :1], x[:, 0])), r"Return \(mean, sd\)"),

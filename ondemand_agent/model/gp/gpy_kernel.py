@@ -42,6 +42,11 @@ def fit_gpy_kernel(make: Callable[[int], Any], noise: Prior, data: Data, optimis
     kernel = make(data.x.shape[1])
     if not isinstance(kernel, GPy.kern.Kern):
         raise TypeError(f"kernel returned {kernel!r:.80}. Return a GPy kernel, as `lambda d: GPy.kern.RBF(d)` does.")
+    if np.max(kernel.active_dims) >= data.x.shape[1]:
+        raise ValueError(
+            f"The kernel reads the inputs {kernel.active_dims.tolist()}, and there are only {data.x.shape[1]}. "
+            "Build it from the number that it is given, and count active_dims from 0."
+        )
     kernel, variance = kernel.copy(), noise.mode
     if optimise:
         model = GPy.models.GPRegression(
