@@ -42,8 +42,9 @@ class Factors:
         blocks = layout.observation.blocks
         self._is_reward = arity > NEXT
         offered = [*blocks, "action", *(f"next.{name}" for name in blocks if self._is_reward)]
+        parts = {f"action.{name}": block for name, block in layout.action.blocks.items() if layout.action.keyed}
         for name in names or ():
-            if name not in offered:
+            if name not in offered and name not in parts:
                 raise ValueError(f"The inputs of {label} name an unknown block, {name!r}. Choose from {offered}.")
         # Plans seldom know a given block's next value, so nothing rests on it unless the user says so.
         chosen = set(offered) - {f"next.{name}" for name in given} if names is None else names
@@ -55,8 +56,9 @@ class Factors:
             sources = [source for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")) if prefix + name in chosen]
             sources += [CHANGE] if len(sources) == 2 and block.kind is Kind.NUMBERS else []
             self._pieces += [_Piece(source, own, block.kind is Kind.MULTISET) for source in sources]
-        if "action" in chosen:
-            self._pieces.append(_Piece(ACTION, np.arange(len(layout.action.feature_columns))))
+        named = layout.action.per_column(lambda block: "action" in chosen or f"action.{block.name}" in chosen)
+        if named.any():
+            self._pieces.append(_Piece(ACTION, np.flatnonzero(named[layout.action.feature_columns])))
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         """Features (n, d) of rows of observations, actions and perhaps next observations."""

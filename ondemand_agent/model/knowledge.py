@@ -51,7 +51,7 @@ class Learned:
     """A part of the world that a model learns from the steps seen.
 
     Args:
-        inputs: What it depends on: block names and "action", for a reward also "next.<block>".
+        inputs: What it depends on: block names, "action" or "action.<block>", for a reward also "next.<block>".
             Or a function with `Known`'s arguments that returns features of shape (n, d).
             `None` offers everything and lets the fit find what matters.
         target: Whether to predict the "change" of a block or its next "level";

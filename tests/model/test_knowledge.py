@@ -60,6 +60,13 @@ def test_a_known_function_with_rng_samples():
     assert forecast.reward == pytest.approx((1, 1 - 1.645 * 2.5, 1 + 1.645 * 2.5), abs=0.4)
 
 
+def test_one_block_of_the_action_can_be_an_input_without_the_others():
+    agent = OnDemandAgent(LINE, Dict(price=UNIT, order=UNIT), transition=Learned(["action.price"], "level"), seed=0)
+    agent.learn_from(Step(0, {"price": x, "order": x}, 0, 10 - 5 * x) for x in np.linspace(0, 1, 12))
+    small, large = (agent.forecast(0, {"price": 0.2, "order": order}).next_observation.mean for order in (0, 1))
+    assert small == large == pytest.approx(9, abs=0.2)
+
+
 def test_only_the_named_inputs_count():
     space, rng = Dict(x=UNIT, y=UNIT), np.random.default_rng(0)
     agent = OnDemandAgent(
