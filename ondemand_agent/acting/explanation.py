@@ -75,10 +75,12 @@ def _course(decision: Decision, solution: Solution, steps: int) -> Array:
     """The action, and then the policy's along the mean steps: (steps, width), or fewer if the episode ends."""
     simulator, situation, actions = decision.simulator, decision.situation, [decision.action]
     while len(actions) < min(steps, simulator.steps_left(decision.situation)):
-        outcome = simulator.step(situation.observation[None], actions[-1][None], elapsed=situation.elapsed)
-        if outcome.hazards[0] > 0.5:
+        following, _, hazards = simulator.step(
+            situation.observation[None], actions[-1][None], elapsed=situation.elapsed
+        )
+        if hazards[0] > 0.5:
             break
-        situation = Situation(outcome.following[0], situation.elapsed + 1, actions[-1], situation.feasible)
+        situation = Situation(following[0], situation.elapsed + 1, actions[-1], situation.feasible)
         action = simulator.layout.action.adopt(
             solution.policy(solution.codec.state(situation)), "The subsolver's policy"
         )

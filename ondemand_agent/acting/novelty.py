@@ -6,7 +6,8 @@ import numpy as np
 
 from ondemand_agent.acting.exploration import Outlook
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.kernels import distance_matrix, powers
+from ondemand_agent.model.gp.expansion import powers
+from ondemand_agent.model.gp.kernels import distance_matrix
 from ondemand_agent.planning.view import FlatProblem
 
 _PRIZE = 30  # A hidden reward is taken to be this many times the range of those seen.

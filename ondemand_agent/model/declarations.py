@@ -1,6 +1,6 @@
 """The user's `Known`, `Given` and `Learned`, checked against the spaces and made ready to call."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,10 +110,13 @@ class Declarations:
             outcome = tuple(learned) if arity == 2 else ()
             return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated, outcome)
 
-        self.learned: list[tuple[Block, Learned, Inputs]] = [
-            (blocks[name], knowledge, inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given))
-            for name, knowledge in learned.items()
-        ]
+        self.learned: list[tuple[Block, Learned, Inputs]] = []
+        shared: dict[Hashable, Inputs] = {}  # Equal inputs are computed once.
+        for name, knowledge in learned.items():
+            key = name if callable(knowledge.inputs) else None if knowledge.inputs is None else tuple(knowledge.inputs)
+            if key not in shared:
+                shared[key] = inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given)
+            self.learned.append((blocks[name], knowledge, shared[key]))
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
         else:

@@ -7,9 +7,9 @@ from ondemand_agent.data.encoding import Array
 
 def decompose(counts: Array) -> tuple[Array, Array]:
     """Counts (n, k) as shares (n, k) and sizes (n, 1). An empty multiset counts as uniform."""
-    sizes = counts.sum(axis=1, keepdims=True)
-    shares = np.divide(counts, sizes, out=np.full(counts.shape, 1 / counts.shape[1]), where=sizes > 0)
-    return shares, sizes
+    sizes = counts @ np.ones((counts.shape[1], 1))  # Much quicker than a sum along short rows.
+    empty = sizes <= 0
+    return (counts + empty / counts.shape[1]) / (sizes + empty), sizes
 
 
 def compose(shares: Array, sizes: Array, offsets: Array) -> Array:
@@ -24,6 +24,9 @@ def compose(shares: Array, sizes: Array, offsets: Array) -> Array:
 
 def project_to_simplex(points: Array) -> Array:
     """The nearest shares (n, k) to `points` (n, k)."""
+    shares = points + (1 - points @ np.ones((points.shape[1], 1))) / points.shape[1]
+    if shares.min(initial=0) >= 0:
+        return shares
     running = np.cumsum(np.sort(points, axis=1)[:, ::-1], axis=1)
     threshold = ((running - 1) / np.arange(1, points.shape[1] + 1)).max(axis=1, keepdims=True)
     return np.maximum(points - threshold, 0)

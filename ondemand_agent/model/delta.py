@@ -26,6 +26,10 @@ class Delta(NamedTuple):
     sign: float = 0.0
     offset: float = 0.0
 
+    @property
+    def form(self) -> tuple[str, float]:
+        return self.target, self.sign
+
     def rooted(self, observations: Array, following: Array) -> Self | None:
         """This map with a root, if the values have all had one sign and have varied enough for it to matter."""
         differences = self._differences(observations, following)

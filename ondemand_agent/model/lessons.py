@@ -5,7 +5,7 @@ unless other plausible guesses would move its error by more than the noise does.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -30,7 +30,12 @@ class Lessons:
     experience: Experience
     context: Array  # (observation width,): the columns that are known or tick
     dates: Array  # (observation width,)
-    uses_action: bool = False  # Whether any part so far has the action for an input.
+    _designs: dict[Inputs, Design] = field(default_factory=dict)
+
+    @property
+    def uses_action(self) -> bool:
+        """Whether any part so far has the action for an input."""
+        return any(design.uses_action for design in self._designs.values())
 
     def processes(
         self,
@@ -85,9 +90,9 @@ class Lessons:
         return learn(usable)
 
     def _design(self, inputs: Inputs) -> Design:
-        design = inputs.design(self.experience, self.context, self.dates)
-        self.uses_action |= design.uses_action
-        return design
+        if inputs not in self._designs:
+            self._designs[inputs] = inputs.design(self.experience, self.context, self.dates)
+        return self._designs[inputs]
 
     @cached_property
     def _guesses(self) -> list[Experience]:

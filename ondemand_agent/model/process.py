@@ -1,6 +1,6 @@
 """The process that predicts one quantity's next value: a δ map, chosen by the evidence, and a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,7 +17,7 @@ from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import Output
 from ondemand_agent.model.regression import Regression, Sample
 
-_CONTEST_GROWTH = 1.9  # The δ maps are compared again at this growth of the data.
+_RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 2.0
 
@@ -27,7 +27,7 @@ class Process:
     delta: Delta
     regression: Regression
     rows: Array  # Which steps it learned from, as indices.
-    contest_due: float  # The number of rows at which the δ maps are compared again.
+    retry_at: Mapping[tuple[str, float], float]  # By a δ map's `form`, the number of rows at which it is tried again.
     censored: Censored | None = None  # The outputs that were at their caps, with their estimates.
     screened: bool = False  # Whether steps whose gaps matter were left out.
 
@@ -69,6 +69,7 @@ class Process:
             regression, hidden = hidden.fit(model, sample(process.delta), process.regression)
             return replace(process, regression=regression, censored=hidden)
 
+        contestants, retry_at = [], {}
         if last is not None and last.delta.admits(before, after):
             current, hidden = sample(last.delta), censored(last.delta)
             if hidden is not None:
@@ -76,28 +77,23 @@ class Process:
                 current = current._replace(y=hidden.estimates)
             if not last.regression.is_stale(current) and (hidden is None or hidden.settled):
                 return replace(last, regression=last.regression.updated(current), rows=rows, censored=hidden)
-            if len(rows) < last.contest_due:
-                refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
-                return uncensored(refitted, hidden)
-
-        def contestant(delta: Delta) -> Process:
-            same = last is not None and (delta.target, delta.sign) == (last.delta.target, last.delta.sign)
-            regression = Regression.fit(model, sample(delta), last.regression if last and same else None)
-            return uncensored(cls(delta, regression, rows, len(rows)), censored(delta))
-
-        own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
-
-        def log_posterior(process: Process) -> float:
-            persists = process.delta.target == "change" and own_input and not quantity.on_simplex
-            return process.log_evidence(before, after) + persists * _PERSISTENCE_LOG_ODDS
-
-        contestants = [contestant(delta) for delta in _deltas(quantity, knowledge, before, after)]
+            refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
+            contestants, retry_at = [uncensored(refitted, hidden)], {**last.retry_at, last.delta.form: np.inf}
+        for delta in _deltas(quantity, knowledge, before, after):
+            if len(rows) >= retry_at.get(delta.form, 0):
+                challenger = cls(delta, Regression.fit(model, sample(delta)), rows, {})
+                contestants.append(uncensored(challenger, censored(delta)))
         if len(contestants) == 1 or not len(rows):
             return contestants[0]
-        scores = [log_posterior(process) for process in contestants]
-        # The larger the lead, the more steps it would take to overturn it.
-        growth = np.clip(np.ptp(np.sort(scores)[-2:]) / _PERSISTENCE_LOG_ODDS, _CONTEST_GROWTH, _CONTEST_GROWTH**2)
-        return replace(contestants[int(np.argmax(scores))], contest_due=growth * len(rows))
+        own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
+        odds = _PERSISTENCE_LOG_ODDS * (own_input and not quantity.on_simplex)
+        scores = np.array(
+            [each.log_evidence(before, after) + odds * (each.delta.target == "change") for each in contestants]
+        )
+        # The further behind a map is, the more steps it would take to catch up.
+        growths = np.clip((scores.max() - scores) / _PERSISTENCE_LOG_ODDS, *_RETRY_GROWTHS)
+        retry_at |= {each.delta.form: growth * len(rows) for each, growth in zip(contestants, growths, strict=True)}
+        return replace(contestants[int(np.argmax(scores))], retry_at=retry_at)
 
     def log_evidence(self, before: Array, after: Array) -> float:
         """How well it explains the quantity in its own units, up to a constant that all δ maps share."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
+from ondemand_agent.model.bank import Bank
 from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble
 from ondemand_agent.model.caps import capped_mean, whole_caps
 from ondemand_agent.model.clocks import Clocks
@@ -26,6 +27,15 @@ class Outcome(NamedTuple):
     rewards: Array  # (n,), expected given `following`
     hazards: Array  # (n,): the chance that the step ended the episode
     sds: Array  # (n, J + 1): the epistemic sd of each of the J learned outputs, and of the reward
+
+
+class Move(NamedTuple):
+    """A step without its reward, which can wait until a rollout has a large batch of them."""
+
+    observations: Array
+    actions: Array
+    following: Array
+    sds: Array  # (n, J)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +119,30 @@ class World:
 
         `given` (n or 1, width) has the next values of the `Given` blocks, and NaN for all that stay as they are.
         """
-        reward_sd = with_sd or shifts is not None
-        with_sd = reward_sd or not isinstance(chance, Average)
-        means, sds = self._predict((observations, actions), with_sd)
+        move = self.move(observations, actions, chance, shifts, with_sd, given)
+        rewards, reward_sds = self.rewards(move[:3], chance, with_sd or shifts is not None)
+        if shifts is not None:
+            rewards = rewards + shifts[:, -1].repeat(len(rewards) // len(shifts)) * reward_sds
+        return Outcome(move.following, rewards, self.hazards(move[:3], chance), np.column_stack([move.sds, reward_sds]))
+
+    def move(
+        self,
+        observations: Array,
+        actions: Array,
+        chance: Chance,
+        shifts: Array | None,
+        with_sd: bool,
+        given: Array | None,
+    ) -> Move:
+        """The transition of `step`."""
+        with_sd = with_sd or shifts is not None or not isinstance(chance, Average)
+        means, sds = self._bank.predict((observations, actions), with_sd)
         outputs = means if shifts is None else means + shifts[:, :-1] * sds
         spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, sds)
         if isinstance(chance, Scenarios) and chance.fan_out:
             runs = np.arange(len(actions)).repeat(chance.count)
             observations, actions, outputs, sds = observations[runs], actions[runs], outputs[runs], sds[runs]
-            spread, shifts = (None if values is None else values[runs] for values in (spread, shifts))
+            spread = None if spread is None else spread[runs]
             given = given if given is None or len(given) == 1 else given[runs]
         following = self._following(observations, actions, outputs, sds, spread, chance)
         if given is not None:
@@ -125,10 +150,7 @@ class World:
         rows = (observations, actions, following)
         for known in self.declarations.known:
             following[:, known.columns] = known(rows, chance)
-        rewards, reward_sds = self.rewards(rows, chance, reward_sd)
-        if shifts is not None:
-            rewards = rewards + shifts[:, -1] * reward_sds
-        return Outcome(following, rewards, self._hazards(rows, chance), np.concatenate([sds, reward_sds[:, None]], 1))
+        return Move(*rows, sds)
 
     def rewards(self, rows: tuple[Array, ...], chance: Chance = AVERAGE, with_sd: bool = True) -> tuple[Array, Array]:
         """The expected rewards (n,) of rows of observations, actions and next observations, and their sds."""
@@ -163,15 +185,12 @@ class World:
     def _noise(self) -> Noise:
         return Noise([process.regression for process in self.flat], [process.rows for process in self.flat])
 
-    def _predict(self, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
-        predictions = [(np.zeros((len(rows[0]), 0)),) * 2]
-        for inputs, own in self.processes:
-            x = inputs(rows)
-            predictions += [process.regression.predict(x, with_sd) for process in own]
-        means, sds = zip(*predictions, strict=True)
-        return np.concatenate(means, axis=1), np.concatenate(sds, axis=1)
+    @cached_property
+    def _bank(self) -> Bank:
+        return Bank([(inputs, process.regression) for inputs, own in self.processes for process in own])
 
-    def _hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+    def hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+        """The chance (n,) that each step ends the episode."""
         source = self.declarations.termination
         if isinstance(source, UserFunction):
             return known_column(source, rows, chance, flags=True).astype(float)

@@ -82,10 +82,11 @@ class SimulatedProblem:
         rows = self._layout.action.clip(self._layout.action.rows(actions, len(observations)))
         rows = simulator.taken(observations, rows, last, self._situation.feasible, elapsed)
         ages = np.maximum(elapsed - self._situation.elapsed - self.serves + 1, 0)[:, None]
-        outcome = simulator.step(observations, rows, AVERAGE if rng is None else Independent(rng), ages, elapsed)
-        ended = outcome.hazards > (0.5 if rng is None or not simulator.world.can_end else rng.random(len(rows)))
+        chance = AVERAGE if rng is None else Independent(rng)
+        following, rewards, hazards = simulator.step(observations, rows, chance, ages, elapsed)
+        ended = hazards > (0.5 if rng is None or not simulator.world.can_end else rng.random(len(rows)))
         terminated = ended | (elapsed + 1 >= (simulator.horizon or np.inf))
-        return self._codec.encode(outcome.following, elapsed + 1, rows), outcome.rewards, terminated
+        return self._codec.encode(following, elapsed + 1, rows), rewards, terminated
 
     def rollout(
         self,

@@ -9,11 +9,13 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
-from ondemand_agent.model.world import Outcome, World
+from ondemand_agent.model.world import Move, World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.upcoming import Upcoming
 
 Bonus = Callable[[Array, Array, Array], Array]  # From observations, actions and epistemic sds to (n,).
+_FADED = 0.05  # Shifts of which less is left are not worth the cost of the sds.
+_BATCH = 512  # A rollout's rewards are computed for about this many rows at a time.
 
 
 class Situation(NamedTuple):
@@ -51,24 +53,15 @@ class Simulator:
         chance: Chance = AVERAGE,
         ages: Array | int = 0,
         elapsed: Array | int = 0,
-    ) -> Outcome:
-        """The world's step for permitted actions, with the optimism that is left at those `ages` (n, 1).
+    ) -> tuple[Array, Array, Array]:
+        """The next observations, rewards and hazards of permitted actions.
 
-        `elapsed` (n,) places each row in what is upcoming.
+        They have the optimism that is left at those `ages` (n, 1). `elapsed` (n,) places each row in what is upcoming.
         """
-        given = self.upcoming.given_after(elapsed) if self.upcoming else None
-        left = self.fade**ages
-        shifts = None if self.shifts is None or np.max(left) < 0.05 else left * _spread(self.shifts, len(actions))
-        outcome = self.world.step(observations, actions, chance, shifts, self.bonus is not None, given)
-        if self.bonus is None:
-            return outcome
-        copies = len(outcome.rewards) // len(actions)
-        bonuses = self.bonus(observations, actions, outcome.sds[::copies])
-        if np.shape(bonuses) != (len(actions),) or not np.isfinite(bonuses).all():
-            raise ValueError(
-                f"The bonus returned shape {np.shape(bonuses)}. Return finite numbers of shape ({len(actions)},)."
-            )
-        return outcome._replace(rewards=outcome.rewards + np.repeat(bonuses, copies))
+        shifts = self._shifts(ages, len(actions))
+        move = self._move(observations, actions, chance, shifts, elapsed)
+        rewards = self._rewards(move, chance, None if shifts is None else _spread(shifts[:, -1], len(move.actions)))
+        return move.following, rewards, self.world.hazards(move[:3], chance)
 
     def taken(self, observations: Array, actions: Array, last: Array, feasible: Array, elapsed: Array | int) -> Array:
         """The actions (n, width) as the limits leave them. They do not bind a decision that is already made."""
@@ -85,9 +78,11 @@ class Simulator:
     def rollout(self, situation: Situation, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
         """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""
         count, depth, _ = plans.shape
+        steps, size = int(min(depth, self.steps_left(situation))), count * (scenarios or 1)
         observations, last = (np.tile(row, (count, 1)) for row in (situation.observation, situation.last_action))
-        rewards, alive = np.zeros((count, depth)), np.ones((count, scenarios or 1))
-        for t in range(int(min(depth, self.steps_left(situation)))):
+        rewards, weights, alive = np.zeros((depth, size)), np.zeros((depth, size)), np.ones(size)
+        moves: list[Move] = []
+        for t in range(steps):
             # The first step fans each plan out into its scenarios.
             actions = _spread(plans[:, t], len(observations))
             if gains is not None and t:
@@ -96,14 +91,48 @@ class Simulator:
             elapsed = situation.elapsed + t
             last = self.taken(observations, self.layout.action.in_range(actions), last, situation.feasible, elapsed)
             chance = AVERAGE if scenarios is None else Scenarios(self.seed + t, scenarios, fan_out=not t)
-            outcome = self.step(observations, last, chance, t, elapsed)
-            rewards[:, t] = (alive * outcome.rewards.reshape(count, -1)).sum(axis=1) / alive.shape[1]
-            alive = alive * (1 - outcome.hazards.reshape(count, -1))
-            if not alive.any():
+            moves.append(move := self._move(observations, last, chance, self._shifts(t, len(last)), elapsed))
+            weights[t], observations, last = alive, move.following, move.actions
+            if self.world.can_end:
+                alive = alive * (1 - self.world.hazards(move[:3], chance))
+                observations = np.where(alive[:, None] > 0, move.following, move.observations)
+            if (done := t + 1 == steps or not alive.any()) or len(moves) * size >= _BATCH:
+                ages = np.arange(t + 1 - len(moves), t + 1)
+                rewards[ages], moves = self._paid(moves, ages, chance), []
+            if done:
                 break
-            last = _spread(last, alive.size)
-            observations = np.where(alive.reshape(-1, 1) > 0, outcome.following, _spread(observations, alive.size))
-        return rewards
+        return (rewards * weights).reshape(depth, count, -1).mean(axis=2).T
+
+    def _shifts(self, ages: Array | int, count: int) -> Array | None:
+        left = self.fade**ages
+        return None if self.shifts is None or np.max(left) < _FADED else left * _spread(self.shifts, count)
+
+    def _move(
+        self, observations: Array, actions: Array, chance: Chance, shifts: Array | None, elapsed: Array | int
+    ) -> Move:
+        given = self.upcoming.given_after(elapsed) if self.upcoming else None
+        return self.world.move(observations, actions, chance, shifts, self.bonus is not None, given)
+
+    def _paid(self, moves: list[Move], ages: Array, chance: Chance) -> Array:
+        """The rewards (len(moves), n) of a rollout's steps."""
+        shifts = None
+        if self.shifts is not None and (left := self.fade**ages)[0] >= _FADED:
+            shifts = np.outer(left * (left >= _FADED), _spread(self.shifts[:, -1], len(moves[0].actions))).ravel()
+        batch = Move(*map(np.concatenate, zip(*moves, strict=True)))
+        return self._rewards(batch, chance, shifts).reshape(len(moves), -1)
+
+    def _rewards(self, move: Move, chance: Chance, shifts: Array | None) -> Array:
+        """With the reward's `shifts` (n,) and the bonus."""
+        rewards, sds = self.world.rewards(move[:3], chance, shifts is not None or self.bonus is not None)
+        rewards = rewards if shifts is None else rewards + shifts * sds
+        if self.bonus is None:
+            return rewards
+        bonuses = self.bonus(move.observations, move.actions, np.column_stack([move.sds, sds]))
+        if np.shape(bonuses) != rewards.shape or not np.isfinite(bonuses).all():
+            raise ValueError(
+                f"The bonus returned shape {np.shape(bonuses)}. Return finite numbers of shape {rewards.shape}."
+            )
+        return rewards + bonuses
 
 
 def _spread(rows: Array, count: int) -> Array:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.kernels import Kernel, Prior, Term, powers
+from ondemand_agent.model.gp.kernels import Kernel, Prior, Term
 from ondemand_agent.model.protocol import Data
 
 _LARGEST = 1e4
@@ -34,13 +35,21 @@ class Likelihood:
         self._inference = GPy.inference.latent_function_inference.ExactGaussianInference(jitter=0)
         self._gaussian = GPy.likelihoods.Gaussian()
 
-    def __call__(self, parameters: Array, used: Array | float = 1.0) -> tuple[float, Array]:
+    def __call__(self, parameters: Array) -> tuple[float, Array]:
         """Its value, and its gradient in the logarithms of the `parameters`: the term's, and then the noise."""
         data = self._data
-        covariance, gradient = self._term.square(parameters[:-1], data.x * used)
+        covariance, gradient = self._term.square(parameters[:-1], data.x)
         noise = parameters[-1] / data.weights
         _, value, slopes = self._inference.inference(None, data.x, self._gaussian, data.y, K=covariance, variance=noise)
         return float(value), np.append(gradient(slopes["dL_dK"]), np.diag(slopes["dL_dK"]) @ noise)
+
+    def value(self, kernel: Kernel) -> float:
+        """Up to a constant, and without the cost of the gradient."""
+        data = self._data
+        covariance = kernel.against(data.x).covariances(data.x) + np.diag(kernel.noise / data.weights)
+        factor = cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
+        whitened = solve_triangular(factor, data.y, lower=True, check_finite=False)
+        return float(-np.vdot(whitened, whitened) / 2 - data.y.shape[1] * np.log(factor.diagonal()).sum())
 
 
 def most_probable(term: Term, noise: Prior, data: Data, starts: list[Array]) -> Kernel:
@@ -83,18 +92,23 @@ def _pruned(kernel: Kernel, likelihood: Likelihood, data: Data) -> Kernel:
     """
     if len(data) < _SPARE_ROWS + len(kernel.used):
         return kernel
-    used, value = kernel.used, likelihood(kernel.fitted)[0]
-    for suspect in _suspects(data):
-        fewer = np.where(suspect, 0, used)
-        with suppress(np.linalg.LinAlgError):
-            if (simpler := likelihood(kernel.fitted, fewer)[0]) > value - _WORTH_KEEPING:
-                used, value = fewer, simpler
-    p, least = powers(data.x * used), _NEGLIGIBLE * min(kernel.noise, 1)
-    kept = [
-        (term, theta) for term, theta in kernel.term.summands(kernel.theta) if np.mean(term.diagonal(theta)(p)) > least
-    ]
-    terms, thetas = zip(*kept, strict=True)
-    return replace(kernel, term=reduce(operator.add, terms), theta=np.concatenate(thetas), used=used)
+    with suppress(np.linalg.LinAlgError):
+        kernel = _without_negligible_terms(kernel, data)
+        value = likelihood.value(kernel)
+        for suspect in _suspects(data):
+            simpler = replace(kernel, used=np.where(suspect, 0, kernel.used))
+            if (simpler_value := likelihood.value(simpler)) > value - _WORTH_KEEPING:
+                kernel, value = simpler, simpler_value
+    return _without_negligible_terms(kernel, data)
+
+
+def _without_negligible_terms(kernel: Kernel, data: Data) -> Kernel:
+    summands, least = kernel.term.summands(kernel.theta), _NEGLIGIBLE * min(kernel.noise, 1)
+    variances = [replace(kernel, term=t, theta=own).against(data.x[:0]).diagonal(data.x).mean() for t, own in summands]
+    terms, thetas = zip(
+        *(each for each, variance in zip(summands, variances, strict=True) if variance > least), strict=True
+    )
+    return replace(kernel, term=reduce(operator.add, terms), theta=np.concatenate(thetas))
 
 
 def _suspects(data: Data) -> list[Array]:

@@ -1,13 +1,13 @@
 """A kernel of the user's, made and fitted by GPy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.kernels import Function, Prior
+from ondemand_agent.model.gp.kernels import Prior
 from ondemand_agent.model.protocol import Data
 
 _LOG_SD = 1.5  # Of the prior on a hyperparameter that has none. Without one, fits to a few steps go astray.
@@ -21,18 +21,18 @@ class GPyKernel:
     kernel: Any
     white: float
     noise: float
+    points: Array = field(default_factory=lambda: np.zeros((0, 0)))
 
-    def prepare(self, x: Array) -> Array:
-        return x
+    def against(self, z: Array) -> Self:
+        return replace(self, points=z)
 
-    def against(self, z: Array) -> Function:
-        # Copies, as GPy caches by an array's identity.
-        return lambda x: (
-            np.array(self.kernel.K(x.copy(), z.copy())) if len(x) and len(z) else np.zeros((len(x), len(z)))
-        )
+    def covariances(self, x: Array) -> Array:
+        if not len(x) or not len(self.points):
+            return np.zeros((len(x), len(self.points)))
+        return np.array(self.kernel.K(x.copy(), self.points.copy()))  # Copies, as GPy caches by an array's identity.
 
-    def diagonal(self) -> Function:
-        return lambda x: np.asarray(self.kernel.Kdiag(x.copy())) - self.white
+    def diagonal(self, x: Array) -> Array:
+        return np.asarray(self.kernel.Kdiag(x.copy())) - self.white
 
 
 def fit_gpy_kernel(make: Callable[[int], Any], noise: Prior, data: Data, optimise: bool) -> GPyKernel:

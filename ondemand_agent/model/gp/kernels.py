@@ -10,13 +10,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.gp.expansion import Expansion, Factor, Summand, powers
 
 Function = Callable[[Array], Array]
+_APART = 1e5  # A precision at which unequal categories have no covariance to speak of.
 
 
 class Prior(NamedTuple):
@@ -33,12 +35,8 @@ class Term(ABC):
     priors: Sequence[Prior]
 
     @abstractmethod
-    def against(self, theta: Array, z: Array) -> Function:
-        """From p to the covariances (n, m). Planning spends its time there, so the work on z is done before."""
-
-    @abstractmethod
-    def diagonal(self, theta: Array) -> Callable[[Array], Array | float]:
-        """From p to the variances (n,)."""
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        """The covariances with z, as functions of p."""
 
     @abstractmethod
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
@@ -61,23 +59,8 @@ class Matern(Term):
     columns: Array
     priors: Sequence[Prior]  # The variance, and a length for each column.
 
-    def against(self, theta: Array, z: Array) -> Function:
-        distances, variance = distance_matrix(z, self.columns, 5 / theta[1:] ** 2), theta[0]
-
-        def cross(p: Array) -> Array:
-            r = p @ distances
-            np.sqrt(np.abs(r, out=r), out=r)
-            covariance = r * (variance / 3)
-            covariance += variance
-            covariance *= r
-            covariance += variance
-            covariance /= np.exp(np.minimum(r, 500, out=r), out=r)
-            return covariance
-
-        return cross
-
-    def diagonal(self, theta: Array) -> Callable[[Array], float]:
-        return lambda p: theta[0]
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        return [Summand(distance_matrix(z, self.columns, 5 / theta[1:] ** 2), theta[0])]
 
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
         u = x[:, self.columns] * (5**0.5 / theta[1:])
@@ -105,16 +88,14 @@ class Linear(Term):
     owners: Array
     priors: Sequence[Prior]
 
-    def against(self, theta: Array, z: Array) -> Function:
-        weighted = (self._features(powers(z)) * theta[self.owners]).T
-        matrix = np.zeros((1 + 2 * z.shape[1], len(z)))
-        matrix[self.columns] = weighted
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        variances, (matrix, diagonal) = theta[self.owners], Factor.constant(0, z)
+        weighted = (self._features(powers(z)) * variances).T
+        matrix[self.columns], diagonal[self.columns] = weighted, -2 * self.zero * variances
         matrix[0] -= self.zero @ weighted
-        return lambda p: p @ matrix
-
-    def diagonal(self, theta: Array) -> Function:
-        variances = theta[self.owners]
-        return lambda p: np.square(self._features(p)) @ variances
+        diagonal[0] += self.zero**2 @ variances
+        diagonal[len(matrix) + self.columns] = variances
+        return [Summand(None, factors=(Factor(matrix, diagonal),))]
 
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
         u = self._features(powers(x)) * np.sqrt(theta[self.owners])
@@ -131,15 +112,11 @@ class Equal(Term):
     columns: Array
     priors: Sequence[Prior]
 
-    def against(self, theta: Array, z: Array) -> Function:
-        distances = distance_matrix(z, self.columns, 1.0)
-        return lambda p: theta[0] * (p @ distances < 1e-6)
-
-    def diagonal(self, theta: Array) -> Callable[[Array], float]:
-        return lambda p: theta[0]
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        return [Summand(distance_matrix(z, self.columns, _APART), theta[0])]
 
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
-        covariance = self.against(theta, x)(powers(x))
+        covariance = theta[0] * (powers(x) @ distance_matrix(x, self.columns, 1.0) < 1e-6)
         return covariance, lambda dk: np.array([np.vdot(dk, covariance)])
 
 
@@ -148,25 +125,18 @@ class _Pair(Term):
     left: Term
     right: Term
 
-    combine: ClassVar[np.ufunc] = np.add
-
     @cached_property
     def priors(self) -> Sequence[Prior]:  # type: ignore[override]
         return [*self.left.priors, *self.right.priors]
-
-    def against(self, theta: Array, z: Array) -> Function:
-        left, right = (term.against(own, z) for term, own in self._sides(theta))
-        return lambda p: self.combine(first := left(p), right(p), out=first)
-
-    def diagonal(self, theta: Array) -> Function:
-        left, right = (term.diagonal(own) for term, own in self._sides(theta))
-        return lambda p: self.combine(left(p), right(p))
 
     def _sides(self, theta: Array) -> list[tuple[Term, Array]]:
         return [(self.left, theta[: len(self.left.priors)]), (self.right, theta[len(self.left.priors) :])]
 
 
 class Sum(_Pair):
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        return [summand for term, own in self._sides(theta) for summand in term.expand(own, z)]
+
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
         (left, of_left), (right, of_right) = (term.square(own, x) for term, own in self._sides(theta))
         return left + right, lambda dk: np.concatenate([of_left(dk), of_right(dk)])
@@ -176,7 +146,9 @@ class Sum(_Pair):
 
 
 class Product(_Pair):
-    combine = np.multiply
+    def expand(self, theta: Array, z: Array) -> list[Summand]:
+        lefts, rights = (term.expand(own, z) for term, own in self._sides(theta))
+        return [left.times(right) for left in lefts for right in rights]
 
     def square(self, theta: Array, x: Array) -> tuple[Array, Function]:
         (left, of_left), (right, of_right) = (term.square(own, x) for term, own in self._sides(theta))
@@ -193,18 +165,8 @@ class Kernel:
     used: Array  # (d,)
     fitted: Array  # The hyperparameters before anything was dropped, with the noise last. The next fit starts there.
 
-    def prepare(self, x: Array) -> Array:
-        return powers(x * self.used)
-
-    def against(self, z: Array) -> Function:
-        return self.term.against(self.theta, z * self.used)
-
-    def diagonal(self) -> Callable[[Array], Array | float]:
-        return self.term.diagonal(self.theta)
-
-
-def powers(x: Array) -> Array:
-    return np.concatenate([np.ones((len(x), 1)), x, x * x], axis=1)
+    def against(self, z: Array) -> Expansion:
+        return Expansion.of(self.term.expand(self.theta, z * self.used), z, self.used)
 
 
 def distance_matrix(z: Array, columns: Array, precisions: Array | float) -> Array:

@@ -10,16 +10,16 @@ B      the coefficients' posterior precision, I + ΦᵀWΦ / noise
 While every distinct input is an inducing point this is the exact posterior. Later it is the projected process.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.kernels import Function
+from ondemand_agent.model.gp.expansion import Expansion, padded_stack
 from ondemand_agent.model.protocol import Data
 
 EXACT_UP_TO = 32
@@ -29,18 +29,44 @@ _REDUNDANT = 0.05  # An input is left out if the inducing points explain it to w
 _RESELECT_GROWTH = 1.02  # New inducing points mean a pass over all the data, so they wait for this much more of it.
 
 
+class Against(Protocol):
+    """A kernel against fixed points."""
+
+    def covariances(self, x: Array, /) -> Array: ...
+
+    def diagonal(self, x: Array, /) -> Array: ...
+
+
 class Covariance(Protocol):
     """A kernel whose hyperparameters are settled."""
 
     @property
     def noise(self) -> float: ...
 
-    def prepare(self, x: Array, /) -> Array:
-        """The inputs in the form that the functions below take."""
+    def against(self, z: Array, /) -> Against: ...
 
-    def against(self, z: Array, /) -> Function: ...
 
-    def diagonal(self) -> Callable[[Array], Array | float]: ...
+class Predictor(NamedTuple):
+    """All that it takes to predict. If it is `stacked`, inputs and predictions have a leading axis."""
+
+    against: Against
+    mean_factor: Array  # (m, k)
+    variance_factor: Array  # R (m, rank), such that the data explains ‖k(x, z) R‖² of the prior variance at x
+
+    @classmethod
+    def stacked(cls, predictors: Sequence["Predictor"]) -> Self:
+        """One for several of our own kernels on as many inputs. Outputs beyond a member's own are 0."""
+        expansions, means, variances = zip(*predictors, strict=True)
+        return cls(Expansion.stacked(expansions), padded_stack(means), padded_stack(variances))
+
+    def __call__(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
+        """Means (n, k), and their standard deviation (n, 1) without noise, which is 0 unless asked for."""
+        covariances = self.against.covariances(x)
+        if not with_sd:
+            return covariances @ self.mean_factor, np.zeros((*x.shape[:-1], 1))
+        explained = covariances @ self.variance_factor
+        variance = self.against.diagonal(x) - np.einsum("...j,...j->...", explained, explained)
+        return covariances @ self.mean_factor, np.sqrt(np.maximum(variance, 1e-14))[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +74,7 @@ class Posterior:
     kernel: Covariance
     data: Data
     points: Array  # z
+    against: Against  # k(·, z)
     whitener: Array  # L⁻ᵀ
     gram: Array  # ΦᵀWΦ
     moments: Array  # ΦᵀWy
@@ -61,43 +88,42 @@ class Posterior:
         m = len(points)
         whitener = solve_triangular(factor, np.eye(m), lower=True).T
         gram, moments = np.zeros((m, m)), np.zeros((m, data.y.shape[1]))
-        return cls(kernel, data[:0], points, whitener, gram, moments, len(data), fitted_at).absorbed(data)
-
-    def __getstate__(self) -> dict[str, object]:
-        """Without what is cached, some of which cannot be pickled."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        prior = cls(kernel, data[:0], points, kernel.against(points), whitener, gram, moments, len(data), fitted_at)
+        return prior.absorbed(data)
 
     def updated(self, data: Data) -> Self:
         """The posterior for data that adds rows to the old."""
         if len(data) >= self.selected_at * _RESELECT_GROWTH:
             recent = data.x[self.selected_at :]
-            unexplained = self._diagonal(self.kernel.prepare(recent)) - (self._features(recent) ** 2).sum(axis=1)
+            unexplained = self.against.diagonal(recent) - (self._features(recent) ** 2).sum(axis=1)
             if (unexplained > _tolerance(self.kernel, len(data))).any():
                 return self.condition(self.kernel, data, self.fitted_at, np.vstack([self.points, recent]))
         return self.absorbed(data)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
-        similarity = self._cross(prepared := self.kernel.prepare(x))
-        explained = similarity @ self._variance_factor
-        variance = self._diagonal(prepared) - np.einsum("ij,ij->i", explained, explained)
-        sd = np.sqrt(np.maximum(variance, 1e-14))[:, None]
-        return similarity @ self._mean_factor, sd.repeat(self.data.y.shape[1], axis=1)
+        mean, sd = self.predictor(x, with_sd=True)
+        return mean, sd.repeat(mean.shape[1], axis=1)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        factor, order = _pivoted_cholesky(np.eye(len(self.points)) - self._coefficient_covariance, 1e-12)
+        return Predictor(self.against, self._mean_factor, self.whitener[:, order] @ factor)
 
     def mean(self, x: Array) -> Array:
-        return self._covariances(x) @ self._mean_factor
+        return self.against.covariances(x) @ self._mean_factor
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        explained = self._covariances(x) @ self._variance_factor
-        covariance = self.kernel.against(x[:1])(self.kernel.prepare(x))[:, 0] - explained @ explained[0]
+        explained = self.against.covariances(x) @ self.predictor.variance_factor
+        covariance = self.kernel.against(x[:1]).covariances(x)[:, 0] - explained @ explained[0]
         sd = self.predict(x)[1][:, 0]
         return (covariance / (sd * sd[0])).clip(-1, 1)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,)."""
         data = self.data[len(self.data) - count :]
-        similarity, noise = self._covariances(data.x), self.kernel.noise / data.weights
+        similarity, noise = self.against.covariances(data.x), self.kernel.noise / data.weights
         features = similarity @ self.whitener
         leverage = np.einsum("ij,ij->i", features @ self._coefficient_covariance, features) / noise
         kept = np.maximum(1 - leverage, 1e-9)[:, None]
@@ -114,7 +140,7 @@ class Posterior:
         return float(-(misfit + data.y.shape[1] * volume) / 2)
 
     def _features(self, x: Array) -> Array:
-        return self._covariances(x) @ self.whitener
+        return self.against.covariances(x) @ self.whitener
 
     def absorbed(self, data: Data) -> Self:
         """The posterior for data that adds rows to the old, on the same inducing points."""
@@ -127,31 +153,15 @@ class Posterior:
             moments = moments + features.T @ (root * chunk.y)
         return replace(self, data=data, gram=gram, moments=moments)
 
-    def _covariances(self, x: Array) -> Array:
-        return self._cross(self.kernel.prepare(x))
-
-    @cached_property
-    def _diagonal(self) -> Callable[[Array], Array | float]:
-        return self.kernel.diagonal()
-
-    @cached_property
-    def _cross(self) -> Function:
-        return self.kernel.against(self.points)
-
     @cached_property
     def _coefficient_covariance(self) -> Array:
         identity = np.eye(len(self.points))
-        return cho_solve(cho_factor(identity + self.gram / self.kernel.noise), identity)
+        factor = np.linalg.cholesky(identity + self.gram / self.kernel.noise)
+        return lapack.dpotrs(factor, identity, lower=True)[0] if len(identity) else identity
 
     @cached_property
     def _mean_factor(self) -> Array:
         return self.whitener @ (self._coefficient_covariance @ self.moments) / self.kernel.noise
-
-    @cached_property
-    def _variance_factor(self) -> Array:
-        """R, such that the data explains ‖k(x, z) R‖² of the prior variance at x."""
-        factor, order = _pivoted_cholesky(np.eye(len(self.points)) - self._coefficient_covariance, 1e-12)
-        return self.whitener[:, order] @ factor
 
 
 def select_inducing_points(kernel: Covariance, candidates: Array, rows: int) -> tuple[Array, Array]:
@@ -159,7 +169,7 @@ def select_inducing_points(kernel: Covariance, candidates: Array, rows: int) -> 
     points, factor = candidates[:0], np.zeros((0, 0))
     for chunk in np.array_split(candidates, max(1, len(candidates) // _CHUNK)):
         pool = np.vstack([points, chunk])
-        factor, order = _pivoted_cholesky(kernel.against(pool)(kernel.prepare(pool)), _tolerance(kernel, rows))
+        factor, order = _pivoted_cholesky(kernel.against(pool).covariances(pool), _tolerance(kernel, rows))
         kept = min(factor.shape[1], MOST_INDUCING_POINTS)
         points, factor = pool[order[:kept]], factor[:kept, :kept]
     return points, factor

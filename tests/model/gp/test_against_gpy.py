@@ -58,8 +58,8 @@ def assert_predicts_as(posterior, model, tolerance):
 def test_covariances():
     x = data(20).x
     expected = gpy_kernel().K(for_gpy(QUERIES), for_gpy(x))
-    assert KERNEL.against(x)(KERNEL.prepare(QUERIES)) == pytest.approx(expected, abs=1e-9)
-    assert KERNEL.diagonal()(KERNEL.prepare(x)) == pytest.approx(gpy_kernel().Kdiag(for_gpy(x)))
+    assert KERNEL.against(x).covariances(QUERIES) == pytest.approx(expected, abs=1e-9)
+    assert KERNEL.against(QUERIES).diagonal(x) == pytest.approx(gpy_kernel().Kdiag(for_gpy(x)))
 
 
 def test_equal_is_its_variance_where_the_columns_agree():
