@@ -15,6 +15,7 @@ from ondemand_agent.acting.decision import Decision
 from ondemand_agent.acting.explanation import Explanation, explain
 from ondemand_agent.acting.exploration import Exploration, Greedy
 from ondemand_agent.acting.forecast import Forecast, forecast
+from ondemand_agent.acting.oddities import OddStep, odd_steps
 from ondemand_agent.acting.optimism import Optimistic
 from ondemand_agent.acting.replanning import TrustFactor
 from ondemand_agent.checks import check_count, check_methods, check_number, check_type, takes
@@ -180,6 +181,17 @@ class OnDemandAgent:
                     "or learn_from with the actions and rewards that the models need."
                 )
             return forecast(world, row, action_row, level)
+
+    def odd_steps(self) -> tuple[OddStep, ...]:
+        """The numbers that the model discounts as likely mistakes, in the order of their steps, history included.
+
+        Each has its `.step`, `.key`, `.observation`, `.field`, `.block`, `.coordinate`, `.value` and `.expected`.
+        The record keeps them as they are, and one that later steps bear out is believed again.
+        """
+        experience = self._record.experience()
+        with one_blas_thread():
+            world = self._controller.world(experience)
+            return odd_steps(world, self._controller.outliers, experience, self._record.keys())
 
     @property
     def _internals(self) -> "Internals":

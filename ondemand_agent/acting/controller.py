@@ -11,11 +11,13 @@ import numpy as np
 from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.decision import Decision, Solution
 from ondemand_agent.acting.exploration import Exploration, Outlook
+from ondemand_agent.acting.oddities import believed
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations
+from ondemand_agent.model.outliers import Outlier, screened
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
@@ -47,7 +49,9 @@ class Controller:
     horizon: int | None
     discount: float
     seeds: np.random.SeedSequence
+    outliers: list[Outlier] = field(default_factory=list)  # What was kept from the latest world.
     _world: World | None = None
+    _learned_from: Experience | None = None
     _solution: Solution | None = None
     _memory: dict[Any, Any] = field(default_factory=dict)
     _advised_on: Experience | None = None
@@ -56,9 +60,11 @@ class Controller:
 
     def world(self, experience: Experience) -> World:
         """The model of this experience or, if none can be made, the last good one."""
-        if self._world is None or self._world.experience is not experience:
+        if self._world is None or self._learned_from is not experience:
             try:
-                self._world = World.learn(self.declarations, experience, self._world)
+                credible, outliers = screened(self.declarations, experience)
+                self._world = World.learn(self.declarations, credible, self._world)
+                self._learned_from, self.outliers = experience, outliers
             except np.linalg.LinAlgError as error:
                 warnings.warn(f"A fit failed ({error}), so the last good model is kept.", RuntimeWarning, 3)
                 layout = self.declarations.layout
@@ -93,6 +99,8 @@ class Controller:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
         world, ahead = self.world(experience), self._ahead(upcoming)
+        if self.baseline is None and not self.constraints.has_rule:  # The user's safeguards get the reading as it is.
+            situation = situation._replace(observation=believed(world, self.outliers, experience, observation))
         simulator = Simulator(world, self.constraints, self.horizon, self.discount, seed, upcoming=ahead)
         if self.baseline is None or usual is None:
             action, solution = self._proposal(simulator, situation)

@@ -4,8 +4,8 @@ import functools
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -44,6 +44,16 @@ class Experience:
             return self.actions[self.latest]
         taken = self.actions_taken
         return taken[-1] if len(taken) else np.full(taken.shape[1], np.nan)
+
+    def with_gaps(self, layout: Layout, gaps: Array) -> Self:
+        """As if the numbers marked in `gaps` (n, 2, observation width) had not been recorded either."""
+        values = np.stack([self.observations, self.next_observations], axis=1)
+        values[gaps if self.missing is None else gaps | self.missing] = np.nan
+        values, missing = (part.reshape(gaps.shape) for part in filled(layout, values.reshape(-1, layout.width)))
+        return replace(self, observations=values[:, 0], next_observations=values[:, 1], missing=missing)
+
+    def without_rewards(self, steps: list[int]) -> Self:
+        return replace(self, rewards=np.where(np.isin(np.arange(len(self)), steps), np.nan, self.rewards))
 
 
 class StepLayout:
@@ -90,14 +100,9 @@ class StepLayout:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
         ended = terminated[:, 0] > 0
-        missing = None
-        if np.isnan(observations).any() or np.isnan(next_observations).any():
-            in_order = np.hstack([observations, next_observations]).reshape(2 * len(rows), -1)
-            values, missing = (part.reshape(len(rows), 2, -1) for part in filled(self.observation, in_order))
-            observations, next_observations = values[:, 0], values[:, 1]
-        return Experience(
-            observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest, missing
-        )
+        steps = Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest)
+        gaps = np.stack([np.isnan(observations), np.isnan(next_observations)], axis=1)
+        return steps.with_gaps(self.observation, gaps) if gaps.any() else steps
 
 
 def _scalar(value: Any) -> float:

@@ -46,6 +46,11 @@ class Record:
             self._layout.action.follow(self._experience.actions_taken)
         return self._experience
 
+    def keys(self) -> list[str | None]:
+        """The key of each step of the experience."""
+        by_place = {place: key for key, place in self._places.items()}
+        return [by_place.get(place) for place in range(-len(self._history), len(self._rows))]
+
     def present(self, observation: Any) -> Array:
         """The row of an observation that follows all the steps, with its gaps filled as theirs are."""
         layout = self._layout.observation

@@ -25,6 +25,7 @@ _UNSEEN_SPREAD = 0.25  # The sd of a number that has only ever been at its cap, 
 _WIDEST = 2.5  # The most that a hidden number's sd is taken to be, in sds of the recorded ones.
 _FARTHEST = 30.0  # In sds. Beyond it the moments lose their precision.
 _ROUNDING = 1e-6  # A float32 at its cap may miss it by this share.
+_MOSTLY = 0.75
 _NO_CAP = 1e300
 _NODES = ndtri((np.arange(12) + 0.5) / 12)
 _NODES /= _NODES.std()
@@ -62,6 +63,12 @@ class Cap:
             reached[rows, self._block.columns] = at_cap
         return reached
 
+    def explains(self, experience: Experience, step: int, column: int) -> bool:
+        """Whether an unusual next value was at its cap, or is high where caps hid most of the others."""
+        reached = self.reached(experience)[:, column]
+        rises = experience.next_observations[step, column] > np.median(experience.next_observations[:, column])
+        return bool(reached[step] or (rises and reached.mean() > _MOSTLY))
+
 
 def whole_caps(caps: Array) -> Array:
     """The largest counts that the caps permit."""
@@ -95,9 +102,7 @@ class Censored:
     def of(cls, delta: Delta, before: Array, after: Array, capped: Array) -> Self | None:
         if not capped.any():
             return None
-        # A count of at least c is a number that rounds to c or more.
-        bounds = delta.outputs(before, after - delta.quantity.block.whole / 2)
-        return cls(capped, bounds, delta.outputs(before, after), delta.sign or 1.0)
+        return cls(capped, delta.bounds(before, after), delta.outputs(before, after), delta.sign or 1.0)
 
     def continuing(self, last: "Censored | None", x: Array, regression: Regression) -> Self:
         """With the `last` estimates kept and only new rows estimated, so that the model need only add those rows."""

@@ -12,7 +12,7 @@ from ondemand_agent.data.gaps import Gaps
 from ondemand_agent.model.caps import Cap
 from ondemand_agent.model.functions import UserFunction, takes_outcome
 from ondemand_agent.model.gp import GaussianProcess
-from ondemand_agent.model.inputs import Inputs, inputs_of
+from ondemand_agent.model.inputs import Dated, Factors, Features, Inputs, inputs_of
 from ondemand_agent.model.knowledge import Given, Known, Learned
 from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.sampling import Chance, Independent, Scenarios
@@ -111,12 +111,14 @@ class Declarations:
             return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated, outcome)
 
         self.learned: list[tuple[Block, Learned, Inputs]] = []
-        shared: dict[Hashable, Inputs] = {}  # Equal inputs are computed once.
+        shared: dict[Hashable, Factors | Features] = {}  # Equal inputs are computed once.
         for name, knowledge in learned.items():
             key = name if callable(knowledge.inputs) else None if knowledge.inputs is None else tuple(knowledge.inputs)
             if key not in shared:
                 shared[key] = inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given)
-            self.learned.append((blocks[name], knowledge, shared[key]))
+            is_series = dates and knowledge.model is None and blocks[name].kind is Kind.NUMBERS
+            inputs = Dated(shared[key], blocks[dates[0]].columns.start) if is_series else shared[key]
+            self.learned.append((blocks[name], knowledge, inputs))
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
         else:
@@ -135,7 +137,7 @@ class Declarations:
 
         # A block that follows from the `outcome` is as uncertain as a learned one, and is no context.
         self.known_columns = ~columns(self.estimated)
-        self.given_columns, self.date_columns = columns(given), columns(dates)
+        self.learned_columns, self.given_columns, self.date_columns = columns(learned), columns(given), columns(dates)
         self.never_clocks = columns({*given, *derived, *self.caps})
         self.uses_outcome = bool(derived)
 

@@ -12,12 +12,15 @@ from ondemand_agent.model.warping import unwarp, warp
 _COUNT_OFFSET = 3 / 8  # Anscombe's, which steadies the variance of small counts.
 _LEAST_SIGNS = 16  # Fewer numbers may share a sign by chance. Counts are given the benefit of the doubt.
 _LEAST_VARIATION = 0.25  # With a smaller sd, as a share of the mean, a root is nearly a straight line.
+_SELDOM = 0.1
+_LARGEST_LOG = 100.0
 
 
 class Delta(NamedTuple):
     """The next level, or the change. With a `sign`, the output is the cube root of `sign` times that, plus `offset`.
 
-    On that scale the noise of counts is nearly even, and effects that multiply nearly add.
+    On that scale the noise of counts is nearly even, and effects that multiply nearly add. With `log`, it is the
+    logarithm, on which they add exactly.
     """
 
     quantity: Quantity
@@ -25,6 +28,7 @@ class Delta(NamedTuple):
     warped: bool
     sign: float = 0.0
     offset: float = 0.0
+    log: bool = False
 
     @property
     def form(self) -> tuple[str, float]:
@@ -43,23 +47,40 @@ class Delta(NamedTuple):
         offset = _COUNT_OFFSET if self.quantity.block.whole else SURPRISE * sizes.mean()
         return self._replace(sign=float(np.sign(differences.sum())), offset=float(offset))
 
+    def logged(self, observations: Array, following: Array) -> Self | None:
+        """This rooted map with a logarithm instead, unless the values are often near 0, which it would pull apart."""
+        sizes = np.abs(self._differences(observations, following))
+        offset = self.offset if self.quantity.block.whole else SURPRISE * self.offset
+        return self._replace(offset=offset, log=True) if np.quantile(sizes, _SELDOM) > offset / SURPRISE else None
+
     def admits(self, observations: Array, following: Array) -> bool:
         return not self.sign or bool((self.sign * self._differences(observations, following) >= 0).all())
 
     def outputs(self, observations: Array, following: Array) -> Array:
         differences = self._differences(observations, following)
         if self.sign:
-            return np.cbrt(self.sign * differences + self.offset)
+            return (np.log if self.log else np.cbrt)(self.sign * differences + self.offset)
         return warp(differences) if self.warped else differences
+
+    def bounds(self, observations: Array, following: Array) -> Array:
+        """The outputs that values at their caps are known to lie past. A count of c is a number that rounds to c."""
+        lowered = following - self.quantity.block.whole / 2
+        return self.outputs(observations, self.sign * np.maximum(self.sign * lowered, 0) if self.log else lowered)
 
     def values(self, observations: Array, outputs: Array, variances: Array | float = 0.0) -> Array:
         """The mean next values, where the `outputs` are means with normal noise of those `variances`."""
-        if self.sign:
+        if self.log:
+            outputs = self.sign * np.maximum(np.exp(np.minimum(outputs + variances / 2, _LARGEST_LOG)) - self.offset, 0)
+        elif self.sign:
             outputs = self.sign * np.maximum(outputs * (outputs**2 + 3 * variances) - self.offset, 0)
         return self.quantity.nearest(self._origin(observations) + (unwarp(outputs) if self.warped else outputs))
 
-    def log_jacobian(self, observations: Array, following: Array) -> float:
-        return float(-np.log(3 * self.outputs(observations, following) ** 2).sum()) if self.sign else 0.0
+    def log_jacobian(self, observations: Array, following: Array, counted: Array | bool = True) -> float:
+        """Summed over the values (n, k) that are `counted`."""
+        if not self.sign:
+            return 0.0
+        outputs = self.outputs(observations, following)
+        return -float(np.sum(outputs if self.log else np.log(3 * outputs**2), where=counted))
 
     def prior_sd(self, following: Array, outputs: int) -> Array:
         """How much each output (outputs,) is thought able to vary, before it has."""
@@ -69,7 +90,7 @@ class Delta(NamedTuple):
             return np.full(outputs, SURPRISE)
         low, high = self.quantity.bounds
         span = spans(self.quantity.read(following), high - low, 1)
-        return SURPRISE * (np.cbrt(span) if self.sign else span)
+        return SURPRISE * (np.ones(outputs) if self.log else np.cbrt(span) if self.sign else span)
 
     def _differences(self, observations: Array, following: Array) -> Array:
         return self.quantity.read(following) - self._origin(observations)

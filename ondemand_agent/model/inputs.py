@@ -129,12 +129,31 @@ class Features:
         return Design(x, Roles.plain(action), widths, np.full(len(widths), -1), bool(action.any()))
 
 
-Inputs = Factors | Features
+class Dated(NamedTuple):
+    """The inputs of a series: any others, and last the observation's `column` that holds the date."""
+
+    inputs: Factors | Features
+    column: int
+
+    def __call__(self, rows: tuple[Array, ...]) -> Array:
+        return np.concatenate([self.inputs(rows), rows[0][:, self.column, None]], axis=1)
+
+    def design(self, experience: Experience, context: Array, dates: Array) -> Design:
+        design, date = self.inputs.design(experience, context, dates), (False, False, True, True, False, OBSERVATION, 0)
+        return design._replace(
+            x=np.column_stack([design.x, experience.observations[:, self.column]]),
+            roles=Roles(*map(np.append, design.roles, date)),
+            widths=np.append(design.widths, np.inf),
+            columns=np.append(design.columns, self.column),
+        )
+
+
+Inputs = Factors | Features | Dated
 
 
 def inputs_of(
     knowledge: Learned, label: str, arity: int, layout: StepLayout, learned: Collection[str], given: Collection[str]
-) -> Inputs:
+) -> Factors | Features:
     """The inputs of `label`: a transition (`arity` 2) or the reward (`arity` 3)."""
     if callable(knowledge.inputs):
         function = UserFunction(knowledge.inputs, f"The feature function of {label}", arity, layout, learned)

@@ -15,11 +15,12 @@ from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Quantity, quantities_of
 from ondemand_agent.model.caps import Cap
 from ondemand_agent.model.declarations import Signal
-from ondemand_agent.model.inputs import Design, Inputs
+from ondemand_agent.model.inputs import Dated, Design, Inputs
 from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import SURPRISE, spans
+from ondemand_agent.model.series import Series
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
 _SPARE_ROWS = 4  # How many more complete steps than inputs it takes to judge what a gap may hide.
@@ -48,6 +49,8 @@ class Lessons:
     ) -> list[Process]:
         """The processes of a block's `columns`, each warm-started from its `earlier` one."""
         experience, design = self.experience, self._design(inputs)
+        if isinstance(inputs, Dated):
+            knowledge = replace(knowledge, model=Series(design.columns))
         learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
         learn = partial(learn, capped=cap and cap.reached(experience))
         if (missing := experience.missing) is None:

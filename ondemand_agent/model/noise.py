@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.regression import Regression
@@ -10,26 +11,34 @@ from ondemand_agent.model.regression import Regression
 _KNOTS = 9
 _MOST_SD_INFLATION = 2.0
 _PRIOR_STEPS = 3.0  # How many steps' worth of trust the fitted noise, and independence, start with.
+_LEAST_SHAPED = 16  # Fewer errors are taken to be normal.
+_ABNORMAL = 3.0  # For n normal errors, n times their squared Wasserstein distance from the normal seldom passes this.
+_TAIL = 4.0  # In sds. Where the errors set the shape, it is left to that to stand for larger ones.
 
 
 class Noise:
     """Noise for the J outputs of several regressions, each of which learned from its `rows` of the steps.
 
-    A Gaussian process has one noise level and independent outputs, which makes intervals for totals far too
-    narrow. Here the level follows the predicted value, and the correlations follow the errors really made.
+    A Gaussian process has normal noise of one level and independent outputs, which makes intervals for totals far too
+    narrow. Here the level follows the predicted value, and the shape and the correlations the errors really made.
     """
 
     def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array]) -> None:
         self._fitted = np.concatenate([regression.held_out.noise_sd for regression in regressions])
         self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
+        self._shapes: dict[int, tuple[Array, Array]] = {}  # By output: normal quantiles, and what to add to each.
         recent = [own[len(own) - len(r.held_out.means) :] for r, own in zip(regressions, rows, strict=True)]
         steps = np.unique(np.concatenate(recent))
         errors = np.zeros((len(steps), len(self._fitted)))
         for regression, own in zip(regressions, recent, strict=True):
             positions = np.searchsorted(steps, own)
             for means, residuals in zip(*(values.T for values in regression.held_out[:2]), strict=True):
-                level = _local_scale(means, residuals, self._fitted[len(self._levels)])
-                errors[positions, len(self._levels)] = residuals / np.interp(means, *level)
+                output, shaped = len(self._levels), regression.data.output != "indicators" and _shape(residuals)
+                body = residuals.clip(-_TAIL, _TAIL) if shaped else residuals
+                level = _local_scale(means, body, self._fitted[output])
+                errors[positions, output] = body / (factors := np.interp(means, *level))
+                if shaped and (shape := _shape(residuals / factors, 1.0)):
+                    self._shapes[output] = shape
                 self._levels.append(level)
         scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(self._fitted))
         sds = np.sqrt(np.diag(scatter))
@@ -44,6 +53,25 @@ class Noise:
     def correlate(self, normals: Array) -> Array:
         """Independent standard normals (n, J) as correlated ones."""
         return normals @ self._mixer
+
+    def errors(self, normals: Array, spread: Array, sds: Array) -> Array:
+        """Errors (n, J) of that `spread`, from `normals` that repeat every so many rows. The `sds` stay normal."""
+        copies = len(spread) // len(normals)
+        errors = spread * np.tile(normals, (copies, 1))
+        for output, shape in self._shapes.items():
+            noise = np.maximum(spread[:, output] - sds[:, output] ** 2 / spread[:, output], 0)
+            errors[:, output] += noise * np.tile(np.interp(normals[:, output], *shape), copies)
+        return errors
+
+
+def _shape(residuals: Array, sd: float | None = None) -> tuple[Array, Array] | None:
+    """Normal quantiles, and how far the residuals' lie above them, shrunk by as much as chance would explain."""
+    if (count := len(residuals)) < _LEAST_SHAPED:
+        return None
+    normals, sd = ndtri((np.arange(count) + 0.5) / count), sd or float(np.sqrt(np.mean(residuals**2)))
+    excess = np.sort(residuals) / (sd or 1) - normals
+    distance = excess @ excess
+    return (normals, excess * (1 - (_ABNORMAL / distance) ** 2)) if sd and distance > _ABNORMAL else None
 
 
 def _local_scale(means: Array, residuals: Array, noise: float) -> tuple[Array, Array]:

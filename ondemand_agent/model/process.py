@@ -15,7 +15,8 @@ from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import Output
-from ondemand_agent.model.regression import Regression, Sample
+from ondemand_agent.model.regression import Regression, Sample, Scales
+from ondemand_agent.model.series import Series
 
 _RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
@@ -50,17 +51,23 @@ class Process:
         rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0) & usable)
         before, after = experience.observations[rows], experience.next_observations[rows]
         model = knowledge.model or GaussianProcess()
-
+        at_cap = None if capped is None else quantity.read(capped[rows])
+        own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
+        odds = _PERSISTENCE_LOG_ODDS * (own_input and not quantity.on_simplex)
         roles = design.roles._replace(own=(design.columns == quantity.columns[0]) & (not quantity.on_simplex))
 
         def sample(delta: Delta) -> Sample:
             y = delta.outputs(before, after)
             output: Output = "indicators" if isinstance(quantity, Indicators) else delta.target
             spread = delta.prior_sd(after, y.shape[1])
-            return Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
+            plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
+            if at_cap is None or not isinstance(model, Series):
+                return plain
+            return plain._replace(y=np.where(at_cap, delta.bounds(before, after), y), capped=at_cap * (delta.sign or 1))
 
         def censored(delta: Delta) -> Censored | None:
-            return None if capped is None else Censored.of(delta, before, after, quantity.read(capped[rows]))
+            """What must be estimated for a model that cannot read caps."""
+            return None if at_cap is None or isinstance(model, Series) else Censored.of(delta, before, after, at_cap)
 
         def uncensored(process: Process, hidden: Censored | None) -> Process:
             """The process refitted to estimates of what the caps hid."""
@@ -77,16 +84,19 @@ class Process:
                 current = current._replace(y=hidden.estimates)
             if not last.regression.is_stale(current) and (hidden is None or hidden.settled):
                 return replace(last, regression=last.regression.updated(current), rows=rows, censored=hidden)
-            refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
-            contestants, retry_at = [uncensored(refitted, hidden)], {**last.retry_at, last.delta.form: np.inf}
-        for delta in _deltas(quantity, knowledge, before, after):
+            if not isinstance(model, Series):
+                refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
+                contestants, retry_at = [uncensored(refitted, hidden)], {**last.retry_at, last.delta.form: np.inf}
+        deltas = list(_deltas(quantity, knowledge, before, after, own_input))
+        if isinstance(model, Series) and len(rows) and len(deltas) > 1:  # It can tell the best without a fit of each.
+            quick = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
+            deltas = [deltas[np.argmax(quick)]]
+        for delta in deltas:
             if len(rows) >= retry_at.get(delta.form, 0):
                 challenger = cls(delta, Regression.fit(model, sample(delta)), rows, {})
                 contestants.append(uncensored(challenger, censored(delta)))
         if len(contestants) == 1 or not len(rows):
             return contestants[0]
-        own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
-        odds = _PERSISTENCE_LOG_ODDS * (own_input and not quantity.on_simplex)
         scores = np.array(
             [each.log_evidence(before, after) + odds * (each.delta.target == "change") for each in contestants]
         )
@@ -107,13 +117,24 @@ class Process:
         return -len(means) / 2 * np.log(self.regression.data.weights[recent] @ (errors**2).sum(axis=1) + 1e-300)
 
 
-def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array) -> Iterator[Delta]:
+def _log_score(model: Series, sample: Sample, delta: Delta, before: Array, after: Array) -> float:
+    """The held-out log density of the quantity in its own units. The chance of passing a cap has none."""
+    scales, exact = Scales.of(sample), np.ones(sample.y.shape, bool) if sample.capped is None else sample.capped == 0
+    units = delta.log_jacobian(before, after, exact) - (exact * np.log(scales.y_sd)).sum()
+    return model.log_score(scales.apply(sample)) + units
+
+
+def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
-    # Sales that follow the orders look persistent, though the demand behind them is not.
-    contenders: tuple[Literal["level", "change"], ...] = (
-        ("level", "change") if knowledge.at_most is None else ("level",)
-    )
+    is_series = isinstance(knowledge.model, Series)
+    # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.
+    may_persist = knowledge.at_most is None and (own_input or not is_series)
+    contenders: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
+    # Where most values are 0, a root would only be chosen for how it stretches them.
+    plain = quantity.on_simplex or (is_series and 2 * np.count_nonzero(values := quantity.read(after)) < values.size)
     for target in contenders if knowledge.target == "auto" else (knowledge.target,):
         yield (delta := Delta(quantity, target, warped))
-        if not quantity.on_simplex and (rooted := delta.rooted(before, after)):
+        if not plain and (rooted := delta.rooted(before, after)):
             yield rooted
+            if is_series and target == "level" and (logged := rooted.logged(before, after)):
+                yield logged

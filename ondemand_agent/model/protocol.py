@@ -43,17 +43,21 @@ class Data:
     roles: Roles
     zero: Array  # (d,): the value that each scaled input has where the user's is 0
     output: Output = "level"
+    span: Array | None = None  # (d,): how many of the user's units make 1 of each scaled input
+    capped: Array | None = None  # (n, k), for the series model: 1 where y means "at least", -1 for "at most"
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return replace(self, x=self.x[rows], y=self.y[rows], weights=self.weights[rows])
+        capped = None if self.capped is None else self.capped[rows]
+        return replace(self, x=self.x[rows], y=self.y[rows], weights=self.weights[rows], capped=capped)
 
     def extends(self, earlier: "Data") -> bool:
         """Whether this is `earlier` with rows added at the end, if any."""
         head = self[: len(earlier)]
-        return all(map(np.array_equal, (head.x, head.y, head.weights), (earlier.x, earlier.y, earlier.weights)))
+        parts = ("x", "y", "weights", "capped")
+        return all(np.array_equal(getattr(head, part), getattr(earlier, part)) for part in parts)
 
 
 class Belief(Protocol):

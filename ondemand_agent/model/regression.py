@@ -2,8 +2,10 @@
 
 mean(x)          the first half of `predict`
 held_out(count)  cross-validation, with the noise estimated from its errors
+residuals(count) the held-out errors, over their sds
 correlation(x)   none: errors at different inputs do not cancel
 log_evidence()   the size of the held-out errors
+outliers()       none: every row counts in full
 """
 
 from dataclasses import dataclass, replace
@@ -36,6 +38,7 @@ class Sample(NamedTuple):
     fallback_sd: Array  # (k,), the size of a surprise in an output that has not varied yet
     pooled: bool = False  # Whether the outputs share their units, and so one scale.
     output: Output = "level"
+    capped: Array | None = None  # As in `Data`.
 
 
 class Scales(NamedTuple):
@@ -71,7 +74,8 @@ class Scales(NamedTuple):
 
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
-        return Data(self.inputs(sample.x), y, weights, sample.roles, -self.x_centre / self.x_span, sample.output)
+        zero = -self.x_centre / self.x_span
+        return Data(self.inputs(sample.x), y, weights, sample.roles, zero, sample.output, self.x_span, sample.capped)
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
@@ -136,12 +140,22 @@ class Regression:
             return None
         return self.belief.log_evidence() - len(self.data) * float(np.log(self.scales.y_sd).sum())
 
+    def outliers(self) -> tuple[Array, Array] | None:
+        """Which outputs (n, k) the belief discounts, and what it expected of each, if it can say."""
+        if not hasattr(self.belief, "outliers"):
+            return None
+        odd, means = self.belief.outliers()
+        return odd, self.scales.y_centre + means * self.scales.y_sd
+
     @cached_property
     def held_out(self) -> HeldOut:
         count = min(len(self.data), _RECENT)
         recent = self.data[len(self.data) - count :]
         means, sds, noise = getattr(self.belief, "held_out", self._cross_validate)(count)
-        residuals = (recent.y - means) / np.sqrt(sds**2 + noise**2 / recent.weights[:, None])
+        if hasattr(self.belief, "residuals"):
+            residuals = self.belief.residuals(count)
+        else:
+            residuals = (recent.y - means) / np.sqrt(sds**2 + noise**2 / recent.weights[:, None])
         return HeldOut(self.scales.y_centre + means * self.scales.y_sd, residuals, noise * self.scales.y_sd)
 
     def _cross_validate(self, count: int) -> tuple[Array, Array, Array]:

@@ -167,7 +167,7 @@ class World:
             return np.zeros(scenarios.count)
         noise = Noise([self.reward], [np.arange(len(self.reward.data))])
         spread = noise.spread(outcome.rewards[:, None], outcome.sds[:, -1:])
-        return (spread * scenarios.normals(scenarios.count, 1))[:, 0]
+        return noise.errors(scenarios.normals(scenarios.count, 1), spread, outcome.sds[:, -1:])[:, 0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
         """How each output's error (n, J + 1) at each row is correlated with its error at the first row."""
@@ -204,8 +204,8 @@ class World:
         normals = None
         if spread is not None and not isinstance(chance, Average):
             normals = self._noise.correlate(chance.normals(*outputs.shape))
+            errors = self._noise.errors(normals, spread, sds)
             normals = np.tile(normals, (len(outputs) // len(normals), 1))
-            errors = spread * normals
         values: dict[Quantity, Array] = {}
         picks: dict[Quantity, Array] = {}
         caps = {name: cap((observations, actions)) for name, cap in self.declarations.caps.items()}

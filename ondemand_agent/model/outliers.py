@@ -1,0 +1,116 @@
+"""Lone wild numbers, which are taken for mistakes and learned from as if they had not been recorded.
+
+This needs no model, so a typo never sets a scale or a hyperparameter, whichever model is used.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import Experience
+from ondemand_agent.model.declarations import Declarations, Signal
+from ondemand_agent.model.inputs import Design
+from ondemand_agent.model.scaling import SURPRISE
+
+_LEAST_STEPS = 8
+_GAP = 3.0  # A wild value lies this many ranges of the ordinary ones beyond them.
+_STEPS_PER_MISTAKE = 50  # Apart from the first two. More wild values than that are the way things are.
+_NEIGHBOURS = 5
+_MARGIN = 0.1  # Inputs are familiar up to this share of their range beyond it.
+_RETRIES = 5  # For how many steps a windfall is believed, so that it can be tried for again.
+
+
+class Outlier(NamedTuple):
+    step: int
+    field: Literal["observation", "next_observation", "reward"]
+    column: int = 0
+
+
+def screened(declarations: Declarations, experience: Experience) -> tuple[Experience, list[Outlier]]:
+    """The experience with a gap in place of each likely mistake, and those mistakes."""
+    if len(experience) < _LEAST_STEPS:
+        return experience, []
+    layout = declarations.layout.observation
+    readings = np.stack([experience.observations, experience.next_observations], axis=1)
+    measured = ~layout.categorical & ~declarations.date_columns
+    measured &= declarations.given_columns | declarations.learned_columns
+    if experience.missing is not None:
+        readings = np.where(experience.missing, np.median(readings, axis=0), readings)
+    before, after = (wild_sides(readings[:, time], layout.whole) * measured for time in (0, 1))
+    outliers = [*_outcomes(declarations, experience, after), *_inputs(declarations, readings, before, after)]
+    if outliers:
+        gaps = np.zeros(readings.shape, dtype=bool)
+        for step, field, column in outliers:  # One step's outcome is often the next one's input.
+            gaps[..., column] |= readings[..., column] == readings[step, int(field != "observation"), column]
+        experience = experience.with_gaps(layout, gaps)
+    if steps := _rewards(declarations, experience):
+        experience = experience.without_rewards(steps)
+    return experience, outliers + [Outlier(step, "reward") for step in steps if not declarations.knows_reward]
+
+
+def wild_sides(values: Array, whole: Array | bool = False) -> Array:
+    """1 for the few of the values (n, k) that lie far above all the others of their column, -1 for far below, or 0."""
+    spare, ordered = len(values) // _STEPS_PER_MISTAKE, np.sort(values, axis=0)
+    sides = np.zeros(values.shape, dtype=int)
+    for side, rising in ((1, ordered), (-1, -ordered[::-1])):
+        tops, low = rising[-spare - 3 :], rising[spare]
+        ranges = np.maximum(tops[:-1] - low, SURPRISE * np.abs(tops[:-1]))
+        # After nothing but zeros there is no scale, and no value is wild.
+        breaks = (np.diff(tops, axis=0) > _GAP * np.maximum(ranges, whole)) & (ranges > 0)
+        if breaks.any():
+            sides += side * (side * values >= np.where(breaks, tops[1:], np.inf).min(axis=0))
+    return sides
+
+
+def _outcomes(declarations: Declarations, experience: Experience, sides: Array) -> Iterator[Outlier]:
+    for block, _, inputs in declarations.learned:
+        if not sides[:, block.columns].any():
+            continue
+        design = inputs.design(experience, declarations.known_columns, declarations.date_columns)
+        cap = declarations.caps.get(block.name)
+        for column in range(block.columns.start, block.columns.stop):
+            for step in _unexplained(sides[:, column], design, experience):
+                if cap is None or not cap.explains(experience, step, column):
+                    yield Outlier(step, "next_observation", column)
+
+
+def _inputs(declarations: Declarations, readings: Array, before: Array, after: Array) -> Iterator[Outlier]:
+    """Wild inputs that are no earlier step's outcome, that never came again, and that had no wild effect."""
+    for step, column in np.argwhere(before).tolist():
+        values, wild = readings[:, 0, column], before[:, column] != 0
+        follows = declarations.learned_columns[column] and values[step] in readings[:step, 1, column]
+        like = np.abs(values - values[step]) < np.abs(values[~wild] - values[step]).min() / _GAP
+        if not follows and like.sum() == 1 and not after[step, declarations.learned_columns].any():
+            yield Outlier(step, "observation", column)
+
+
+def _rewards(declarations: Declarations, experience: Experience) -> list[int]:
+    rewards, recorded = experience.rewards, ~np.isnan(experience.rewards)
+    if not isinstance(declarations.reward, Signal) or recorded.sum() < _LEAST_STEPS:
+        return []
+    sides = np.zeros(len(rewards), dtype=int)
+    sides[recorded] = wild_sides(rewards[recorded, None])[:, 0]
+    if not sides.any():
+        return []
+    design = declarations.reward.inputs.design(experience, declarations.known_columns, declarations.date_columns)
+    steps = _unexplained(sides, design, experience)
+    return [step for step in steps if sides[step] < 0 or step + _RETRIES < len(experience)]
+
+
+def _unexplained(sides: Array, design: Design, experience: Experience) -> Iterator[int]:
+    """The steps with a wild outcome (n,) that did not end the episode, had familiar inputs, and have no like nearby."""
+    known = ~np.isnan(design.x).any(axis=1)
+    if not len(ordinary := design.x[known & (sides == 0)]):
+        return
+    low, high, steps = ordinary.min(axis=0), ordinary.max(axis=0), np.arange(len(sides))
+    categorical, margin = design.roles.categorical, np.where(design.roles.dates, np.inf, _MARGIN * (high - low))
+    for step in np.flatnonzero(known & (sides != 0) & ~experience.terminated).tolist():
+        x = design.x[step]
+        inside = ((low - margin <= x) & (x <= high + margin)).all()
+        if inside and (ordinary[:, categorical] == x[categorical]).all(axis=1).any():
+            distances = (((design.x - x) / np.where(high > low, high - low, 1)) ** 2).sum(axis=1)
+            nearest = np.lexsort([np.abs(steps - step), distances])[1 : 1 + _NEIGHBOURS]
+            if sides[step] not in sides[np.union1d(nearest, steps[np.abs(steps - step) == 1])]:
+                yield step

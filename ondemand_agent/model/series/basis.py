@@ -1,0 +1,101 @@
+"""The features that a series is linear in, in groups that stand or fall together."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.protocol import Data
+from ondemand_agent.model.series.calendar import Calendar
+
+_YEAR = 365.25
+_HARMONICS = 3
+_KNOTS = 6
+_MOST_PRODUCTS = 192  # Past this many features, no more interactions are put on trial.
+_ONE = np.array([-1])  # The constant, as a column.
+# The log Bayes factor that a group needs to stay.
+KEPT, PRESUMED, OPEN, ON_TRIAL = -math.inf, -2.0, 0.0, 2.0
+# The variance of a coefficient, before any data. Inputs have a span of about 1, and outputs a variance.
+_STRONG, _CATEGORY, _WEAK, _INTERACTION, _BEND, _SEASON = 4.0, 0.3, 0.1, 0.3, 1.0, 0.05
+
+
+class Group(NamedTuple):
+    size: int
+    threshold: float
+    variance: float
+    drifts: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Features in three runs: products of two of [x, the calendar's indicators, 1], bends, and yearly waves."""
+
+    calendar: Calendar
+    products: Array  # (2, ·): the columns of each
+    bent: Array  # Each bend is √((x[bent] - knot)² + width²), less its value at the centre.
+    bends: Array  # (2, ·): the knot and the width of each
+    waves: Array  # (2, ·): the frequency of each in radians a day, and its phase
+
+    def __call__(self, x: Array) -> Array:
+        """Features (n, m) of inputs (n, d)."""
+        days = self.calendar.days(x)
+        padded = np.concatenate([x, *self.calendar.indicators(days), np.ones((len(x), 1))], axis=1)
+        parts = [padded.take(self.products[0], axis=1) * padded.take(self.products[1], axis=1)]
+        if self.bent.size:
+            offsets = x.take(self.bent, axis=1) - self.bends[0]
+            parts.append(np.sqrt(offsets * offsets + self.bends[1] ** 2) - np.hypot(*self.bends))
+        if self.waves.size:
+            parts.append(np.cos(days[:, None] * self.waves[0] + self.waves[1]))
+        return np.concatenate(parts, axis=1)
+
+    def only(self, kept: Array) -> Self:
+        """The basis of the `kept` (m,) features."""
+        products, bends, waves = np.split(kept, np.cumsum([self.products.shape[1], len(self.bent)]))
+        return type(self)(
+            self.calendar, self.products[:, products], self.bent[bends], self.bends[:, bends], self.waves[:, waves]
+        )
+
+
+def candidates(data: Data, shown: Array) -> tuple[Basis, list[Group]]:
+    """Every feature that may matter. Inputs with the same `shown` (d,) are the indicators of one category."""
+    roles, groups, pairs = data.roles, [], list[tuple[int, int]]()
+    numbers = np.flatnonzero(~roles.categorical & ~roles.dates)
+    categories = [np.flatnonzero(roles.categorical & (shown == each)) for each in np.unique(shown[roles.categorical])]
+    calendar = Calendar.of(data, categories)
+    for firsts, seconds, group in _products(data, [*categories, *numbers[:, None]], calendar):
+        if group.size and (group.threshold < ON_TRIAL or len(pairs) + group.size <= _MOST_PRODUCTS):
+            groups.append(group)
+            pairs += [(first, second) for first in firsts for second in seconds]
+
+    bent = np.array([c for c in numbers if roles.action[c] or len(np.unique(data.x[:, c])) > 2], dtype=int)
+    groups += [Group(_KNOTS, PRESUMED if roles.action[column] else ON_TRIAL, _BEND) for column in bent]
+    low, high = data.x[:, bent].min(axis=0)[:, None], data.x[:, bent].max(axis=0)[:, None]
+    widths = np.where(high > low, high - low, 1) / _KNOTS
+    knots = (low + high) / 2 + widths * (np.arange(_KNOTS) - (_KNOTS - 1) / 2)
+    bends = np.array([knots.ravel(), widths.repeat(_KNOTS)])
+
+    # Within one year, a season cannot be told from a drift.
+    harmonics = np.arange(1, 1 + _HARMONICS * (np.ptp(calendar.days(data.x)) > _YEAR))
+    groups += [Group(2, ON_TRIAL, _SEASON)] * len(harmonics)
+    waves = np.array([(2 * np.pi / _YEAR * harmonics).repeat(2), np.tile([0, np.pi / 2], len(harmonics))])
+    return Basis(calendar, np.array(pairs, dtype=int).reshape(-1, 2).T, bent.repeat(_KNOTS), bends, waves), groups
+
+
+def _products(data: Data, inputs: list[Array], calendar: Calendar) -> Iterator[tuple[Array, Array, Group]]:
+    """Two sets of columns at a time, with the group of their products. Main effects come first."""
+    roles, end, cycles = data.roles, data.x.shape[1], []
+    for columns in inputs:
+        first, several = columns[0], len(columns) > 1
+        variance = _STRONG if roles.action[first] or roles.own[first] else _CATEGORY if several else _WEAK
+        yield columns, _ONE, Group(len(columns), KEPT if roles.context[first] else PRESUMED, variance, several)
+    for cycle in calendar.cycles:
+        cycles.append(np.arange(end, end := end + cycle.slots))
+        yield cycles[-1], _ONE, Group(cycle.slots, OPEN, _CATEGORY, drifts=True)
+    # A holiday upsets the week's pattern, and the effect of an action depends on the circumstances.
+    patterns, actions = [columns for columns in [*inputs, *cycles] if len(columns) > 1], np.flatnonzero(roles.action)
+    for single in (columns for columns in inputs if len(columns) == 1):
+        for others in patterns if roles.action[single[0]] else [*patterns, actions]:
+            yield single, others, Group(len(others), ON_TRIAL, _INTERACTION)

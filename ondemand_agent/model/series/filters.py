@@ -1,0 +1,86 @@
+"""A bank of Kalman filters for one number, each with its own rates of drift.
+
+y = level + swing + coefficients · features + noise
+
+The level and some coefficients are random walks, and the swing is an AR(1) process. Time is counted in usual gaps
+between rows. The variance of each drift is a multiple of the noise's, which is itself followed as it changes.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE
+
+LEVEL, SWING = 0, 1
+PERSISTENCE = 0.8  # Of the swing.
+# For the level, the swing and the drifting coefficients. The last two are for no drift, and for little else.
+_RATES = np.array([*itertools.product((1e-4, 1e-2), (0.02, 0.4), (1e-4, 3e-3)), (0, 0, 0), (1, 0.02, 1e-4)])
+_NOISE_ROWS = 8, 100  # How many rows the noise stands for: at first, and at most.
+
+
+@dataclass(eq=False)
+class Filters:
+    """What each of the b filters believes at a `time`. `advance` and `update` change it in place."""
+
+    drift: Array  # (b, m): what each part's variance gains in a unit of time; for the swing, its variance in all
+    means: Array  # (b, m)
+    covariances: Array  # (b, m, m)
+    noise: Array  # (b,): variances
+    time: float
+    seen: int = 0
+
+    @classmethod
+    def start(cls, variances: Array, drifts: Array, noise: float, time: float) -> Self:
+        """For coefficients with these prior `variances` (m - 2,), of which some `drifts`."""
+        drift = np.hstack([_RATES[:, :2], _RATES[:, 2:] * drifts])
+        prior = np.tile(np.append([LEVEL_VARIANCE, 0], variances), (len(drift), 1))
+        prior[:, SWING] = noise * drift[:, SWING]
+        covariances = prior[:, :, None] * np.eye(prior.shape[1])
+        return cls(drift, np.zeros(prior.shape), covariances, np.full(len(drift), noise), time)
+
+    def copy(self) -> Self:
+        return replace(self, means=self.means.copy(), covariances=self.covariances.copy(), noise=self.noise.copy())
+
+    def advance(self, time: float) -> None:
+        gap, (count, size), covariances = time - self.time, self.means.shape, self.covariances
+        kept = PERSISTENCE**gap
+        self.means[:, SWING] *= kept
+        covariances[:, SWING] *= kept
+        covariances[:, :, SWING] *= kept
+        gained = self.drift * (gap * self.noise)[:, None]
+        gained[:, SWING] *= (1 - kept * kept) / (gap or 1)
+        covariances.reshape(count, -1)[:, :: size + 1] += gained
+        self.time = time
+
+    def forecast(self, loading: Array) -> tuple[Array, Array, Array]:
+        """The covariances (b, m) of the state with a row's value, and that value's means and variances (b,)."""
+        links = self.covariances.reshape(-1, len(loading)).dot(loading).reshape(self.means.shape)
+        return links, self.means.dot(loading), np.abs(links.dot(loading)) + self.noise
+
+    def update(self, links: Array, variances: Array, z: Array, side: float, wild: float) -> None:
+        """Take in a value that lay `z` (b,) sds from its forecast. Past `wild` sds, a larger error counts for less."""
+        z, reduction, square = _moments(z, side)
+        weights = wild * wild / np.maximum(z * z, wild * wild)  # As under Student's t, it falls with the square.
+        links = links / np.sqrt(variances)[:, None]
+        self.means += links * (weights * z)[:, None]
+        self.covariances -= np.einsum("bi,bj->bij", links * (weights * reduction)[:, None], links)
+        rate, self.seen = 1 / min(_NOISE_ROWS[0] + self.seen, _NOISE_ROWS[1]), self.seen + 1
+        self.noise = np.maximum(self.noise * (1 + rate * self.noise / variances * (weights * square - 1)), LEAST_NOISE)
+
+
+def _moments(z: Array, side: float) -> tuple[Array, Array | float, Array]:
+    """The expected error in sds, the share of its variance that the value removes, and its expected square.
+
+    Past a cap these are the moments of a truncated normal.
+    """
+    if not side:
+        return z, 1.0, z * z
+    bound = np.minimum(side * z, 1e3)
+    hazard = np.exp(-0.5 * bound * bound - log_ndtr(-bound)) / math.sqrt(2 * math.pi)
+    return side * hazard, np.minimum(hazard * (hazard - bound), 1), 1 + bound * hazard

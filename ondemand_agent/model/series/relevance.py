@@ -1,0 +1,82 @@
+"""Which features matter and how much: automatic relevance determination, in one regression on all the rows.
+
+A few ramps along the date stand in for the drift, which the filters then follow properly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.caps import tail_moments
+from ondemand_agent.model.series.basis import KEPT, Group
+from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE, Rows, log_density
+
+_ROUNDS = 6
+_ROWS_PER_RAMP, _MOST_RAMPS = 14, 32
+_DRIFT_VARIANCE = 0.3  # Over all the rows.
+_NOISE = 0.3
+_TRUST = 0.5  # In a group's prior variance, as a number of well-determined coefficients.
+
+
+class Relevance(NamedTuple):
+    variances: Array  # (m,): of each feature's coefficient, and 0 if it is dropped
+    noise: Array  # (k,): variances
+    log_score: float  # The log density of the outputs, each forecast from the other rows.
+
+
+def relevance(rows: Rows, groups: list[Group], wild: Array) -> Relevance:
+    """An error of more than `wild` (k,) sds counts as that much."""
+    (n, m), k = rows.features.shape, rows.values.shape[1]
+    ramps = _ramps(rows.times)
+    design = np.hstack([rows.features, ramps, np.ones((n, 1))])
+    groups = [*groups, Group(ramps.shape[1], KEPT, _DRIFT_VARIANCE), Group(1, KEPT, LEVEL_VARIANCE)]
+    sizes, thresholds, expected, _ = np.array(groups).T
+    owners = np.arange(len(groups)).repeat(sizes.astype(int))
+    gram, variances, targets, noise = design.T @ design, expected, rows.values, np.full(k, _NOISE)
+    for turn in range(_ROUNDS):
+        used = np.flatnonzero(variances[owners])
+        own, prior, x = owners[used], variances[owners[used]], design.take(used, axis=1)
+        precision = gram[np.ix_(used, used)] / noise.mean() + np.diag(1 / prior)
+        covariance = cho_solve(cho_factor(precision), np.eye(len(used)))
+        coefficients = covariance @ (x.T @ targets) / noise.mean()
+        fitted, determined = x @ coefficients, 1 - np.diag(covariance) / prior
+        errors, unseen = _errors(rows.values - fitted, noise**0.5, rows.sides, wild)
+        # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
+        freedom = 1 + max(n - determined.sum(), 0)
+        noise = np.maximum(((errors**2 + unseen).sum(axis=0) + _NOISE / freedom**2) / freedom, LEAST_NOISE)
+        # MacKay's update, drawn toward the prior.
+        squares, counts = (np.bincount(own, part, len(groups)) for part in ((coefficients**2).mean(axis=1), determined))
+        stays = variances > 0
+        for index in np.flatnonzero(stays & (thresholds > KEPT)) if turn >= _ROUNDS // 2 else ():
+            mine = slice(*np.searchsorted(own, [index, index + 1]))
+            stays[index] = _log_odds(coefficients[mine], covariance[mine, mine], variances[index]) > thresholds[index]
+        targets, variances = fitted + errors, stays * (k * squares + _TRUST * expected) / (k * counts + _TRUST)
+    kept = np.maximum(1 - np.einsum("ij,ij->i", x @ covariance, x) / noise.mean(), 1e-3)[:, None]
+    sds = np.sqrt(noise / kept)
+    score = log_density((rows.values - targets + errors / kept) / sds, sds, rows.sides).sum()
+    return Relevance(variances[owners[:m]], noise, float(score))
+
+
+def _ramps(times: Array) -> Array:
+    """Features (n, ·) whose sum, with standard normal coefficients, is close to a random walk of variance 1."""
+    count = int(np.clip(len(times) // _ROWS_PER_RAMP, 1, _MOST_RAMPS))
+    edges = np.unique(np.quantile(times, np.linspace(0, 1, 1 + count)))
+    ramps = ((times[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1) * np.sqrt(np.diff(edges) / (np.ptp(edges) or 1))
+    return ramps - ramps.mean(axis=0)
+
+
+def _errors(errors: Array, sds: Array, sides: Array, wild: Array) -> tuple[Array, Array | float]:
+    """The errors (n, k), clipped, with the expected one past each cap; and the variance that is left there."""
+    errors = errors.clip(-wild * sds, wild * sds)
+    if not sides.any():
+        return errors, 0.0
+    means, spreads = tail_moments(np.zeros(()), sds, sides * errors)
+    return np.where(sides, sides * means, errors), np.where(sides, spreads**2, 0)
+
+
+def _log_odds(means: Array, covariance: Array, variance: float) -> float:
+    """The log Bayes factor for coefficients (g, k) against their being 0: Savage and Dickey's density ratio."""
+    volume = np.linalg.slogdet(covariance / variance)[1]
+    return float(np.vdot(means, np.linalg.solve(covariance, means)) + means.shape[1] * volume) / 2

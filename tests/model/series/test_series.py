@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from shops import Shop, profit
+
+from ondemand_agent import GaussianProcess, Step
+from ondemand_agent.agent import internals
+
+WEEK = np.array([20, 20, 20, 25, 30, 60, 40])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_a_lasting_shift_is_followed_within_two_weeks(rng):
+    demands = np.vstack([rng.poisson([24, 36], (56, 2)), rng.poisson([8, 12], (50, 2))])
+    shop = Shop(demands, 70)
+    assert profit(shop.play(), demands[70:]).mean() > 0.9 * profit(np.array([9, 13]), demands[70:]).mean()
+    assert not shop.agent.odd_steps()
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize("watched_from", [98, 115])
+def test_the_usual_order_is_back_by_the_second_day_after_a_closure(rng, dated, watched_from):
+    demands = rng.poisson(24, 120)
+    demands[100:114] = 0
+    assert Shop(demands, watched_from, dated=dated, target="level").play()[-5:] == pytest.approx(26, abs=3)
+
+
+def test_the_weekday_comes_from_the_date_though_days_are_missing(rng):
+    days = 739_000 + np.sort(rng.choice(200, 141, replace=False))
+    shop = Shop(rng.poisson(WEEK[days[:-1] % 7]), days=days)
+    week = days[-1] + np.arange(7)
+    assert [shop.expected(day=day) for day in week] == pytest.approx(WEEK[week % 7], rel=0.15)
+
+
+def test_the_hour_comes_from_the_date(rng):
+    hours = np.arange(24 * 14 + 1)
+    shop = Shop(rng.poisson(np.where(hours[:-1] % 24 == 12, 80, 20)), days=739_000 + hours / 24)
+    assert [shop.expected(day=739_014 + hour / 24) for hour in (11, 12, 13)] == pytest.approx([20, 80, 20], rel=0.2)
+
+
+def test_a_yearly_season_is_foreseen(rng):
+    def mean(days):
+        return 100 + 50 * np.sin(2 * np.pi * days / 365.25)
+
+    shop, ahead = Shop(rng.poisson(mean(np.arange(800)))), np.array([830, 900, 1000])
+    assert [shop.expected(day=day) for day in ahead] == pytest.approx(mean(ahead), rel=0.1)
+
+
+def test_effects_that_multiply_carry_over_to_a_new_combination(rng):
+    first, second = (np.arange(150) % 3 == each for each in (0, 1))
+    shop = Shop(rng.lognormal(np.log(50 * 3**first * 4**second), 0.1).round(), given={"a": first, "b": second})
+    assert shop.expected(a=1, b=1) == pytest.approx(600, rel=0.1)
+
+
+def test_a_feature_function_drifts_too_and_a_model_that_is_named_is_used_as_it_is(rng):
+    demands = rng.poisson([20] * 100 + [40] * 30)
+    assert Shop(demands, inputs=lambda seen, _: np.ones((len(seen["day"]), 1))).expected() == pytest.approx(40, abs=4)
+    assert Shop(demands, model=GaussianProcess(), target="level").expected() == pytest.approx(demands.mean(), abs=1)
+
+
+def test_rows_may_come_in_any_order(rng):
+    demands = rng.poisson(np.linspace(20, 60, 80))
+    ordered, shuffled = Shop(demands), Shop(demands, 0)
+    for days in np.split(rng.permutation(80), [79]):
+        shuffled.agent.learn_from(Step(shuffled.on(day), None, None, shuffled.on(day + 1)) for day in days)
+        shuffled.order()
+    shuffled.today = 80
+    assert shuffled.expected() == pytest.approx(ordered.expected(), rel=0.01)
+
+
+def test_adding_rows_one_by_one_is_adding_them_at_once(rng):
+    demands = rng.poisson(WEEK[np.arange(110) % 7])
+    daily, once = Shop(demands, 100), Shop(demands, 100)
+    once.order()
+    daily.play()
+    for step in daily.agent.steps:
+        once.agent.observe(*step)
+    once.today = 110
+    assert once.expected() == pytest.approx(daily.expected(), rel=1e-9)
+
+
+def test_a_typo_that_only_the_weekday_shows_is_named(rng):
+    demands = rng.poisson(10 * WEEK[np.arange(140) % 7])
+    demands[70] = 600
+    ((step, *_, value, expected),) = Shop(demands).agent.odd_steps()
+    assert (step, value, expected) == (70, 600, pytest.approx(200, rel=0.1))
+
+
+def sell(shop, orders):
+    for order in orders:
+        order = shop.order() if order is None else np.array([order])
+        shop.demands[shop.today] = np.minimum(shop.demands[shop.today], order)
+        shop.agent.observe(shop.on(shop.today), order, 0, shop.on(shop.today + 1))
+        shop.today += 1
+
+
+def test_demand_is_seen_through_sold_out_days(rng):
+    shop = Shop(rng.normal(100, 10, 300).round(), 0, at_most=lambda _, order: order)
+    sell(shop, rng.integers(85, 115, 300))
+    assert shop.expected() == pytest.approx(100, abs=2.5)
+    assert shop.order() == pytest.approx(104, abs=3)
+
+
+@pytest.mark.parametrize("days", [10, 200])
+def test_a_shop_that_always_sold_out_finds_its_demand_in_three_weeks(rng, days):
+    shop = Shop(rng.normal(100, 10, days + 30).round(), 0, at_most=lambda _, order: order)
+    sell(shop, [50] * days + [None] * 30)
+    orders = internals(shop.agent).record.experience().actions[days:, 0]
+    assert orders.max() < 200
+    assert orders[21:] == pytest.approx(104, abs=12)
+
+
+@pytest.mark.parametrize("demands", [[7], [7, 7], [7] * 40, [0] * 40])
+def test_a_short_or_constant_record_is_forecast_as_it_is(demands):
+    assert Shop(demands).expected() == pytest.approx(demands[0], abs=0.5)
