@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ondemand_agent.data.encoding import Array, Kind
+from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import ACTION, CHANGE, NEXT, OBSERVATION, Roles
+
+_DECADES = 1e3
+_TINY = 1e-300
 
 
 class Design(NamedTuple):
@@ -27,6 +31,7 @@ class _Piece(NamedTuple):
     source: int
     positions: Array  # Among the source's features.
     is_multiset: bool = False
+    logged: bool = False
 
 
 class Factors:
@@ -34,6 +39,7 @@ class Factors:
 
     Transitions see a multiset as its shares and size. A reward sees its size and its counts, which it tends to add up.
     A reward that is offered a block's numbers before and after the step sees their change too, as of a stock sold.
+    An action whose positive bounds lie decades apart, as a learning rate's do, comes with its logarithm.
     """
 
     def __init__(
@@ -59,28 +65,33 @@ class Factors:
         named = layout.action.per_column(lambda block: "action" in chosen or f"action.{block.name}" in chosen)
         if named.any():
             self._pieces.append(_Piece(ACTION, np.flatnonzero(named[layout.action.feature_columns])))
+        low, high = layout.action.bounds
+        wide = named & ~layout.action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
+        if wide.any():
+            self._pieces.append(_Piece(ACTION, np.flatnonzero(wide[layout.action.feature_columns]), logged=True))
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         """Features (n, d) of rows of observations, actions and perhaps next observations."""
         features = [layout.features(values) for layout, values in zip(self._layouts, rows, strict=False)]
         features += [features[NEXT] - features[OBSERVATION]] if self._is_reward else []
         parts: list[Array] = []
-        for source, positions, is_multiset in self._pieces:
+        for source, positions, is_multiset, logged in self._pieces:
             values = features[source][:, positions]
             if is_multiset:
                 shares, sizes = decompose(values)
                 parts += [values if self._is_reward else shares, sizes]
             else:
-                parts.append(values)
+                parts.append(np.log(np.maximum(values, _TINY)) if logged else values)
         return np.concatenate(parts, axis=1) if parts else np.zeros((len(rows[0]), 1))
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
         described = []  # Of each input: its width, the observation's column that it shows, and its `Roles`.
         group = 0
-        for source, positions, is_multiset in self._pieces:
+        for source, positions, is_multiset, logged in self._pieces:
             layout = self._layouts[source]
-            widths, columns = (layout.feature_high - layout.feature_low)[positions], layout.feature_columns[positions]
+            low, high = layout.feature_low[positions], layout.feature_high[positions]
+            widths, columns = np.log(high / low) if logged else high - low, layout.feature_columns[positions]
             if is_multiset:
                 group += 2
                 described += [(widths[0] if self._is_reward else 1, -1, 0, 0, 0, 0, source, group - 1)] * len(positions)

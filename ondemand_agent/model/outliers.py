@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations, Signal
 from ondemand_agent.model.inputs import Design
@@ -38,7 +38,11 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
     measured &= declarations.given_columns | declarations.learned_columns
     if experience.missing is not None:
         readings = np.where(experience.missing, np.median(readings, axis=0), readings)
-    before, after = (wild_sides(readings[:, time], layout.whole) * measured for time in (0, 1))
+    least = layout.whole.astype(float)
+    for block in layout.blocks.values():
+        if block.kind is Kind.MULTISET:  # A rare item may come in any number that is usual for the others.
+            least[block.columns] = max(np.median(readings[..., block.columns].max(axis=2)), 1)
+    before, after = (wild_sides(readings[:, time], least) * measured for time in (0, 1))
     outliers = [*_outcomes(declarations, experience, after), *_inputs(declarations, readings, before, after)]
     if outliers:
         gaps = np.zeros(readings.shape, dtype=bool)
@@ -50,15 +54,18 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
     return experience, outliers + [Outlier(step, "reward") for step in steps if not declarations.knows_reward]
 
 
-def wild_sides(values: Array, whole: Array | bool = False) -> Array:
-    """1 for the few of the values (n, k) that lie far above all the others of their column, -1 for far below, or 0."""
+def wild_sides(values: Array, least: Array | float = 0.0) -> Array:
+    """1 for the few of the values (n, k) that lie far above all the others of their column, -1 for far below, or 0.
+
+    The others' range counts as `least` (k,) if it is less.
+    """
     spare, ordered = len(values) // _STEPS_PER_MISTAKE, np.sort(values, axis=0)
     sides = np.zeros(values.shape, dtype=int)
     for side, rising in ((1, ordered), (-1, -ordered[::-1])):
         tops, low = rising[-spare - 3 :], rising[spare]
         ranges = np.maximum(tops[:-1] - low, SURPRISE * np.abs(tops[:-1]))
         # After nothing but zeros there is no scale, and no value is wild.
-        breaks = (np.diff(tops, axis=0) > _GAP * np.maximum(ranges, whole)) & (ranges > 0)
+        breaks = (np.diff(tops, axis=0) > _GAP * np.maximum(ranges, least)) & (ranges > 0)
         if breaks.any():
             sides += side * (side * values >= np.where(breaks, tops[1:], np.inf).min(axis=0))
     return sides

@@ -208,3 +208,10 @@ def test_a_steady_change_is_no_clock_while_an_action_is_untried():
     agent = OnDemandAgent(Box(0, 100, (), np.int64), Discrete(3), reward=cost, seed=0)
     agent.learn_from([Step(t, t % 2, 0, t + 1) for t in range(6)])
     assert 2 in play(agent, 6, lambda wear, action: (0, 0 if action == 2 else wear + 1), 16)
+
+
+def test_an_action_whose_bounds_lie_decades_apart_is_found_on_a_log_scale():
+    agent = OnDemandAgent(Discrete(1), Box(1e-5, 1, (), np.float32), horizon=30, seed=0)
+    for _ in range(30):
+        agent.observe(0, rate := agent.act(0), -((np.log10(rate) + 3) ** 2), 0)
+    assert 0.0005 < rate < 0.002
