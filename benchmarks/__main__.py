@@ -14,6 +14,7 @@ SUITES = {
     "algorithms": ("algorithms", "every algorithm of Stable-Baselines3 as the subsolver"),
     "baselines": ("baselines", "starting from a rule of your own, and under limits"),
     "forecasts": ("forecasts", "how often the forecasts' intervals hold"),
+    "records": ("records.command", "orders, stock and prices from real records, beside rules and LightGBM"),
     "speed": ("speed", "CPU time and memory"),
     "nightly": ("nightly", "how long a nightly job takes"),
     "tuning": ("tuning", "tune the baselines that train"),

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 _LIBRARIES = (
     "GPy",
     "gymnasium",
+    "lightgbm",
     "numpy",
     "pandas",
     "pyRDDLGym",
