@@ -1,5 +1,7 @@
 """Which inputs move each forecast from its usual value."""
 
+from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +26,15 @@ class Drivers(NamedTuple):
 def drivers(world: World, observation: Array, action: Array) -> Drivers:
     """The drivers of the forecasts for one observation row and action row."""
     experience, layout = world.experience, world.declarations.layout.observation
+    # Today's cap would hide how much higher other days are, and a quiet day would look like any other.
+    declarations = copy(world.declarations)
+    declarations.caps = {}
+    uncapped = replace(world, declarations=declarations) if world.declarations.caps else world
 
     def expected(observations: Array, actions: Array) -> Array:
         outcome = world.step(observations, actions, with_sd=False)
-        return np.append(outcome.following.mean(axis=0), outcome.rewards.mean())
+        hidden = outcome if uncapped is world else uncapped.step(observations, actions, with_sd=False)
+        return np.append(hidden.following.mean(axis=0), outcome.rewards.mean())
 
     now, effects = expected(observation[None], action[None]), {}
     if len(recent := experience.observations[-_RECENT:]):
