@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: run test lint
+.PHONY: run test lint browser
 
 run: $(READY)
 	$(BIN)/ondemand run OnDemandFishing-v0 --set days=75 --subsolver DQN --known-reward --seed 0 --plot episode.png
 
-test: lint
+test: lint browser
 	$(BIN)/pytest --numprocesses 2
 
 lint: $(READY)
@@ -15,6 +15,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# One test opens the report in Chromium. Where that cannot be installed, it is skipped, except in CI.
+browser:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } \
+		|| echo "Install Chromium to run the test of the report."
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

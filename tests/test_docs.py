@@ -9,6 +9,7 @@ import pytest
 
 import ondemand_agent
 import ondemand_envs
+from ondemand_agent import tables
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -40,7 +41,8 @@ def test_links_lead_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-PUBLIC = {name: getattr(package, name) for package in (ondemand_agent, ondemand_envs) for name in package.__all__}
+PACKAGES = ondemand_agent, tables, ondemand_envs
+PUBLIC = {name: getattr(package, name) for package in PACKAGES for name in package.__all__}
 REFERENCE = PAGES["reference.md"].read_text(encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ondemand_agent.agent import OnDemandAgent
-from ondemand_agent.cli import method
+from ondemand_agent.cli import method, tables
 from ondemand_agent.cli.environment import Problem, make_problem
 from ondemand_agent.cli.figure import FORMATS, check_destination, save_episode
 from ondemand_agent.cli.messages import plain_messages, tell
@@ -28,6 +28,11 @@ Examples:
   ondemand run Pendulum-v1 --subsolver SAC --steps 100
   ondemand run my_module:MyShop-v0 --steps 50
 """
+_TABLE_EXAMPLES = """\
+  ondemand init shop.csv
+  ondemand advise shop.toml --report advice.html
+  ondemand replay shop.toml
+"""
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -38,13 +43,17 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=_EXAMPLES)
+@app.callback(epilog=_EXAMPLES + _TABLE_EXAMPLES)
 def main(
     _: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Decisions that get one episode: no simulator, no reset, and every step counts."""
+
+
+for _command in (tables.init, tables.advise, tables.replay):
+    app.command()(_command)
 
 
 @app.command(epilog=_EXAMPLES)

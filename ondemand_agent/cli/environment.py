@@ -11,8 +11,9 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, get_env_id, load_env_creator
 
 from ondemand_agent.checks import check_count
-from ondemand_agent.cli.messages import located, suggestion
+from ondemand_agent.cli.messages import located
 from ondemand_agent.cli.settings import check_keywords
+from ondemand_agent.spelling import suggestion
 
 
 class Problem(NamedTuple):

@@ -3,9 +3,8 @@
 import re
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 
 import typer
 
@@ -34,10 +33,3 @@ def located(error: BaseException) -> str:
     """An unforeseen error with its type and place, which stand in for a traceback."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})."
-
-
-def suggestion(typed: str, names: Iterable[str]) -> str:
-    """A question that offers the name closest to what was typed, with a space after it; or nothing."""
-    by_lower_case = {name.lower(): name for name in names}
-    closest = get_close_matches(typed.lower(), by_lower_case, n=1)
-    return f"Did you mean {by_lower_case[closest[0]]}? " if closest else ""

@@ -9,10 +9,10 @@ from ondemand_agent.acting.exploration import EpsilonGreedy
 from ondemand_agent.acting.replanning import TrustFactor
 from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.cli.environment import Problem
-from ondemand_agent.cli.messages import suggestion
 from ondemand_agent.model.declarations import Transition
 from ondemand_agent.model.knowledge import Known, Learned
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, SB3Subsolver, algorithm_named
+from ondemand_agent.spelling import suggestion
 from ondemand_envs import Multiset
 
 _PLANNER = "planner"

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ondemand_agent.cli.messages import suggestion
+from ondemand_agent.spelling import suggestion
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf, "infinity": math.inf}
 _TAKEN_BY_GYMNASIUM = ("max_episode_steps", "disable_env_checker")

@@ -1,0 +1,180 @@
+"""One item's agent, kept up to date with the record and asked about one period at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ondemand_agent import OnDemandAgent, Planner, SimulatedProblem, Step
+from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.declarations import Observation, Spaces
+from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
+from ondemand_agent.tables.deciding.reasons import Driver, drivers, why
+from ondemand_agent.tables.deciding.situation import Situation
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.formulas import Ref
+
+_CURVE_POINTS = 25
+_CURVE_SCENARIOS = 256
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+_UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """For one period. Columns go by their folded names."""
+
+    decisions: dict[str, float]
+    ranges: dict[str, tuple[float, float]]  # What is nearly as good.
+    forecasts: dict[str, Interval]
+    objective: Interval
+    kind: str
+    why: str
+    drivers: dict[str, list[Driver]]  # Of each outcome.
+
+
+@dataclass
+class _Subsolver:
+    """The planner, with the last problem kept to try other decisions on."""
+
+    lookahead: int = 1
+    problem: SimulatedProblem | None = None
+
+    def solve(self, problem: SimulatedProblem) -> Any:
+        self.problem = problem
+        return Planner(self.lookahead).solve(problem)
+
+
+class Adviser:
+    def __init__(self, record: Timeline, seed: int) -> None:
+        self._record, self._roles, self._seed = record, record.roles, seed
+        self._built_for: tuple[Spaces, int | None] | None = None
+        self._subsolver = _Subsolver()
+        self._plan: tuple[Any, ...] = ()
+
+    @property
+    def situation(self) -> Situation:
+        return self._dynamics.situation
+
+    def advise(self, track: Timeline, known: int, now: int, keeps: bool) -> Advice:
+        """The advice in that `Situation`, for which the other methods then answer."""
+        for cautious in (True, False):  # The user's conditions come before our caution.
+            try:
+                return self._advise(Situation.of(self._record, track, known, now, keeps, cautious))
+            except ValueError as error:
+                if not str(error).startswith("No action was found"):
+                    raise
+        raise track.error(now, "no decision meets require, within its min, max and max_change. Loosen one of them.")
+
+    def _advise(self, situation: Situation) -> Advice:
+        self.turn_to(situation)
+        self._subsolver.problem = None
+        (observation,) = self._spaces.observations(situation.track, situation.periods[:1], situation.now)
+        explanation = self.agent.explain(observation, self._spaces.upcoming(situation))
+        self._plan = (explanation.action, *explanation.plan)[: len(situation.periods)]
+        decisions, low, high = (
+            self._decisions(observation, action) for action in (explanation.action, explanation.low, explanation.high)
+        )
+        forecasts, objective = self.forecast(situation.track, decisions)
+        reasons = drivers(situation, explanation.drivers.next_observation, forecasts)
+        is_trial = explanation.kind == "trial" or situation.lacking
+        kind = "baseline" if decisions == situation.usual else "trial" if is_trial else "best"
+        ranges = {name: (low[name], high[name]) for name in decisions}
+        return Advice(decisions, ranges, forecasts, objective, kind, why(situation, decisions, reasons), reasons)
+
+    def turn_to(self, situation: Situation) -> None:
+        """Bring the agent to a situation: with the steps that it has not seen, or anew if its spaces have changed."""
+        spaces, left = Spaces.of(situation), self._record.periods_left(situation.now)
+        horizon = None
+        if not self._counts_steps(situation):
+            horizon = len(situation.periods)
+        elif left <= limits.PLAN:
+            horizon = int(left + (self._record.seen & self._record.has_levers)[: situation.known].sum())
+        if self._built_for != (spaces, horizon):
+            self._built_for, self._spaces, self._dynamics = (spaces, horizon), spaces, Dynamics(situation)
+            self.agent: OnDemandAgent = spaces.agent(self._dynamics, self._subsolver, horizon, self._seed)
+            self._taught = 0
+        self._dynamics.situation, self._subsolver.lookahead = situation, len(situation.periods)
+        periods = np.flatnonzero(self._record.seen[: situation.known])[self._taught :]
+        if len(periods):
+            self._teach(periods, self._counts_steps(situation))
+
+    def forecast(
+        self, track: Timeline, decisions: Mapping[str, float], capped: bool = True
+    ) -> tuple[dict[str, Interval], Interval]:
+        """The outcomes and the objective, if the present period of a `track` has these decisions."""
+        situation = self.situation
+        if situation.lacking:
+            return dict.fromkeys(self._roles.outcomes, _UNKNOWN), _UNKNOWN
+        (observation,) = self._spaces.observations(track, situation.periods[:1], situation.now)
+        action = {name: own.grid.action(np.nan_to_num(decisions[name])) for name, own in situation.bounds.items()}
+        reward, following = self.agent.forecast(observation | ({} if capped else {"period": UNCAPPED}), action)
+        outcomes = {
+            name: Interval(*(float(end[outcome_block(name)]) for end in following)) for name in self._roles.outcomes
+        }
+        sign = self._roles.sign
+        return outcomes, Interval(sign * reward.mean, *sorted([sign * reward.low, sign * reward.high]))
+
+    def curve(self, name: str) -> tuple[Array, Array]:
+        """Values of one decision, and the objective to expect of each over the plan, with the rest as advised."""
+        situation, problem = self.situation, self._subsolver.problem
+        grid, low, high, fixed, _ = situation.bounds[name]
+        if problem is None or not np.isnan(fixed[0]):
+            return np.zeros(0), np.zeros(0)
+        low, high, best = low[0], high[0], np.clip(np.rint(self._plan[0][name] / grid.parts), low[0], high[0])
+        if not grid.choices and best > 0:  # The range that is permitted may dwarf the one that matters.
+            high = min(high, best + max(best, _CURVE_POINTS // 2))
+        positions = np.unique(np.rint([best, *np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))]))
+        plans = {own: np.tile([step[own] for step in self._plan], (len(positions), 1)) for own in situation.bounds}
+        plans[name][:, 0] = positions * grid.parts
+        firsts = {own: plan[:, 0] for own, plan in plans.items()}
+        kept = np.all(
+            [firsts[own] == action for own, action in problem.permitted(problem.start, firsts).items()], axis=0
+        )
+        rewards = problem.rollout(problem.start, plans, scenarios=_CURVE_SCENARIOS, optimism=False)
+        values = self._roles.sign * rewards @ problem.discount ** np.arange(rewards.shape[1])
+        return grid.value(positions[kept]), values[kept]
+
+    def _decisions(self, observation: Observation, action: Mapping[str, Any]) -> dict[str, float]:
+        """An action as the formulas get it: in the user's units, and within its bounds."""
+        observations, actions = (
+            {key: np.array([value]) for key, value in own.items()} for own in (observation, action)
+        )
+        batch = Batch(self._dynamics, observations, actions)
+        return {name: float(batch(Ref(name))[0]) for name in self._roles.decisions}
+
+    def _counts_steps(self, situation: Situation) -> bool:
+        """Trials are spaced, and an end is placed, by the steps observed. Otherwise history does, which is quicker."""
+        return bool(self._roles.levers) or (situation.plans and self._roles.settings.until is not None)
+
+    def _teach(self, periods: Array, observes: bool) -> None:
+        record, bounds = self._record, self.situation.bounds
+        # Caps are looked up, so an estimate can stand in for any decision but a lever.
+        actions = {name: own.grid.action(np.nan_to_num(record.values[name][periods])) for name, own in bounds.items()}
+        outcomes = {outcome_block(name): record.recorded[name][periods] for name in self._roles.outcomes}
+        rewards = self._roles.sign * self._roles.objective(record.at(periods)) + np.zeros(len(periods))
+        steps = [
+            Step(
+                observation,
+                {name: column[index] for name, column in actions.items()} if has_action else None,
+                rewards[index] if np.isfinite(rewards[index]) else None,
+                observation | {name: column[index] for name, column in outcomes.items()},
+            )
+            for index, (observation, has_action) in enumerate(
+                zip(self._spaces.observations(record, periods), record.has_levers[periods], strict=True)
+            )
+        ]
+        self.agent.learn_from(step for step in steps if step.action is None or not observes)
+        for step in steps if observes else ():
+            if step.action is not None:
+                self.agent.observe(*step)
+        self._taught += len(periods)

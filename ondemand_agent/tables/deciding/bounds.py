@@ -1,0 +1,92 @@
+"""What may be advised in each period of a plan."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ondemand_agent.tables.deciding.grid import Grid
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.words import exact
+
+SURE_AFTER = 14  # Recorded periods.
+_NEW_ITEM_MARGIN = 0.25  # As a share of the largest decision recorded.
+_FIRST_RADIUS = 0.1  # Of a lever's trust region, as a share of its range.
+_GROWTH = 0.5  # And as a share of the range recorded.
+
+
+class Bounds(NamedTuple):
+    """One decision's limits. The arrays have an entry for each period of the plan, today's first."""
+
+    grid: Grid
+    low: Array  # The positions that may be advised.
+    high: Array
+    fixed: Array  # The value that the table has settled, or NaN.
+    limit: float  # The most that the settings permit today.
+
+    @classmethod
+    def of(cls, name: str, record: Timeline, track: Timeline, periods: Array, known: int, fixed: Array) -> Self:
+        """Those for the `periods` of a `track`, when the `record` before the period `known` has been seen."""
+        roles, now = record.roles, int(periods[0])
+        decision, spelled = roles.decisions[name], roles.spelling[name]
+
+        def evaluated(formula: Any, periods: Array) -> Array:
+            return formula(lambda ref: track.foreseen(ref, periods, now)) + np.zeros(len(periods))
+
+        past = record.recorded[name][record.first : known]
+        past = past[~np.isnan(past)]
+        levers = np.append(past, fixed[~np.isnan(fixed)]) if name in roles.levers else past[:0]
+        if decision.choices:
+            grid = Grid.of(decision, None, np.array(list(decision.choices)), levers)
+            low, high = np.zeros(len(periods)), np.full(len(periods), len(decision.choices) - 1.0)
+        else:
+            so_far = np.arange(record.first, periods[-1] + 1)  # So that the grid seldom changes.
+            ends = np.array([evaluated(formula, so_far) for formula in (decision.low, decision.high)])
+            step = float(evaluated(decision.step, periods[:1])[0]) if decision.step else None
+            least, most = ends[:, -len(periods) :]
+            if not (np.isfinite([least, most]).all() and (step is None or 0 < step < np.inf)):
+                raise track.error(now, f"{spelled} needs a min, a max and any step above 0. Fill in their columns.")
+            grid = Grid.of(decision, step, ends[np.isfinite(ends)], levers)
+            low, high = grid.within(least, most)
+            if low[0] > high[0]:
+                steps = f" in steps of {exact(step)}" if step else ""
+                raise track.error(
+                    now, f"{spelled} has no value from {exact(least[0])} to {exact(most[0])}{steps}. Widen the range."
+                )
+        limit = float(grid.value(high[0]))
+        if decision.max_change and np.isfinite(last := track.previous(name, now)):
+            low[0], high[0] = narrowed(
+                low[0], high[0], grid.within(last - decision.max_change, last + decision.max_change)
+            )
+        return cls(grid, low, high, fixed, limit)
+
+    def trusted(self, tried: Array, is_lever: bool, unsure: bool) -> Self:
+        """Kept near the values that were `tried`, where the model could only guess at the rest."""
+        grid = self.grid
+        if grid.is_text or not len(tried) or not (is_lever or (unsure and tried.any())):
+            return self
+        positions = grid.position(tried)
+        if is_lever:
+            first = _FIRST_RADIUS * (grid.high - grid.low) / grid.parts
+            radius = max(first, 0 if unsure else _GROWTH * np.ptp(positions), 1)
+        else:
+            radius = max(_NEW_ITEM_MARGIN * np.abs(positions).max(), 1)
+        region = np.ceil(positions.min() - radius), np.floor(positions.max() + radius)
+        low, high = narrowed(self.low, self.high, region)
+        return self._replace(low=low, high=high)
+
+    def nearest(self, value: float) -> float:
+        """The nearest value that may be advised today."""
+        if not np.isnan(self.fixed[0]):
+            return float(self.fixed[0])
+        return float(self.grid.value(np.rint(self.grid.position(value)).clip(self.low[0], self.high[0])))
+
+
+def narrowed(low: Any, high: Any, wanted: tuple[Any, Any]) -> tuple[Any, Any]:
+    """The part of a range that lies in the `wanted` one or, if none does, its nearest end."""
+    return np.minimum(np.maximum(wanted[0], low), high), np.minimum(np.maximum(wanted[1], low), high)
+
+
+def nearest(bounds: Mapping[str, Bounds], decisions: Mapping[str, float]) -> dict[str, float]:
+    return {name: bounds[name].nearest(value) for name, value in decisions.items()}

@@ -1,0 +1,161 @@
+"""A situation in the agent's terms: its spaces, its declarations and its observations."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from ondemand_agent import Given, Known, Learned, Limits, OnDemandAgent, Optimistic
+from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.dynamics import Dynamics, carried, outcome_block
+from ondemand_agent.tables.deciding.grid import Grid
+from ondemand_agent.tables.deciding.situation import Situation
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.formulas import Ref
+from ondemand_agent.tables.settings.roles import Roles
+
+Observation = dict[str, Any]
+_COUNTS = 2**53  # The agent takes this bound for none.
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """They rest on what is known so far, and on no later row. A replay builds a new agent when they change."""
+
+    roles: Roles
+    inputs: tuple[tuple[Ref, tuple[float, ...]], ...]  # Each with its categories, or none for a number.
+    outcomes: tuple[tuple[bool, bool], ...]  # Whether each has been whole, and whether it has been negative.
+    grids: tuple[Grid, ...]
+    plans: bool
+    has_baseline: bool
+
+    @classmethod
+    def of(cls, situation: Situation) -> Self:
+        record, roles = situation.record, situation.record.roles
+        period = record.layout.period
+        calendar = {"weekday": 7 * period.has_weekdays, "hour": 24 * period.has_hours}
+        inputs = [(Ref(name), tuple(map(float, range(calendar[name])))) for name in roles.calendar if calendar[name]]
+        observed = (ref for ref in roles.inputs if block_of(ref, roles).startswith("input"))
+        inputs += [(ref, _categories(situation, ref)) for ref in observed]
+        seen = (record.recorded[name][: situation.known] for name in roles.outcomes)
+        outcomes = tuple((not (values % 1 > 0).any(), bool((values < 0).any())) for values in seen)
+        grids = tuple(bounds.grid for bounds in situation.bounds.values())
+        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None)
+
+    def agent(self, dynamics: Dynamics, subsolver: Any, horizon: int | None, seed: int) -> OnDemandAgent:
+        roles, settings = self.roles, self.roles.settings
+        number = spaces.Box(-np.inf, np.inf, (), np.float64)
+        blocks: dict[str, tuple[spaces.Space, Any]] = {
+            "period": (spaces.Box(0, 10**6, (), np.int64), Given()),
+            "date": (number, Given(time=True)),
+        }
+        for ref, categories in self.inputs:
+            follows = Known(partial(dynamics.lagged, ref, partial(_coded, categories)))
+            blocks[block_of(ref, roles)] = (
+                spaces.Discrete(len(categories)) if categories else number,
+                follows if self._is_simulated(ref) else Given(gaps=True),
+            )
+        if self.plans:
+            blocks["past"] = spaces.Box(-np.inf, np.inf, (len(carried(roles)),), np.float64), Known(dynamics.past)
+        calendar = [block_of(ref, roles) for ref, _ in self.inputs if ref.name in roles.calendar and not ref.lag]
+        for (name, outcome), (whole, signed) in zip(roles.outcomes.items(), self.outcomes, strict=True):
+            most = _COUNTS if whole else np.inf
+            blocks[outcome_block(name)] = (
+                spaces.Box(-most if signed else 0, most, (), np.int64 if whole else np.float64),
+                Learned(
+                    ["date", *calendar, *(block_of(ref, roles) for ref in outcome.inputs)],
+                    "auto" if Ref(name, 1) in outcome.inputs else "level",
+                    at_most=partial(dynamics.cap, name) if outcome.cap else None,
+                    gaps=True,
+                ),
+            )
+        return OnDemandAgent(
+            spaces.Dict({name: space for name, (space, _) in blocks.items()}),
+            spaces.Dict({name: grid.space for name, grid in zip(roles.decisions, self.grids, strict=True)}),
+            horizon=horizon,
+            discount=settings.discount if self.plans else 0,
+            transition={name: knowledge for name, (_, knowledge) in blocks.items()},
+            reward=Known(dynamics.reward),
+            subsolver=subsolver,
+            exploration=Optimistic(opening=0) if settings.trials else None,
+            limits=Limits(allowed=dynamics.allowed) if roles.conditions or roles.levers else None,
+            baseline=dynamics.baseline if self.has_baseline else None,
+            seed=seed,
+        )
+
+    def observations(self, track: Timeline, periods: Array, now: int | None = None) -> list[Observation]:
+        """Those of the `periods`, as they are foreseen `now`; or else as they were recorded, with gaps."""
+        roles = self.roles
+
+        def column(ref: Ref, estimated: bool) -> Array:
+            values = track.foreseen(ref, periods, int(periods.max()) if now is None else now)
+            earlier = periods - ref.lag
+            lacking = (
+                np.isnan(track.recorded[ref.name][earlier]) & track.open[earlier] & (ref.name not in roles.computed)
+            )
+            return (
+                np.nan_to_num(values, posinf=0, neginf=0)
+                if estimated
+                else np.where(lacking & (now is None), np.nan, values)
+            )
+
+        blocks = {"period": periods, "date": track.days[periods]}
+        for ref, categories in self.inputs:
+            blocks[block_of(ref, roles)] = _coded(categories, column(ref, self._is_simulated(ref)))
+        for name, (whole, signed) in zip(roles.outcomes, self.outcomes, strict=True):
+            values = column(Ref(name, 1), Ref(name, 1) not in roles.inputs).clip(-np.inf if signed else 0)
+            blocks[outcome_block(name)] = np.rint(values) if whole else values
+        if self.plans:
+            last = {
+                ref: np.array([track.previous(ref.name, t) for t in periods]) for ref in carried(roles) if not ref.lag
+            }
+            past = [column(ref, True) if ref.lag else np.nan_to_num(last[ref]) for ref in carried(roles)]
+            blocks["past"] = np.column_stack(past)
+        return [dict(zip(blocks, values, strict=True)) for values in zip(*blocks.values(), strict=True)]
+
+    def upcoming(self, situation: Situation) -> list[Observation]:
+        """The `Given` blocks of the plan's later periods."""
+        given = [
+            "period",
+            "date",
+            *(block_of(ref, self.roles) for ref, _ in self.inputs if not self._is_simulated(ref)),
+        ]
+        later = self.observations(situation.track, situation.periods, situation.now)[1:]
+        steps = [{name: observation[name] for name in given} for observation in later]
+        for index, step in enumerate(steps, 1):
+            fixed = {name: bounds for name, bounds in situation.bounds.items() if not np.isnan(bounds.fixed[index])}
+            step["action"] = {name: bounds.grid.action(bounds.fixed[index]) for name, bounds in fixed.items()}
+        return steps or [{}]  # With none at all, `explain` would plan five steps.
+
+    def _is_simulated(self, ref: Ref) -> bool:
+        return self.plans and ref.name in self.roles.made
+
+
+def block_of(ref: Ref, roles: Roles) -> str:
+    """The name by which a model is told to rest on a column."""
+    if ref.name in roles.decisions and not ref.lag:
+        return f"action.{ref.name}"
+    return outcome_block(ref.name) if ref.name in roles.outcomes and ref.lag == 1 else f"input {ref}"
+
+
+def _categories(situation: Situation, ref: Ref) -> tuple[float, ...]:
+    roles, layout = situation.record.roles, situation.record.layout
+    if ref.name in roles.made:
+        decision = roles.decisions.get(ref.name)
+        return tuple(sorted({0.0, *decision.choices})) if decision and decision.words else ()
+    values = situation.track.foreseen(ref, np.arange(situation.periods[-1] + 1), situation.now)
+    seen = set(np.unique(values[~np.isnan(values)]).tolist())
+    if ref.name not in layout.words:
+        return (0.0, 1.0) if seen <= {0, 1} else ()
+    subject = f"{layout.source}, column {roles.spelling[ref.name]}"
+    limits.check(len(seen), limits.CATEGORIES, subject, "different texts", "Leave it out of given, or group them.")
+    return tuple(sorted(seen)) or (0.0,)
+
+
+def _coded(categories: tuple[float, ...], values: Array) -> Array:
+    """Each category by its place, and numbers as they are."""
+    places = np.searchsorted(categories, values).clip(max=len(categories) - 1) if categories else values
+    return np.where(np.isfinite(values), places, np.nan)

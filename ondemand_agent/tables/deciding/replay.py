@@ -1,0 +1,130 @@
+"""An item's past, played again under our advice, the usual rule and the recorded decisions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from ondemand_agent.tables.deciding.adviser import Adviser, Interval
+from ondemand_agent.tables.deciding.notes import record_notes
+from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
+from ondemand_agent.tables.deciding.situation import Situation
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.errors import Note
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.reading.rows import Item, Layout
+
+WARM_UP = 28
+POLICIES = ("advice", "usual", "recorded")
+_TAIL = (np.arange(16) + 0.5) / 16
+_Z = float(ndtri(0.95))
+
+
+def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start: pd.Timestamp | None) -> ItemResult:
+    """The scores have each policy's objective, whether that is `estimated`, and how each forecast fared."""
+    record, roles = Timeline(layout, item, 0), layout.roles
+    first = record.first + WARM_UP if start is None else int(np.searchsorted(record.dates, start))
+    first = max(first, int(record.seen.argmax()) + 1)
+    periods = [now for now in range(first, record.future) if record.periods_left(now) >= 1]
+    if not (advised := [now for now in periods if record.rows[now]]):
+        return ItemResult(
+            item.key, notes=[Note("it has no recorded period after the replay's start, and is left out.")]
+        )
+    adviser, tracks = Adviser(record, seed), {policy: record.branch() for policy in POLICIES}
+    rows, forecasts, details = [], {}, None
+    scores: dict[int, dict[str, Any]] = {}
+    for now in periods:
+        if not record.rows[now]:
+            for policy, track in tracks.items():
+                track.carry_over(now)
+                track.settle(now, counts=False)
+                if scores and not record.open[now]:  # Stock costs money over a closed day too.
+                    scores[next(reversed(scores))][policy] += np.nan_to_num(
+                        roles.objective(track.at(now)), posinf=0, neginf=0
+                    )
+            continue
+        advice = adviser.advise(tracks["advice"], now, now, keeps=False)
+        rows.append(output_row(roles, record.dates[now], advice))
+        details = Details.of(adviser, advice) if detailed and now == advised[-1] else None
+        usual = (
+            Situation.of(record, tracks["usual"], now, now, False, cautious=False).usual if roles.has_usual else None
+        )
+        recorded = {name: record.recorded[name][now] for name in roles.decisions}
+        happened = _Happened(record, adviser, now)
+        scores[now], forecasts[now] = happened.forecast_scores(), happened.capped_forecasts()
+        for policy, decisions in zip(POLICIES, (advice.decisions, usual, recorded), strict=True):
+            scores[now][policy], scores[now][f"{policy} estimated"] = happened.play(tracks[policy], decisions)
+    frame = pd.DataFrame(list(scores.values()), record.dates[list(scores)])
+    details = details and details.with_past(record, forecasts)
+    return ItemResult(item.key, pd.DataFrame(rows), record_notes(record, adviser), None, details, frame)
+
+
+@dataclass
+class _Happened:
+    """One recorded period, and what it tells of other decisions."""
+
+    record: Timeline
+    adviser: Adviser
+    now: int
+    expected: dict[str, Interval] = field(init=False)  # Of the uncapped outcomes, under the recorded decisions.
+
+    def __post_init__(self) -> None:
+        self.expected = self._forecast(self.record)
+
+    def play(self, track: Timeline, decisions: Mapping[str, float] | None) -> tuple[float, bool]:
+        """Finish the period on a track. Returns its objective, NaN if not known, and whether the model had a say."""
+        record, roles, now = self.record, self.record.roles, self.now
+        known = decisions is not None and not np.isnan(list(decisions.values())).any()
+        track.put(now, {name: value for name, value in (decisions or {}).items() if not np.isnan(value)})
+        estimated = False
+        for name, outcome in roles.outcomes.items():
+            seen, cap, hidden = record.recorded[name][now], track.cap(name, now), record.values[name][now]
+            known &= not np.isnan(seen)
+            if self._was_capped(name) and cap > seen:
+                hidden, estimated = _above(self.expected[name], seen), True
+            ours, theirs = ([own.at(now)(ref) for ref in outcome.inputs] for own in (track, record))
+            if not np.array_equal(ours, theirs, equal_nan=True):
+                # The period keeps its luck, and the model tells what the other inputs would have changed.
+                hidden, estimated = hidden + self._forecast(track)[name].mean - self.expected[name].mean, True
+                hidden = hidden if (record.recorded[name][: now + 1] < 0).any() else np.maximum(hidden, 0)
+            track.put(now, {name: np.minimum(hidden, np.nan_to_num(cap, nan=np.inf)).mean()})
+        track.settle(now, counts=False)
+        objective = float(roles.objective(track.at(now)))
+        return objective if known and np.isfinite(objective) else np.nan, estimated
+
+    def capped_forecasts(self) -> dict[str, Interval]:
+        caps = self.record.caps
+        return {name: Interval(*np.minimum(own, caps[name][self.now])) for name, own in self.expected.items()}
+
+    def forecast_scores(self) -> dict[str, Any]:
+        record, scores = self.record, dict[str, Any]()
+        for name, (mean, low, high) in self.capped_forecasts().items():
+            seen = record.recorded[name][self.now]
+            lag = 1 if name in record.roles.levels else record.layout.period.cycle
+            naive = min(record.recorded[name][max(self.now - lag, 0)], record.caps[name][self.now])
+            held = np.nan if np.isnan(seen + mean) else float(low <= seen <= high)
+            scores |= {
+                f"{name} held": held,
+                f"{name} error": abs(seen - mean),
+                f"{name} naive error": abs(seen - naive),
+            }
+        return scores
+
+    def _was_capped(self, name: str) -> bool:
+        return bool(np.isclose(self.record.recorded[name][self.now], self.record.caps[name][self.now]))
+
+    def _forecast(self, track: Timeline) -> dict[str, Interval]:
+        decisions = {name: track.values[name][self.now] for name in track.roles.decisions}
+        return self.adviser.forecast(track, decisions, capped=False)[0]
+
+
+def _above(forecast: Interval, least: float) -> Array:
+    """Equally likely values of a number that is at least `least`, from a normal with its forecast's upper half."""
+    sd = (forecast.high - forecast.mean) / _Z
+    if not sd > 0:
+        return np.array([least])
+    z = min((least - forecast.mean) / sd, 2 * _Z)
+    return least + sd * (-ndtri(_TAIL * ndtr(-z)) - z)

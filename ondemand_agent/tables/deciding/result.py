@@ -1,0 +1,72 @@
+"""What one item's work returns. It is small, as it travels between processes and all items' are held at once."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ondemand_agent.tables.deciding.adviser import Advice, Adviser, Interval
+from ondemand_agent.tables.deciding.reasons import Driver
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.errors import Note
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.roles import Roles
+
+_SHOWN = 56  # The recent periods that a report draws.
+
+
+class Details(NamedTuple):
+    """What a report shows of an item. Columns go by their folded names."""
+
+    recent: dict[str, pd.DataFrame]  # Each outcome's recorded value and forecast mean, low and high, by date.
+    date: pd.Timestamp  # Of the advice that the rest explains.
+    decisions: dict[str, float]
+    ranges: dict[str, tuple[float, float]]
+    curves: dict[str, tuple[Array, Array]]
+    depth: int  # How many periods the curves add up.
+    drivers: dict[str, list[Driver]]
+
+    @classmethod
+    def of(cls, adviser: Adviser, advice: Advice) -> "Details":
+        """Those of the `adviser`'s latest `advice`, without the recent past."""
+        situation = adviser.situation
+        curves = {name: adviser.curve(name) for name in advice.decisions}
+        date, depth = situation.record.dates[situation.now], len(situation.periods)
+        return cls({}, date, advice.decisions, advice.ranges, curves, depth, advice.drivers)
+
+    def with_past(self, record: Timeline, forecasts: dict[int, dict[str, Interval]]) -> "Details":
+        periods = np.flatnonzero(record.open[: max(forecasts) + 1])
+        periods = periods[-max(_SHOWN, 2 * record.layout.period.cycle + (periods >= record.future).sum()) :]
+        recent = {}
+        for name in record.roles.outcomes:
+            bands = [forecasts[now][name] if now in forecasts else [np.nan] * 3 for now in periods.tolist()]
+            recent[name] = pd.DataFrame(bands, record.dates[periods], ["mean", "low", "high"])
+            recent[name]["recorded"] = record.recorded[name][periods]
+        return self._replace(recent=recent)
+
+
+@dataclass
+class ItemResult:
+    key: tuple[Any, ...]
+    rows: pd.DataFrame | None = None  # The output's columns, but for the item's own.
+    notes: list[Note] = field(default_factory=list)
+    error: str | None = None
+    details: Details | None = None
+    scores: pd.DataFrame | None = None  # Of a replay, by period.
+
+    @property
+    def name(self) -> str:
+        return " / ".join(map(str, self.key))
+
+
+def output_row(roles: Roles, date: pd.Timestamp, advice: Advice) -> dict[str, Any]:
+    row: dict[str, Any] = {roles.settings.date: date, "kind": advice.kind, "why": advice.why}
+    for name, decision in roles.decisions.items():
+        values = advice.decisions[name], *advice.ranges[name]
+        for suffix, value in zip(("", "_low", "_high"), values, strict=True):
+            row[roles.spelling[name] + suffix] = decision.choices.get(value, value)
+    forecasts = {roles.spelling[name]: forecast for name, forecast in advice.forecasts.items()}
+    for name, forecast in (forecasts | {"objective": advice.objective}).items():
+        row |= {f"{name}_{part}": float(f"{value:.6g}") for part, value in forecast._asdict().items()}
+    return row

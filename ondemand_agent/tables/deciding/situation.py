@@ -1,0 +1,124 @@
+"""Everything that is known when one period is decided."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.bounds import SURE_AFTER, Bounds, nearest
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.formulas import Ref
+
+_SHORTEST_PLAN = 12
+_RECENT = 28  # The periods that show whether max_change can bind.
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Models learn from the `record` before the period `known`. The `track` has the decisions that led to `now`."""
+
+    record: Timeline
+    track: Timeline
+    known: int
+    periods: Array  # Those of the plan, from now on.
+    bounds: dict[str, Bounds]
+
+    @classmethod
+    def of(cls, record: Timeline, track: Timeline, known: int, now: int, keeps: bool, cautious: bool = True) -> Self:
+        """With `keeps`, the decisions that the table has from `now` on are settled."""
+        periods = np.arange(now, now + _depth(record, known, now))
+        bounds, usual = {}, track.usual(now) or {}
+        unsure = record.seen[:known].sum() < SURE_AFTER
+        for name in record.roles.decisions:
+            fixed = record.recorded[name][periods] if keeps else np.full(len(periods), np.nan)
+            bounds[name] = Bounds.of(name, record, track, periods, known, fixed)
+            if cautious:
+                tried = np.append(record.recorded[name][record.first : known], usual.get(name, []))
+                bounds[name] = bounds[name].trusted(tried[~np.isnan(tried)], name in record.roles.levers, unsure)
+        situation = cls(record, track, known, periods, bounds)
+        situation.check_inputs()
+        return situation
+
+    @property
+    def now(self) -> int:
+        return int(self.periods[0])
+
+    @property
+    def plans(self) -> bool:
+        """Whether later periods count."""
+        return len(self.periods) > 1
+
+    @cached_property
+    def history(self) -> int:
+        return int(self.record.seen[: self.known].sum())
+
+    @cached_property
+    def usual(self) -> dict[str, float] | None:
+        return (decided := self.track.usual(self.now)) and nearest(self.bounds, decided)
+
+    @cached_property
+    def lacking(self) -> str | None:
+        """An outcome that has no row to be learned from."""
+        record, roles = self.record, self.record.roles
+        usable = record.has_levers[: self.known]
+        return next(
+            (name for name in roles.outcomes if np.isnan(record.recorded[name][: self.known][usable]).all()), None
+        )
+
+    @cached_property
+    def baseline(self) -> dict[str, float] | None:
+        """The usual decisions. With none and no model, the last ones; or for a lever a first trial in mid-range."""
+        if self.usual or not self.lacking:
+            return self.usual
+        roles, guesses = self.record.roles, {}
+        for name, (grid, low, high, fixed, _) in self.bounds.items():
+            guesses[name] = self.track.previous(name, self.now) if np.isnan(fixed[0]) else fixed[0]
+            if np.isnan(guesses[name]) and name in roles.levers and roles.settings.trials:
+                guesses[name] = grid.value((low[0] + high[0]) // 2)
+            if np.isnan(guesses[name]):
+                spelled, outcome = roles.spelling[name], roles.spelling[self.lacking]
+                raise self.track.error(
+                    self.now, f"no {outcome} is recorded yet to learn from. Fill in the first {spelled} yourself."
+                )
+        return nearest(self.bounds, guesses)
+
+    def check_inputs(self) -> None:
+        """Refuse to decide if a formula lacks a value from before the decision."""
+        roles, track = self.record.roles, self.track
+        formulas = [roles.objective, *roles.conditions, *(own.cap for own in roles.outcomes.values() if own.cap)]
+        formulas += [
+            roles.computed[r.name]
+            for r in roles.behind(r for f in formulas for r in f.refs)
+            if r.name in roles.computed
+        ]
+        for name, lag in sorted({ref for formula in formulas for ref in formula.refs}):
+            spelled = roles.spelling.get(name, name)
+            for earlier in range(1, lag + 1) if name in roles.made and self.plans else [lag]:
+                if (earlier or name in roles.given) and not np.isfinite(track.values[name][self.now - earlier]):
+                    remedy = f"Fill it in, or give its value before the first row, as {spelled} = 0 under [start]."
+                    if name in roles.computed and name in roles.start:
+                        remedy = f"Record {spelled} in a recent row, or give all that its formula needs under [start]."
+                    raise track.error(self.now, f"{Ref(spelled, earlier)} is needed, and is not known. {remedy}")
+
+
+def _depth(record: Timeline, known: int, now: int) -> int:
+    """How many periods a plan covers."""
+    roles, cycle, left = record.roles, record.layout.period.cycle, record.periods_left(now)
+    if not roles.has_state:
+        return int(min(left, _SHORTEST_PLAN // 2)) if _ramps(record, known) else 1
+    delay = sum(lag for name, lag in roles.lags.items() if name not in roles.outcomes)
+    return int(left if left <= limits.PLAN else min(max(cycle + 2 * delay, _SHORTEST_PLAN), limits.PLAN))
+
+
+def _ramps(record: Timeline, known: int) -> bool:
+    """Whether decisions have lately ranged further than max_change, so that one must prepare for the next."""
+    recent = slice(max(known - _RECENT, 0), known)
+    for name, decision in record.roles.decisions.items():
+        values = record.recorded[name][recent]
+        values = values[~np.isnan(values)]
+        if decision.max_change and len(values) and np.ptp(values) > decision.max_change:
+            return True
+    return False

@@ -1,0 +1,23 @@
+"""The largest inputs that are taken. Each is well above real use, and is checked before the work that it bounds."""
+
+from ondemand_agent.tables.errors import TableError
+
+FILE_BYTES = 500_000_000
+SETTINGS_BYTES = 100_000
+ROWS = 5_000_000
+COLUMNS = 500
+CELLS = 60_000_000
+ITEMS = 20_000
+PERIODS = 50_000  # From an item's first row to its last.
+NAMES = 60  # The columns that have a role.
+CATEGORIES = 100  # The choices of a decision, or the values of a column of text within an item.
+LAG = 400
+AHEAD = 400
+PLAN = 120  # The periods that a plan looks ahead.
+FORMULA_CHARACTERS = 2_000
+FORMULA_DEPTH = 100
+
+
+def check(count: int, limit: int, subject: str, unit: str, remedy: str) -> None:
+    if count > limit:
+        raise TableError(f"{subject} has {count:,} {unit}, and the limit is {limit:,}. {remedy}")

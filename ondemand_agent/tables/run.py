@@ -1,0 +1,133 @@
+"""A whole table: its items in parallel, and their results together."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from tqdm import tqdm
+
+from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.advice import advise_item
+from ondemand_agent.tables.deciding.replay import WARM_UP, replay_item
+from ondemand_agent.tables.deciding.result import ItemResult
+from ondemand_agent.tables.deciding.verdict import Verdict
+from ondemand_agent.tables.errors import Note, TableError
+from ondemand_agent.tables.reading.rows import Item, Layout, Rows
+from ondemand_agent.tables.reading.sheet import Table
+from ondemand_agent.tables.settings.roles import Roles, output_columns
+from ondemand_agent.tables.words import counted
+
+Work = Callable[[Layout, Item, int, bool], ItemResult]
+_FIT, _WORKER = 8, 200  # About how many decisions take as long as an item's first fit, and as starting a process.
+
+
+@dataclass(frozen=True)
+class Results:
+    layout: Layout
+    items: list[ItemResult]
+    table_notes: list[Note]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The output's rows."""
+        roles, done = self.layout.roles, [item for item in self.items if item.rows is not None]
+        frame = pd.concat([item.rows for item in done], ignore_index=True)
+        keys = pd.DataFrame([item.key for item in done], columns=roles.settings.item)
+        keys = keys.iloc[keys.index.repeat([len(item.rows) for item in done])]  # type: ignore[arg-type]
+        frame = frame.join(keys.reset_index(drop=True))[output_columns(roles.settings)]
+        for name in roles.settings.decide:
+            columns = frame[[name, f"{name}_low", f"{name}_high"]]
+            if columns[name].dtype == float and not (columns % 1).any(axis=None):
+                frame[columns.columns] = columns.astype(int)
+        return frame
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        scores = [item.scores for item in self.items if item.scores is not None]
+        return Verdict.of(self.layout, scores) if scores else None
+
+    @property
+    def errors(self) -> list[str]:
+        return [
+            f"{item.name} gets no advice. {item.error}" if item.key else item.error for item in self.items if item.error
+        ]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What several items have in common is said once."""
+        shared = defaultdict[str, list[tuple[str, Note]]](list)
+        for item in self.items:
+            for note in item.notes:
+                shared[note.text].append((item.name, note))
+        lines = list(map(str, self.table_notes))
+        for text, notes in shared.items():
+            subject = notes[0][0] if len(notes) == 1 else counted(len(notes), "item")
+            note = Note(text, [row for _, own in notes for row in own.rows])
+            lines.append(f"{subject}{', ' if note.rows else ': '}{note}" if subject else str(note))
+        return [line[0].upper() + line[1:] if line.startswith("row") else line for line in lines]
+
+
+@dataclass(frozen=True)
+class Run:
+    """`detailed` keeps what a report needs. `jobs=None` takes as many cores as pay."""
+
+    roles: Roles
+    table: Table | None
+    seed: int
+    jobs: int | None
+    detailed: bool = False
+
+    def advise(self, ahead: int) -> Results:
+        _check_whole("ahead", ahead, 1)
+        limits.check(ahead, limits.AHEAD, "ahead", "periods", "Ask for fewer.")
+        rows = self._rows()
+        return self._over(rows, partial(advise_item, ahead=ahead), len(rows) * ahead)
+
+    def replay(self, start: Any) -> Results:
+        try:
+            date = None if start is None else pd.to_datetime(start, format="ISO8601").tz_localize(None)
+        except (ValueError, TypeError, AttributeError):
+            raise TableError(f"The replay cannot start at {start!r:.40}. Write a date such as 2025-03-31.") from None
+        rows = self._rows()
+        return self._over(rows, partial(replay_item, start=date), rows.count)
+
+    def _rows(self) -> Rows:
+        _check_whole("seed", self.seed, 0)
+        _check_whole("jobs", 1 if self.jobs in (None, -1) else self.jobs, 1)
+        if (table := self.roles.settings.table if self.table is None else self.table) is None:
+            raise TableError('No table is named. Add a line such as table = "shop.csv" at the top of the settings.')
+        return Rows(self.roles, table)
+
+    def _over(self, rows: Rows, work: Work, decisions: int) -> Results:
+        # Under joblib's parallel_config, such as for a Dask cluster, `None` leaves the choice to that.
+        cores = min(cpu_count(), (decisions + _FIT * len(rows)) // _WORKER, len(rows))
+        jobs = min(self.jobs, len(rows)) if self.jobs else cores if cores > 1 else None
+        calls = (delayed(_guarded)(work, rows.layout, item, self.seed, self.detailed) for item in rows)
+        done = Parallel(jobs, return_as="generator")(calls)
+        items = list(tqdm(done, total=len(rows), unit="item", disable=None, leave=False))
+        results = Results(rows.layout, items, rows.notes)
+        if all(item.rows is None for item in items):
+            early = f"Nothing is recorded after the replay's start, by default {WARM_UP} periods in. Start it earlier."
+            raise TableError(results.errors[0] if results.errors else early)
+        return results
+
+
+def _guarded(work: Work, layout: Layout, item: Item, seed: int, detailed: bool) -> ItemResult:
+    """One item's failure does not cost the others their advice."""
+    try:
+        return ItemResult(item.key, error=item.fault) if item.fault else work(layout, item, seed, detailed)
+    except TableError as error:
+        return ItemResult(item.key, error=str(error))
+    except Exception as error:
+        fault = f"{type(error).__name__}: {error}"
+        return ItemResult(item.key, error=f"The model could not use its rows ({fault}). Check them for extreme values.")
+
+
+def _check_whole(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise TableError(f"{name} cannot be {value!r:.40}. Give a whole number from {least} up.")

@@ -1,0 +1,1 @@
+"""Results as rows, files, text for a terminal and a report."""

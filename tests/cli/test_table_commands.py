@@ -1,0 +1,127 @@
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+from python_calamine import CalamineWorkbook
+from small_tables import EXAMPLES, items, shop
+from typer.testing import CliRunner
+
+from ondemand_agent.cli import app
+from ondemand_agent.tables import advise
+
+SETTINGS = """
+table = "shop.csv"
+item = "product"
+given = ["promotion"]
+maximize = "3 * sold - ordered"
+decide.ordered = { min = 0, max = 400, step = 1 }
+learn.sold.at_most = "ordered"
+"""
+
+
+def ondemand(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "shop.toml").write_text(SETTINGS)
+    items(**{"=1+1": shop(30), "{=A1}": shop(30, seed=1)}).to_csv("shop.csv", index=False)
+    return tmp_path
+
+
+def test_json_has_the_rows_of_the_python_function_and_notes_go_to_stderr():
+    result = ondemand("advise", "shop.toml", "--json", "--ahead", 2)
+    expected = advise("shop.toml", ahead=2)
+    assert json.loads(result.stdout) == expected.assign(date=expected.date.dt.strftime("%Y-%m-%d")).to_dict("records")
+    assert "Note: 2 items: promotion is not filled in for 2025-02-06" in result.stderr
+
+
+def test_names_stay_text_in_a_spreadsheet_and_our_own_output_is_replaced():
+    for name in ["advice.csv", "advice.xlsx"] * 2:
+        assert ondemand("advise", "shop.toml", "--out", name).exit_code == 0
+    assert pd.read_csv("advice.csv")["product"].tolist() == ["'=1+1", "{=A1}"]
+    with CalamineWorkbook.from_path("advice.xlsx") as book:
+        assert [row[1] for row in book.get_sheet_by_index(0).to_python()] == ["product", "=1+1", "{=A1}"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["advise", "shop.toml", "--out", "shop.csv"],
+        ["advise", "shop.toml", "--out", "mine.csv"],
+        ["replay", "shop.toml", "--report", "mine.html"],
+        ["advise", "shop.toml", "--out", "shop.toml"],
+        ["advise", "shop.toml", "--out", "nowhere/advice.csv"],
+        ["init", "shop.csv"],
+    ],
+    ids=" ".join,
+)
+def test_no_file_of_the_users_is_overwritten(folder, arguments):
+    for name in ("mine.csv", "mine.html"):
+        (folder / name).write_text("precious")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    result = ondemand(*arguments)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert arguments[-1].removesuffix(".csv") in result.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_one_bad_item_makes_the_status_1_and_the_rest_are_advised():
+    items(rye=shop(15).assign(sold="many"), wheat=shop(15)).to_csv("other.csv", index=False)
+    result = ondemand("advise", "shop.toml", "--table", "other.csv")
+    assert result.exit_code == 1
+    assert "wheat" in result.stdout
+    assert 'Error: rye gets no advice. other.csv, row 2, column sold: "many"' in result.stderr
+
+
+def test_a_replay_ends_with_its_verdict_which_stays_out_of_the_json():
+    assert "standard error" in ondemand("replay", "shop.toml").stdout.split("2025-02-04")[-1]
+    result = ondemand("replay", "shop.toml", "--from", "2025-02-04", "--json")
+    assert [row["date"] for row in json.loads(result.stdout)] == ["2025-02-04"] * 2
+    assert "the recorded decisions" in result.stderr
+
+
+@pytest.mark.slow
+def test_processes_and_a_cluster_give_the_same_advice():
+    alone = ondemand("advise", "shop.toml", "--json", "--jobs", 1).stdout
+    assert ondemand("advise", "shop.toml", "--json", "--jobs", 2).stdout == alone
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
+        assert ondemand("advise", "shop.toml", "--json", "--scheduler", cluster.scheduler_address).stdout == alone
+        assert cluster.scheduler.n_tasks
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "guesses"),
+    [
+        ("bakery", "order", ['item = ["product"]', "min(ordered, demand)"]),
+        ("stock", "stock", ["step = 6", 'at_most = "stock[-1] + ordered[-2]"']),
+        ("prices", "price", ['from = ["price", "leaflet"]']),
+        ("heater", "control", ['known_ahead = ["outside", "tariff"]', '["inside[-1]", "heating", "outside"]']),
+    ],
+)
+def test_init_writes_settings_that_run_once_their_blanks_are_filled(folder, name, kind, guesses):
+    result = ondemand("init", shutil.copy(EXAMPLES / f"{name}.csv", folder))
+    assert f"of the kind {kind}" in result.stdout
+    path = folder / f"{name}.toml"
+    text = path.read_text()
+    assert all(guess in text for guess in guesses)
+    for line in re.findall(".*FILL_IN.*", text):
+        assert line in result.stdout
+        assert line in ondemand("advise", path).stderr
+    numbers = {"price": 3, "cost": 1, "holding_cost": 0.1, "lowest": 19, "highest": 22, "penalty": 2}
+    path.write_text(re.sub(r"(\w+) = FILL_IN", lambda match: f"{match[1]} = {numbers[match[1]]}", text))
+    assert len(advise(path))
+
+
+@pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater"])
+def test_the_examples_run_as_they_are(folder, name):
+    result = ondemand("advise", EXAMPLES / f"{name}.toml", "--json", "--report", "advice.html")
+    assert result.exit_code == 0
+    assert all(row["why"] and row["objective_low"] <= row["objective_high"] for row in json.loads(result.stdout))
+    assert "<svg" in (folder / "advice.html").read_text(encoding="utf-8")
