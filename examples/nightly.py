@@ -32,7 +32,7 @@ def open_agent(journal: str) -> OnDemandAgent:
         transition={
             "weekday": Given(),
             "day": Given(time=True),
-            "demand": Learned(inputs=["weekday", "day"], target="level", gaps=True),
+            "demand": Learned(inputs=["weekday", "day"], gaps=True),
         },
         reward=Known(lambda _, order, following: profit(order, following["demand"])),
         journal=journal,
@@ -53,6 +53,9 @@ def advise(agent: OnDemandAgent, day: date) -> None:
     for name, portions, least, most in zip(INGREDIENTS, order, low, high, strict=True):
         print(f"  {name:9}{portions:4}   demand {least:.0f} to {most:.0f}")
     print(f"Profit {expected.reward.mean:.0f}, from {expected.reward.low:.0f} to {expected.reward.high:.0f}")
+    for odd in agent.odd_steps():
+        name = INGREDIENTS[odd.coordinate[0]]
+        print(f"Is {odd.value:.0f} for {name} on {odd.key} a typo? About {odd.expected:.0f} was expected.")
 
 
 if __name__ == "__main__":

@@ -42,18 +42,15 @@ def profit(order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def morning(day: int) -> dict[str, Any]:
-    """All that is known when the order for an open day is placed. Its demand is the previous day's."""
+    """All that is known when the order for an open day is placed: its calendar, and the last day's demand."""
+    row = min(day, len(table) - 1)  # The record says nothing of the morning after its end.
     return {
-        "weekday": weekdays[day],
-        "holiday": table["is_holiday"].iloc[day],
-        "weather": weather[day],
-        "day": table.index[day],
-        "demand": demand[day - 1] if day else np.zeros(len(INGREDIENTS)),
+        "weekday": weekdays[row],
+        "holiday": table["is_holiday"].iloc[row],
+        "weather": weather[row],
+        "day": table.index[row],
+        "demand": demand[day - 1] if day else None,
     }
-
-
-def evening(day: int) -> dict[str, Any]:
-    return {**morning(day), "demand": demand[day]}
 
 
 def new_agent(first_day: int, **options: Any) -> OnDemandAgent:
@@ -63,11 +60,11 @@ def new_agent(first_day: int, **options: Any) -> OnDemandAgent:
     agent = OnDemandAgent(
         spaces.Dict({**CONTEXT, "demand": portions}),
         portions,
-        transition={**given, "demand": Learned(inputs=list(CONTEXT))},
+        transition={**given, "demand": Learned(inputs=list(CONTEXT), gaps=True)},
         reward=Known(lambda _, order, following: profit(order, following["demand"])),
         **options,
     )
-    agent.learn_from(Step(morning(day), None, None, evening(day)) for day in range(first_day))
+    agent.learn_from(Step(morning(day), None, None, morning(day + 1)) for day in range(first_day))
     return agent
 
 
@@ -75,7 +72,7 @@ def replay(agent: OnDemandAgent, days: range) -> Iterator[Step]:
     """Yield each day's step, and only then let the agent see it."""
     for day in days:
         order = agent.act(morning(day))
-        step = Step(morning(day), order, float(profit(order, demand[day])), evening(day))
+        step = Step(morning(day), order, float(profit(order, demand[day])), morning(day + 1))
         yield step
         agent.observe(*step)
 

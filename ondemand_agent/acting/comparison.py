@@ -1,5 +1,6 @@
-"""What it would gain to depart from the user's rule for good, and how sure that is."""
+"""What it would gain to depart from the user's rule, and how sure that is."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,10 +36,11 @@ class _Runs(NamedTuple):
 
 
 def compare(simulator: Simulator, situation: Situation, candidates: Array, response: Array) -> Comparison:
-    """Compare keeping up each candidate's (n, width) difference from the first, under today's circumstances.
+    """Compare each candidate (n, width) with the first, the rule's, whose `response` to each feature is known.
 
-    Keeping it up shows the harm that builds slowly, which no single step would. Each learned output is then
-    made wrong in turn, both ways, to see what that does to the gain.
+    Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
+    that builds slowly, which no single step would. Where it is known, or the gain lies in what is upcoming, one
+    departure is judged, after which the rule takes over. Each learned output is made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
@@ -49,24 +51,62 @@ def compare(simulator: Simulator, situation: Situation, candidates: Array, respo
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
-    runs = _keep_up(simulator, situation, np.tile(candidates, (len(errors), 1)), errors.repeat(count, axis=0), response)
-    values = runs.rewards.reshape(len(errors), count)
-    effects = (values[1:] - values[0]).reshape(2, len(varied), count)
+    trials = simulator, situation, candidates, errors, response
+    judge = partial(_judged, world.correlations((observations, candidates, first.following)).T[varied])
+    if not world.learns_from_actions:
+        return judge(_depart_once(*trials), np.zeros((1, count), dtype=bool))
+    runs = _keep_up(*trials)
+    kept = judge(runs.rewards, strays := _strays(simulator, runs, count))
+    if not simulator.upcoming:
+        return kept
+    once = judge(_depart_once(*trials), strays)
+    better = once.gain - once.downside > kept.gain - kept.downside
+    gain, downside, upside = np.where(better, once[:3], kept[:3])
+    return kept._replace(gain=gain, downside=downside, upside=upside)
 
+
+def _judged(shared: Array, rewards: Array, strays: Array) -> Comparison:
+    """From the `rewards` of each of n candidates under each error, and the correlations (outputs, n) with the first."""
+    values = rewards.reshape(-1, shared.shape[1])
+    effects = (values[1:] - values[0]).reshape(2, *shared.shape)
     # An error that the candidate shares with the rule's action cancels, and only such an error.
-    shared = world.correlations((observations, candidates, first.following)).T[varied]
     unshared = 2 * (1 - shared) * np.abs(effects * effects[:, :, :1]).min(axis=0)
     differences = effects - effects[:, :, :1]
     downside, upside = (
         np.sqrt((np.maximum(sign * differences, 0).max(axis=0) ** 2 + unshared).sum(axis=0)) for sign in (-1, 1)
     )
     downside[0] = upside[0] = 0
-    strays = _strays(simulator, runs, count)
     return Comparison(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
+
+
+def _depart_once(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> Array:
+    """For each error and action, the first reward, plus all that the rule then earns more than after its own action, in scenarios."""
+    world, layout, feasible = simulator.world, simulator.layout, situation.feasible
+    start = layout.observation.features(situation.observation[None])
+    shape = (len(errors), len(firsts), _SCENARIOS)
+    actions = np.tile(firsts.repeat(_SCENARIOS, axis=0), (len(errors), 1))
+    shifts = errors.repeat(len(firsts) * _SCENARIOS, axis=0)
+    observations, alive, total = np.tile(situation.observation, (len(actions), 1)), np.ones(len(actions)), np.zeros(())
+    tolerance = _SETTLED * np.concatenate([_ranges_seen(simulator)[2], layout.action.span, [1]])
+    for step in range(int(min(_STEPS, simulator.steps_left(situation)))):
+        given = simulator.upcoming.given_after(situation.elapsed + step) if simulator.upcoming else None
+        chance = Scenarios(simulator.seed + step, _SCENARIOS, fan_out=False)
+        outcome = world.step(observations, actions, chance, shifts, given=given)
+        rewards = (alive * outcome.rewards).reshape(shape).mean(axis=2)
+        total = total + simulator.discount**step * (rewards - rewards[:, :1] if step else rewards)
+        alive = alive * (1 - outcome.hazards)
+        observations = np.where(alive[:, None] > 0, outcome.following, observations)
+        usual = layout.action.clip(firsts[0] + (layout.observation.features(observations) - start) @ response)
+        actions = simulator.taken(observations, usual, actions, feasible, situation.elapsed + step + 1)
+        runs = np.column_stack([observations, actions, alive]).reshape(*shape, -1)
+        if (np.abs(runs - runs[:, :1]).mean(axis=2) <= tolerance).all():
+            break
+    return total.ravel()
 
 
 def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> _Runs:
     """Long runs, in which clocks stand still, as do known blocks that the action does not move."""
+    firsts, errors = np.tile(firsts, (len(errors), 1)), errors.repeat(len(firsts), axis=0)
     world, layout, count = simulator.world, simulator.layout, len(firsts)
     start = np.tile(situation.observation, (count, 1))
     outcome = first = world.step(start, firsts, shifts=errors)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import UNIT, Spy
 
-from ondemand_agent import Known, Learned, OnDemandAgent, Step
+from ondemand_agent import Given, Known, Learned, OnDemandAgent, Step
 
 COUNT = Box(0, 200, (1,), np.int64)
 START = {"sold": [0], "stock": [30], "transit": [0, 0]}
@@ -74,6 +74,27 @@ def test_stock_with_a_lead_time_is_kept_up(baseline):
         now = then
         assert now["stock"][0] < 50
     assert sum(sold) > 0.9 * demands[30:].sum()  # The baseline alone meets three quarters of the demand.
+
+
+@pytest.mark.parametrize("inputs", [["fair"], ["fair", "action"]])
+def test_a_baseline_is_left_for_a_gain_that_is_only_upcoming(inputs):
+    rng = np.random.default_rng(0)
+    agent = OnDemandAgent(
+        Dict(fair=Discrete(2), demand=COUNT, ordered=COUNT),
+        COUNT,
+        transition={"fair": Given(), "demand": Learned(inputs), "ordered": Known(lambda _, order: order)},
+        reward=Known(lambda now, order, then: (3 * np.minimum(now["ordered"], then["demand"]) - order)[:, 0]),
+        baseline=lambda _: [21],
+        exploration=None,
+        seed=0,
+    )
+    now = {"fair": 0, "demand": [20], "ordered": [21]}
+    for fair in [0, 0, 1] * 15:
+        then = now | {"demand": [rng.poisson(20 + 40 * fair)]}
+        agent.learn_from([Step(now | {"fair": fair}, [rng.integers(10, 80)], None, then)])
+    agent.learn_from([Step(now, [21], None, now)])
+    assert agent.act(now, [{}, {}]) == pytest.approx(21, abs=3)
+    assert agent.act(now, [{"fair": 1}, {"fair": 0}]) > 45
 
 
 def test_an_optional_parameter_of_that_name_keeps_its_default():

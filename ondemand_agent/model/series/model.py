@@ -34,8 +34,9 @@ class Series:
         rows = Rows.of(data, basis)
         variances, noise, _ = relevance(rows, groups, wild := _wild(rows))
         drifts, kept = np.array([g.drifts for g in groups for _ in range(g.size)], dtype=bool), variances > 0
+        runs = np.zeros(2 + kept.sum())
         trackers = [
-            Tracker(Filters.start(variances[kept], drifts[kept], variance, rows.times.min()), limit)
+            Tracker(Filters.start(variances[kept], drifts[kept], variance, rows.times.min()), limit, runs)
             for variance, limit in zip(noise, wild, strict=True)
         ]
         return Filtered.start(data, basis.only(kept), trackers)

@@ -2,6 +2,9 @@
 
 Filters discount a wild error, and so would be slow to believe a jump. Page's cumulative sums tell the two apart. At
 their alarm the level is forgotten, and what was believed before is kept aside, since a closure or a rush may end.
+
+A weekday that is always at its cap has no upper bound, which a normal belief soon forgets. So a long run of caps keeps
+the coefficient that they share as uncertain as a jump.
 """
 
 import math
@@ -17,6 +20,8 @@ from ondemand_agent.model.series.filters import LEVEL, Filters
 _JUMP = 2.0  # In sds: the shift that the sums look for.
 _ALARM = 9.0  # The log likelihood ratio that it takes.
 _MOST_EVIDENCE = 4.0  # From one row, so that no one or two sound the alarm.
+_LONG_RUN = 6  # Of caps.
+_ON = 0.5  # A larger loading is an indicator that is on.
 _RECALL = 90  # For how many usual gaps a jump may be taken back.
 
 
@@ -32,6 +37,7 @@ class Track(NamedTuple):
 class Tracker:
     filters: Filters
     wild: float  # In sds.
+    runs: Array  # (m,): for each part of the state, the caps in a row among the rows that it was on for
     rise: float = 0.0  # The log likelihood ratios for a jump.
     fall: float = 0.0
     calm: Filters | None = None  # As they were before the last jump.
@@ -39,6 +45,7 @@ class Tracker:
     def run(self, loadings: Array, times: Array, values: Array, sides: Array) -> tuple[Self, Track]:
         """The tracker after n more rows, in order of time. `loadings` (n, m) are 1, 1 and the features."""
         filters, rise, fall, calm = self.filters.copy(), self.rise, self.fall, self.calm
+        runs, watching = self.runs.copy(), self.runs.any() or sides.any()
         track = Track(*np.empty((3, len(times), len(filters.noise))))
         rows = zip(loadings, times.tolist(), values.tolist(), sides.tolist(), strict=True)
         for index, (loading, time, value, side) in enumerate(rows):
@@ -60,7 +67,13 @@ class Tracker:
                 z, rise, fall = (value - means) / np.sqrt(variances), 0, 0
             track.means[index], track.variances[index], track.noise[index] = means, variances, filters.noise
             filters.update(links, variances, z, side, self.wild)
-        return replace(self, filters=filters, rise=rise, fall=fall, calm=calm), track
+            if watching:
+                on = loading > _ON
+                runs[on] = runs[on] + 1 if side else 0
+                if side and runs[part := (runs * on).argmax()] >= _LONG_RUN:
+                    lacking = (1 + _JUMP**2) * filters.noise - filters.forecast(loading)[2]
+                    filters.covariances[:, part, part] += np.maximum(lacking, 0)
+        return replace(self, filters=filters, runs=runs, rise=rise, fall=fall, calm=calm), track
 
 
 def _evidence(z: float, side: float) -> float:

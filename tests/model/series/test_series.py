@@ -113,6 +113,14 @@ def test_a_shop_that_always_sold_out_finds_its_demand_in_three_weeks(rng, days):
     assert orders[21:] == pytest.approx(104, abs=12)
 
 
+def test_a_weekday_that_always_sold_out_keeps_a_wide_interval(rng):
+    shop = Shop(rng.poisson(np.where(np.arange(141) % 7, 100, 200)), 0, at_most=lambda _, order: order)
+    sell(shop, [130] * 140)
+    blind, seen = (shop.agent.forecast(shop.on(day), [1000]).next_observation for day in (140, 141))
+    assert blind.mean["demand"] > 150
+    assert blind.high["demand"] - blind.low["demand"] > 1.5 * (seen.high["demand"] - seen.low["demand"])
+
+
 @pytest.mark.parametrize("demands", [[7], [7, 7], [7] * 40, [0] * 40])
 def test_a_short_or_constant_record_is_forecast_as_it_is(demands):
     assert Shop(demands).expected() == pytest.approx(demands[0], abs=0.5)
