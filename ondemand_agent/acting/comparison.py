@@ -80,7 +80,7 @@ def _judged(shared: Array, rewards: Array, strays: Array) -> Comparison:
 
 
 def _depart_once(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> Array:
-    """For each error and action, the first reward, plus all that the rule then earns more than after its own action, in scenarios."""
+    """For each error and action, the first reward, plus what the rule then earns more than after its own action."""
     world, layout, feasible = simulator.world, simulator.layout, situation.feasible
     start = layout.observation.features(situation.observation[None])
     shape = (len(errors), len(firsts), _SCENARIOS)

@@ -15,6 +15,7 @@ _YEAR = 365.25
 _HARMONICS = 3
 _KNOTS = 6
 _MOST_PRODUCTS = 192  # Past this many features, no more interactions are put on trial.
+_LEAST_SHARE = 0.1  # Of an input's centre. Below it, a logarithm is held level.
 _ONE = np.array([-1])  # The constant, as a column.
 # The log Bayes factor that a group needs to stay.
 KEPT, PRESUMED, OPEN, ON_TRIAL = -math.inf, -2.0, 0.0, 2.0
@@ -31,13 +32,15 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """Features in three runs: products of two of [x, the calendar's indicators, 1], bends, and yearly waves."""
+    """Features in four runs: products of two of [x, the calendar's indicators, 1], bends, yearly waves, and logs."""
 
     calendar: Calendar
     products: Array  # (2, ·): the columns of each
     bent: Array  # Each bend is √((x[bent] - knot)² + width²), less its value at the centre.
     bends: Array  # (2, ·): the knot and the width of each
     waves: Array  # (2, ·): the frequency of each in radians a day, and its phase
+    logged: Array
+    centres: Array  # How far each of those inputs' 0 lies below its centre, where its logarithm has a slope of 1.
 
     def __call__(self, x: Array) -> Array:
         """Features (n, m) of inputs (n, d)."""
@@ -49,14 +52,18 @@ class Basis:
             parts.append(np.sqrt(offsets * offsets + self.bends[1] ** 2) - np.hypot(*self.bends))
         if self.waves.size:
             parts.append(np.cos(days[:, None] * self.waves[0] + self.waves[1]))
+        if self.logged.size:
+            parts.append(
+                self.centres * np.log(np.maximum(1 + x.take(self.logged, axis=1) / self.centres, _LEAST_SHARE))
+            )
         return np.concatenate(parts, axis=1)
 
     def only(self, kept: Array) -> Self:
         """The basis of the `kept` (m,) features."""
-        products, bends, waves = np.split(kept, np.cumsum([self.products.shape[1], len(self.bent)]))
-        return type(self)(
-            self.calendar, self.products[:, products], self.bent[bends], self.bends[:, bends], self.waves[:, waves]
-        )
+        ends = np.cumsum([self.products.shape[1], len(self.bent), self.waves.shape[1]])
+        products, bends, waves, logs = np.split(kept, ends)
+        parts = self.products[:, products], self.bent[bends], self.bends[:, bends], self.waves[:, waves]
+        return type(self)(self.calendar, *parts, self.logged[logs], self.centres[logs])
 
 
 def candidates(data: Data, shown: Array) -> tuple[Basis, list[Group]]:
@@ -71,7 +78,7 @@ def candidates(data: Data, shown: Array) -> tuple[Basis, list[Group]]:
             pairs += [(first, second) for first in firsts for second in seconds]
 
     bent = np.array([c for c in numbers if roles.action[c] or len(np.unique(data.x[:, c])) > 2], dtype=int)
-    groups += [Group(_KNOTS, PRESUMED if roles.action[column] else ON_TRIAL, _BEND) for column in bent]
+    groups += [Group(_KNOTS, PRESUMED, _WEAK) if roles.action[c] else Group(_KNOTS, ON_TRIAL, _BEND) for c in bent]
     low, high = data.x[:, bent].min(axis=0)[:, None], data.x[:, bent].max(axis=0)[:, None]
     widths = np.where(high > low, high - low, 1) / _KNOTS
     knots = (low + high) / 2 + widths * (np.arange(_KNOTS) - (_KNOTS - 1) / 2)
@@ -81,7 +88,13 @@ def candidates(data: Data, shown: Array) -> tuple[Basis, list[Group]]:
     harmonics = np.arange(1, 1 + _HARMONICS * (np.ptp(calendar.days(data.x)) > _YEAR))
     groups += [Group(2, ON_TRIAL, _SEASON)] * len(harmonics)
     waves = np.array([(2 * np.pi / _YEAR * harmonics).repeat(2), np.tile([0, np.pi / 2], len(harmonics))])
-    return Basis(calendar, np.array(pairs, dtype=int).reshape(-1, 2).T, bent.repeat(_KNOTS), bends, waves), groups
+
+    # A price often acts by its ratio to the usual one.
+    positive = (data.zero < 0) & (data.x.min(axis=0) > (1 - _LEAST_SHARE) * data.zero)
+    logged = np.flatnonzero(roles.action & ~roles.categorical & positive)
+    groups += [Group(1, PRESUMED, _STRONG)] * len(logged)
+    products = np.array(pairs, dtype=int).reshape(-1, 2).T
+    return Basis(calendar, products, bent.repeat(_KNOTS), bends, waves, logged, -data.zero[logged]), groups
 
 
 def _products(data: Data, inputs: list[Array], calendar: Calendar) -> Iterator[tuple[Array, Array, Group]]:

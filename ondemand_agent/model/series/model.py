@@ -14,6 +14,7 @@ from ondemand_agent.model.series.rows import Rows
 from ondemand_agent.model.series.tracker import Tracker
 
 _GROWTH = 1.42  # Of the rows, at which the features are chosen anew: once between two doublings.
+_TILTS = (-0.4, -0.2, 0, 0.2, 0.4)
 _WILD, _NEVER_WILD = 3.0, 1e6  # In sds.
 
 
@@ -45,7 +46,8 @@ class Series:
         """The held-out log density of the outputs, without the cost of filtering them."""
         basis, groups = candidates(data, self.shown)
         rows = Rows.of(data, basis)
-        return relevance(rows, groups, _wild(rows)).log_score
+        # An action's effect will be extrapolated, so the scale must suit the mean more than the noise.
+        return relevance(rows, groups, _wild(rows), _TILTS if data.roles.action.any() else (0,)).log_score
 
 
 def _wild(rows: Rows) -> Array:

@@ -3,6 +3,7 @@
 A few ramps along the date stand in for the drift, which the filters then follow properly.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,11 @@ class Relevance(NamedTuple):
     log_score: float  # The log density of the outputs, each forecast from the other rows.
 
 
-def relevance(rows: Rows, groups: list[Group], wild: Array) -> Relevance:
-    """An error of more than `wild` (k,) sds counts as that much."""
+def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[float] = (0,)) -> Relevance:
+    """An error of more than `wild` (k,) sds counts as that much.
+
+    The score is the best for any of the `tilts`: the slopes of the noise's log sd against the fitted value.
+    """
     (n, m), k = rows.features.shape, rows.values.shape[1]
     ramps = _ramps(rows.times)
     design = np.hstack([rows.features, ramps, np.ones((n, 1))])
@@ -54,9 +58,16 @@ def relevance(rows: Rows, groups: list[Group], wild: Array) -> Relevance:
             stays[index] = _log_odds(coefficients[mine], covariance[mine, mine], variances[index]) > thresholds[index]
         targets, variances = fitted + errors, stays * (k * squares + _TRUST * expected) / (k * counts + _TRUST)
     kept = np.maximum(1 - np.einsum("ij,ij->i", x @ covariance, x) / noise.mean(), 1e-3)[:, None]
-    sds = np.sqrt(noise / kept)
-    score = log_density((rows.values - targets + errors / kept) / sds, sds, rows.sides).sum()
+    held_out, shapes = rows.values - targets + errors / kept, np.exp(np.multiply.outer(tilts, fitted.clip(-3, 3)))
+    sds = shapes * np.sqrt(noise / kept * _ratio(errors, shapes))
+    score = log_density(held_out / sds, sds, rows.sides).sum(axis=(1, 2)).max()
     return Relevance(variances[owners[:m]], noise, float(score))
+
+
+def _ratio(errors: Array, shapes: Array) -> Array:
+    """How much the mean square of the errors (n, k) changes when they are divided by each of the `shapes` (·, n, k)."""
+    squares = errors**2 + LEAST_NOISE
+    return (squares / shapes**2).sum(axis=1, keepdims=True) / squares.sum(axis=0)
 
 
 def _ramps(times: Array) -> Array:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from shops import Shop, profit
 
+from benchmarks.suites.records.prices import play_prices
 from ondemand_agent import GaussianProcess, Step
 from ondemand_agent.agent import internals
 
@@ -53,6 +54,12 @@ def test_effects_that_multiply_carry_over_to_a_new_combination(rng):
     first, second = (np.arange(150) % 3 == each for each in (0, 1))
     shop = Shop(rng.lognormal(np.log(50 * 3**first * 4**second), 0.1).round(), given={"a": first, "b": second})
     assert shop.expected(a=1, b=1) == pytest.approx(600, rel=0.1)
+
+
+def test_a_price_is_told_apart_from_the_promotions_that_came_with_it():
+    played = [play_prices(seed, weeks=6) for seed in range(1000, 1004)]
+    assert np.mean([each["ratio"] for each in played]) > 0.9
+    assert not any(each["below cost"] for each in played)
 
 
 def test_a_feature_function_drifts_too_and_a_model_that_is_named_is_used_as_it_is(rng):
