@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -79,6 +79,23 @@ class StepLayout:
                 hint = f" If the {field} is not known, give None for all of it." if field in unrecorded else ""
                 raise ValueError(f"In {field} of {where}, {error}{hint} Nothing was recorded.") from None
         return np.hstack(cells)
+
+    def read_history(self, steps: Iterable[Step], gaps: Gaps) -> list[Array]:
+        """The checked row of each step, which may lack its action or reward. A list is read at once if it can be."""
+        if isinstance(steps, list):
+            with suppress(TypeError, ValueError, OverflowError):  # The slow way takes more forms, and names any fault.
+                return list(self._read_many(steps, gaps))
+        return [self.read(step, f"history step {index}", partial=True, gaps=gaps) for index, step in enumerate(steps)]
+
+    def _read_many(self, steps: list[Step], gaps: Gaps) -> Array:
+        observations, actions, rewards, following, flags = zip(*steps, strict=True)
+        taken = np.full((len(steps), self.action.width), np.nan)
+        if recorded := [index for index, action in enumerate(actions) if action is not None]:
+            taken[recorded] = self.action.read_many([actions[index] for index in recorded])
+        before, after = (self.observation.read_many(values, gaps.blocks) for values in (observations, following))
+        reward = _read_reward_or_gap if gaps.reward else _read_reward
+        paid = [math.nan if value is None else reward(value) for value in rewards]
+        return np.column_stack([before, taken, paid, after, list(map(_read_flag, flags))])
 
     def step(self, row: Array) -> Step:
         """The `Step` that a row with an action holds."""

@@ -75,11 +75,9 @@ class Record:
     def add_history(self, steps: Iterable[Step]) -> None:
         """Add all of these steps to the history or, if one is refused, none."""
         _check_history(steps)
-        rows = []
-        for index, step in enumerate(steps):
-            where = f"history step {index}"
-            rows.append(self._layout.read(_as_step(step, where), where, partial=True, gaps=self._gaps))
-        if rows:
+        checked = (_as_step(step, f"history step {index}") for index, step in enumerate(steps))
+        # A generator may yield the same array each time, so its steps must be read as they come.
+        if rows := self._layout.read_history(list(checked) if isinstance(steps, list) else checked, self._gaps):
             self._history, self._experience = np.vstack([self._history, *rows]), None
             self._revision += 1
 

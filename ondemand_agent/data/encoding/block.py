@@ -114,6 +114,18 @@ class Block:
         stand_ins = np.resize(np.clip(0, self.low, self.high), array.shape)
         return np.where(gaps.ravel(), np.nan, reader(np.where(gaps, stand_ins, array)))
 
+    def read_many(self, values: list[Any], gaps: bool) -> Array:
+        """Many plain values at once, as rows (n, width). It raises `ValueError` at any that `read` must look into."""
+        blank = np.full(self.shape, np.nan)
+        array = np.array([blank if value is None else _unmasked(value) for value in values])
+        if array.dtype.kind in "biuf" and (array.shape[1:] == self.shape or array[0].size == self.width == 1):
+            rows = array.astype(float).reshape(len(values), self.width)
+            if not np.isinf(rows).any():
+                missing, rows = np.isnan(rows), self._without_noise(rows)
+                if (np.isfinite(rows) & (rows == self.clip(np.where(missing, 0, rows))) | (missing & gaps)).all():
+                    return rows
+        raise ValueError(f"{self.label} has a value that is not plain.")
+
     def shaped(self, value: Any) -> Array:
         """One value of the right shape as a row (width,), whether or not it is within bounds."""
         array = self._numbers(value)

@@ -1,7 +1,7 @@
 """A whole space as flat float64 rows, with one column per number or category."""
 
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,11 @@ class Layout:
                 hint = " If it may go unrecorded, declare it Learned(gaps=True) or Given(gaps=True)."
                 raise ValueError(f"{error}{'' if block.name in gaps else hint}") from None
         return np.concatenate(rows)
+
+    def read_many(self, values: Sequence[Any], gaps: Collection[str] = ()) -> Array:
+        """Plain elements as rows (n, width). It is quicker than reading each, but its errors do not say where."""
+        parts = zip(*map(self._parts, values), strict=True)
+        return np.hstack([own[0][0].read_many([part for _, part in own], own[0][0].name in gaps) for own in parts])
 
     def nearest(self, value: Any) -> Array:
         """A value of the right form, whether or not it is within bounds, as the nearest row (width,) in the space."""

@@ -173,7 +173,7 @@ class Adviser:
                 zip(self._spaces.observations(record, periods), record.has_levers[periods], strict=True)
             )
         ]
-        self.agent.learn_from(step for step in steps if step.action is None or not observes)
+        self.agent.learn_from([step for step in steps if step.action is None or not observes])
         for step in steps if observes else ():
             if step.action is not None:
                 self.agent.observe(*step)
