@@ -34,8 +34,7 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
         return experience, []
     layout = declarations.layout.observation
     readings = np.stack([experience.observations, experience.next_observations], axis=1)
-    measured = ~layout.categorical & ~declarations.date_columns
-    measured &= declarations.given_columns | declarations.learned_columns
+    measured = ~layout.categorical & (declarations.given_columns | declarations.learned_columns)
     if experience.missing is not None:
         readings = np.where(experience.missing, np.median(readings, axis=0), readings)
     least = layout.whole.astype(float)

@@ -44,6 +44,12 @@ def test_a_typo_in_a_given_input_is_discounted_and_named(dated):
     assert [(each.step, each.field, each.block) for each in shop.agent.odd_steps()] == [(30, "observation", "heat")]
 
 
+def test_a_mistyped_year_does_not_move_the_present():
+    shop = Shop(STEADY, days=with_typos({50: 66_000}, range(101)))
+    assert shop.order() == 21
+    assert [(each.step, each.block) for each in shop.agent.odd_steps()] == [(50, "day")]
+
+
 def test_a_rare_input_and_its_large_effect_are_believed():
     fair = with_typos({40: 1}, [0] * 101)
     shop = Shop(with_typos({40: 200}), dated=False, given={"fair": fair})
