@@ -15,6 +15,7 @@ SUITES = {
     "baselines": ("baselines", "starting from a rule of your own, and under limits"),
     "forecasts": ("forecasts", "how often the forecasts' intervals hold"),
     "records": ("records.command", "orders, stock and prices from real records, beside rules and LightGBM"),
+    "tables": ("tables", "decisions from a table: the bakery's replay, and advice for 1,000 items"),
     "speed": ("speed", "CPU time and memory"),
     "nightly": ("nightly", "how long a nightly job takes"),
     "tuning": ("tuning", "tune the baselines that train"),

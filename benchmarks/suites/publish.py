@@ -7,13 +7,13 @@ from pathlib import Path
 from benchmarks.harness.pages import regenerate
 from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.published import PublishedError
-from benchmarks.suites import algorithms, baselines, forecasts, planner, scores, suite, unseen
+from benchmarks.suites import algorithms, baselines, forecasts, planner, scores, suite, tables, unseen
 from benchmarks.suites.comparison import FULL, sections
 from benchmarks.suites.records import command as records
 
 SECTIONS = [
     *sections(FULL),
-    *(own.SECTION for own in (suite, planner, unseen, scores, algorithms, baselines, forecasts, records)),
+    *(own.SECTION for own in (suite, planner, unseen, scores, algorithms, baselines, forecasts, records, tables)),
 ]
 
 
