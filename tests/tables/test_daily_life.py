@@ -95,6 +95,12 @@ def test_a_typo_is_noted_and_spoils_nothing():
     assert "Row 47: sold is 1,030, where about" in notes(advice)
 
 
+def test_a_mistyped_name_is_noted():
+    table = items(rye=shop(), wheat=shop())
+    table.loc[2, "product"] = "rye."
+    assert "Row 4: rye. ends on 2025-01-08, well before the other items" in notes(advise(BY_PRODUCT, table))
+
+
 def test_sales_above_their_cap_are_noted():
     table = shop()
     table.loc[6, "ordered"] = 22

@@ -20,6 +20,7 @@ ROW |= {Ref("blank"): np.nan, Ref("in"): 4.0}
         ("MIN(a, 3, 9) + max(a, 1) + abs(-1) + log(exp(2))", 12),
         ('where(size == "large" and not a < 5, 1, 2)', 1),
         ('weekday == "Saturday" or a <> 6', 1),
+        ("(size == “large”) – 3", -2),
         ("1 < a <= 5", 0),
         ("0.1 + 0.2 <= 0.3", 1),
         ("where(blank > 1, 1, 2)", np.nan),

@@ -59,6 +59,11 @@ def test_text_files(tmp_path, form):
     assert read(saved(tmp_path, FORMS[form])) == read(TABLE)
 
 
+@pytest.mark.parametrize("form", ["-1.25", "−1.25", "(1.25)", "1.25-", "-125%", "-1.25e0"])
+def test_negative_numbers(tmp_path, form):
+    assert read(saved(tmp_path, csv().replace("1.25", form))) == read(TABLE.assign(price=-1.25))
+
+
 def test_a_workbook_with_a_title_and_other_sheets(tmp_path):
     path = tmp_path / "shop.xlsx"
     with pd.ExcelWriter(path, engine="xlsxwriter") as book:

@@ -58,9 +58,9 @@ def _gaps(record: Timeline) -> Iterator[Note]:
         yield Note(
             f"a gap comes before. There is no row for {counted(len(missing), noun)} ({dates}).", _rows(record, after)
         )
-    for name in record.roles.outcomes:
+    for name in [*record.roles.outcomes, *record.roles.given]:
         if blank := _rows(record, np.flatnonzero(np.isnan(record.recorded[name][: record.future]))):
-            yield Note(f"{record.roles.spelling[name]} is blank, so nothing is learned about it there.", blank)
+            yield Note(f"{record.roles.spelling[name]} is blank, and counts as not recorded.", blank)
 
 
 def _estimates(record: Timeline) -> Iterator[Note]:

@@ -20,6 +20,7 @@ from ondemand_agent.tables.words import FLAGS, folded
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "na", "nan", "null", "#n/a"}
 _LOCALES = {".": "en_US", ",": "de_DE"}
 _LARGEST = 1e15
+_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")  # As accountants write it.
 _STORED = re.compile(r"-?\d\.\d{14}e[-+]\d+")
 _SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?|[2-6]\.\d{14}e\+04")  # A spreadsheet's count of days, from 1954 to 2091.
 _DAY_OR_MONTH = re.compile(r"\D*(\d\d?)([-/. ]) ?\d\d?\.?[-/. ] ?\d")
@@ -40,6 +41,7 @@ def number(text: str, decimal: str) -> float:
     if (word := folded(text)) in FLAGS:
         return FLAGS[word]
     word = "".join(sign for sign in word.replace("−", "-") if sign not in " '’" and unicodedata.category(sign) != "Sc")
+    word = _NEGATIVE.sub(r"-\1\2", word)
     digits = word.removesuffix("%")
     try:
         plain = _STORED.fullmatch(digits) or ("," not in digits and (decimal == "." or "." not in digits))

@@ -1,5 +1,6 @@
 """The table as the settings read it: each item's rows, as dates and numbers."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from ondemand_agent.tables.settings.roles import Roles
 from ondemand_agent.tables.words import FLAGS, code, folded
 
 _MOSTLY_REPEATED = 0.4  # The share of rows that repeat a date, when an item column was forgotten.
+_STALE = 3  # In weeks, for a table of days.
 _DATE_REMEDY = 'is not a date. Correct it, or give the form of all dates, as in date_format = "%d.%m.%Y".'
 
 
@@ -79,6 +81,7 @@ class Rows:
                 'item = ["store", "product"], or add them up to one row for each period.'
             )
         period = Period.of(distances)
+        self._note_early_ends(period)
         slots = period.slots(self._dates[known])
         slots = period.daily_slots(self._dates[known]) if slots is None else slots
         self.layout = Layout(sheet.name, roles, period, slots, self._words)
@@ -95,6 +98,15 @@ class Rows:
                 fault = f"{self._source}, row {self._rows[faulty[0]]}{self._faults[faulty[0]]}{others}"
             values = {name: column[own] for name, column in self._values.items()}
             yield Item(key, self._rows[own], self._dates[own], values, fault)
+
+    def _note_early_ends(self, period: Period) -> None:
+        """Such an item is no longer sold, or is another's name mistyped. Either way its advice is for a past date."""
+        lasts = self._order[self._ends[1:] - 1]
+        limit = self._dates[lasts].to_series().median() - pd.Timedelta(seconds=_STALE * period.cycle * period.seconds)
+        for index in np.flatnonzero(self._dates[lasts] < limit):
+            name, last = " / ".join(map(str, self._keys[index])), lasts[index]
+            text = f"{name} ends on {period.text(self._dates[last])}, well before the other items."
+            self.notes.append(Note(f"{text} Check its spelling, or remove it.", [self._rows[last]]))
 
     def _dated(self, columns: dict[str, pd.Series]) -> Array:
         """Which rows are periods, and not empty rows, totals or units."""
@@ -122,14 +134,14 @@ class Rows:
         """The items in the order of their names, and the number of each row's."""
         ranks = [np.zeros(len(self._rows), dtype=int)]
         for column in columns:
-            names = list(map(folded, column.cat.categories))
+            names = [folded(_label(text)) for text in column.cat.categories]
             self._blame(column, np.array([not name for name in names]), "is blank. Fill in the item of every row.")
             order = sorted(set(names), key=lambda name: (not name.isdecimal(), name.isdecimal() and len(name), name))
             ranks.append(pd.Index(order).get_indexer(names)[column.cat.codes])
         groups = pd.DataFrame(dict(enumerate(ranks))).groupby(list(range(len(ranks)))).ngroup().to_numpy()
         firsts = np.unique(groups, return_index=True)[1]
         limits.check(len(firsts), limits.ITEMS, self._source, "items", "Check the key item, or split the table.")
-        parts = [[text.strip() for text in column.iloc[firsts]] for column in columns]
+        parts = [[_label(text) for text in column.iloc[firsts]] for column in columns]
         if isinstance(table, pd.DataFrame):  # Its own values, so that the advice can be merged with it.
             own = {folded(str(title)): values for title, values in table.items()}
             parts = [
@@ -188,6 +200,11 @@ def _columns(sheet: Sheet, roles: Roles) -> dict[str, pd.Series]:
         for name, spelled in roles.spelling.items()
     }
     return {name: column.rename(roles.spelling[name]) for name, column in columns.items() if column is not None}
+
+
+def _label(text: str) -> str:
+    """An item's name. Some exports write the article number 101 as 101.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", text.strip())
 
 
 def _are_words(texts: pd.Index) -> bool:

@@ -38,7 +38,8 @@ class Survey:
             {n: cells.each(c, lambda text: cells.number(text, decimal), float) for n, c in columns.items()}
         )
         numeric = [name for name in titles if values[name].notna().sum() > 0.8 * filled[name].sum()]
-        self.items = self._find_items({name: columns[name] for name in titles if filled[name].all()}, numeric)
+        names = {name: columns[name].astype(str).map(folded) for name in titles if filled[name].mean() > 0.95}
+        self.items = self._find_items(names, numeric)
         rest = [name for name in titles if name not in (self.date, *self.items)]
         self.numbers = values[[name for name in rest if name in numeric]].set_index(self._dates.index)
         texts = {name: sorted(set(columns[name][filled[name]].str.strip())) for name in rest if name not in numeric}
@@ -47,7 +48,7 @@ class Survey:
         }
         latest = (self._dates == self._dates.max()).to_numpy()
         self.pending = [name for name in rest if not filled[name][latest].any() and filled[name].mean() > 0.5]
-        self._first = np.all([latest | True, *(columns[name] == columns[name].iloc[0] for name in self.items)], axis=0)
+        self._first = (pd.DataFrame(names)[self.items].pipe(lambda own: own == own.iloc[0])).all(axis=1)
         self.period = Period.of(np.diff(np.unique(self._dates.to_numpy("datetime64[s]").astype(int))))
 
     def first_item(self, names: list[str]) -> pd.DataFrame:

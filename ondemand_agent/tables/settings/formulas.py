@@ -4,6 +4,7 @@ import ast
 import operator
 import re
 import threading
+import unicodedata
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
@@ -20,10 +21,10 @@ from ondemand_agent.tables.words import FLAGS, WEEKDAYS, code, folded
 CURVED = 2  # The degree of whatever is neither constant nor linear.
 
 _TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]*)`|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
-    r"|(?P<name>[^\W\d]\w*)(?P<call>\s*\()?|(?P<sign><>|[\^×÷−≤≥≠#]|\s)"
+    r"""(?P<text>"[^"]*"|'[^']*'|[“„‘][^“”‘’]*[”“’])|`(?P<quoted>[^`]*)`|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
+    r"|(?P<name>[^\W\d]\w*)(?P<call>\s*\()?|(?P<sign><>|[\^×÷−–≤≥≠#]|\s)"
 )
-_SIGNS = {"<>": "!=", "^": "**", "×": "*", "÷": "/", "−": "-", "≤": "<=", "≥": ">=", "≠": "!=", "#": "?"}
+_SIGNS = {"<>": "!=", "^": "**", "×": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "#": "?"}
 _ARITIES = {"min": (2, 99), "max": (2, 99), "abs": (1, 1), "log": (1, 1), "exp": (1, 1), "where": (3, 3)}
 _GRAMMAR = f"Use numbers, quoted text, columns, + - * / ^, comparisons, and, or, not, {', '.join(_ARITIES)}."
 
@@ -78,7 +79,7 @@ class Formula:
         self._typed: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._refs: dict[str, Ref] = {}
-        source = _TOKEN.sub(self._token, text).strip()
+        source = _TOKEN.sub(self._token, unicodedata.normalize("NFC", text)).strip()
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source, mode="eval").body

@@ -40,4 +40,4 @@ def _key(name: str) -> str:
 
 
 def _term(name: str) -> str:
-    return name if name.isidentifier() and name.lower() not in ("and", "or", "not") else f"`{name}`"
+    return name if re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in ("and", "or", "not") else f"`{name}`"
