@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import STOCK, warehouse
+from small_tables import STOCK, deciding, warehouse
 
 from ondemand_agent.tables import advise
 
@@ -13,7 +13,7 @@ def test_a_count_wins_over_the_formula():
     assert 12 <= advise(STOCK, table).ordered[0] <= 24
     table.loc[20, "stock"] = 90
     row = advise(STOCK, table).iloc[0]
-    assert row.ordered < 10
+    assert row.ordered <= 2
     assert row.why.startswith("stock at 90")
 
 
@@ -66,3 +66,20 @@ def test_nothing_is_ordered_that_would_arrive_after_the_end():
 
 def test_a_steep_discount_makes_a_later_sale_not_worth_its_cost():
     assert advise(STOCK | {"discount": 0.2}, warehouse()).ordered[0] == 0
+
+
+def test_a_pack_that_takes_weeks_to_sell_is_still_reordered():
+    table = warehouse(60).assign(ordered=0.0, sold=[0, 0, 1.0] * 20)
+    table.loc[20, "ordered"] = 12
+    slow = deciding(STOCK, step=12) | {
+        "maximize": "2 * sold - ordered - 0.001 * stock",
+        "start": {"stock": 8, "ordered": 0},
+    }
+    assert advise(slow, table).ordered[0] == 12
+
+
+def test_a_fixed_cost_makes_orders_rare_and_large():
+    costly = deciding(STOCK, max=300) | {"maximize": "3 * sold - ordered - 0.05 * stock - where(ordered > 0, 40, 0)"}
+    first, second = advise(costly, warehouse(), 2).ordered
+    assert first > 80
+    assert second == 0

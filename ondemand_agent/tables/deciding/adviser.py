@@ -11,6 +11,7 @@ from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.declarations import Observation, Spaces
 from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
 from ondemand_agent.tables.deciding.reasons import Driver, drivers, why
+from ondemand_agent.tables.deciding.schedule import Schedules
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
@@ -42,23 +43,11 @@ class Advice:
     drivers: dict[str, list[Driver]]  # Of each outcome.
 
 
-@dataclass
-class _Subsolver:
-    """The planner, with the last problem kept to try other decisions on."""
-
-    lookahead: int = 1
-    problem: SimulatedProblem | None = None
-
-    def solve(self, problem: SimulatedProblem) -> Any:
-        self.problem = problem
-        return Planner(self.lookahead).solve(problem)
-
-
 class Adviser:
     def __init__(self, record: Timeline, seed: int) -> None:
         self._record, self._roles, self._seed = record, record.roles, seed
         self._built_for: tuple[Spaces, int | None] | None = None
-        self._subsolver = _Subsolver()
+        self._problem: SimulatedProblem | None = None
         self._plan: tuple[Any, ...] = ()
 
     @property
@@ -77,7 +66,7 @@ class Adviser:
 
     def _advise(self, situation: Situation) -> Advice:
         self.turn_to(situation)
-        self._subsolver.problem = None
+        self._problem = None
         (observation,) = self._spaces.observations(situation.track, situation.periods[:1], situation.now)
         explanation = self.agent.explain(observation, self._spaces.upcoming(situation))
         self._plan = (explanation.action, *explanation.plan)[: len(situation.periods)]
@@ -91,6 +80,11 @@ class Adviser:
         ranges = {name: (low[name], high[name]) for name in decisions}
         return Advice(decisions, ranges, forecasts, objective, kind, why(situation, decisions, reasons), reasons)
 
+    def solve(self, problem: SimulatedProblem) -> Any:
+        """It is its agent's subsolver, so as to keep the problem and try other decisions on it."""
+        self._problem = problem
+        return Schedules(problem, self.situation).policy() if self.situation.plans else Planner(1).solve(problem)
+
     def turn_to(self, situation: Situation) -> None:
         """Bring the agent to a situation: with the steps that it has not seen, or anew if its spaces have changed."""
         spaces, left = Spaces.of(situation), self._record.periods_left(situation.now)
@@ -101,9 +95,9 @@ class Adviser:
             horizon = int(left + (self._record.seen & self._record.has_levers)[: situation.known].sum())
         if self._built_for != (spaces, horizon):
             self._built_for, self._spaces, self._dynamics = (spaces, horizon), spaces, Dynamics(situation)
-            self.agent: OnDemandAgent = spaces.agent(self._dynamics, self._subsolver, horizon, self._seed)
+            self.agent: OnDemandAgent = spaces.agent(self._dynamics, self, horizon, self._seed)
             self._taught = 0
-        self._dynamics.situation, self._subsolver.lookahead = situation, len(situation.periods)
+        self._dynamics.situation = situation
         periods = np.flatnonzero(self._record.seen[: situation.known])[self._taught :]
         if len(periods):
             self._teach(periods, self._counts_steps(situation))
@@ -126,7 +120,7 @@ class Adviser:
 
     def curve(self, name: str) -> tuple[Array, Array]:
         """Values of one decision, and the objective to expect of each over the plan, with the rest as advised."""
-        situation, problem = self.situation, self._subsolver.problem
+        situation, problem = self.situation, self._problem
         grid, low, high, fixed, _ = situation.bounds[name]
         if problem is None or not np.isnan(fixed[0]):
             return np.zeros(0), np.zeros(0)

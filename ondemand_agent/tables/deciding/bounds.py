@@ -61,6 +61,17 @@ class Bounds(NamedTuple):
             )
         return cls(grid, low, high, fixed, limit)
 
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the grid has actions that may not be advised."""
+        grid = self.grid
+        return bool(
+            grid.parts > 1
+            or not np.isnan(self.fixed[0])
+            or (self.low > grid.low).any()
+            or (self.high < grid.high).any()
+        )
+
     def trusted(self, tried: Array, is_lever: bool, unsure: bool) -> Self:
         """Kept near the values that were `tried`, where the model could only guess at the rest."""
         grid = self.grid

@@ -31,6 +31,7 @@ class Spaces:
     grids: tuple[Grid, ...]
     plans: bool
     has_baseline: bool
+    has_rule: bool  # Whether some actions must be forbidden, which slows every simulated step.
 
     @classmethod
     def of(cls, situation: Situation) -> Self:
@@ -43,7 +44,9 @@ class Spaces:
         seen = (record.recorded[name][: situation.known] for name in roles.outcomes)
         outcomes = tuple((not (values % 1 > 0).any(), bool((values < 0).any())) for values in seen)
         grids = tuple(bounds.grid for bounds in situation.bounds.values())
-        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None)
+        narrowed = (roles.decisions[name].max_change or situation.bounds[name].is_narrowed for name in roles.levers)
+        has_rule = bool(roles.conditions) or any(narrowed)
+        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule)
 
     def agent(self, dynamics: Dynamics, subsolver: Any, horizon: int | None, seed: int) -> OnDemandAgent:
         roles, settings = self.roles, self.roles.settings
@@ -81,7 +84,7 @@ class Spaces:
             reward=Known(dynamics.reward),
             subsolver=subsolver,
             exploration=Optimistic(opening=0) if settings.trials else None,
-            limits=Limits(allowed=dynamics.allowed) if roles.conditions or roles.levers else None,
+            limits=Limits(allowed=dynamics.allowed) if self.has_rule else None,
             baseline=dynamics.baseline if self.has_baseline else None,
             seed=seed,
         )

@@ -71,9 +71,12 @@ class Situation:
     @cached_property
     def baseline(self) -> dict[str, float] | None:
         """The usual decisions. With none and no model, the last ones; or for a lever a first trial in mid-range."""
+        roles, guesses = self.record.roles, {}
+        if self.history >= SURE_AFTER and not (self.lacking or roles.levers or roles.has_state):
+            # An order that lasts one period risks nothing that the forecast does not show, and caution only costs.
+            return None
         if self.usual or not self.lacking:
             return self.usual
-        roles, guesses = self.record.roles, {}
         for name, (grid, low, high, fixed, _) in self.bounds.items():
             guesses[name] = self.track.previous(name, self.now) if np.isnan(fixed[0]) else fixed[0]
             if np.isnan(guesses[name]) and name in roles.levers and roles.settings.trials:
@@ -110,7 +113,15 @@ def _depth(record: Timeline, known: int, now: int) -> int:
     if not roles.has_state:
         return int(min(left, _SHORTEST_PLAN // 2)) if _ramps(record, known) else 1
     delay = sum(lag for name, lag in roles.lags.items() if name not in roles.outcomes)
-    return int(left if left <= limits.PLAN else min(max(cycle + 2 * delay, _SHORTEST_PLAN), limits.PLAN))
+    depth = max(cycle + 2 * delay, _SHORTEST_PLAN, delay + 2 * _interval(record, known))
+    return int(left if left <= limits.PLAN else min(depth, limits.PLAN))
+
+
+def _interval(record: Timeline, known: int) -> float:
+    """The periods from one order to the next. A pack of a slow seller pays only within a plan that sees it sold."""
+    names = (name for name in record.roles.decisions if name not in record.roles.levers)
+    orders = [record.recorded[name][record.first : known][-limits.PLAN :] for name in names]
+    return max((np.isfinite(own).sum() / (np.sum(own > 0) + 1) for own in orders), default=0)
 
 
 def _ramps(record: Timeline, known: int) -> bool:
