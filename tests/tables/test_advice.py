@@ -66,6 +66,11 @@ def test_max_change_runs_from_the_last_decision_through_later_advice():
     assert advise(deciding(ORDER, max_change=40), table, 3).ordered.tolist() == [190, 150, 110]
 
 
+@pytest.mark.parametrize("most", [1e6, 1e9, 1e20])
+def test_a_max_that_stands_for_none_changes_nothing(most):
+    assert first(deciding(ORDER, max=most), shop()).ordered == pytest.approx(first(ORDER, shop()).ordered, abs=2)
+
+
 def test_each_item_can_have_its_own_limits():
     table = items(rye=shop().assign(pack=7, shelf=70), wheat=shop().assign(pack=25, shelf=400))
     own = deciding(BY_PRODUCT, step="pack", max="shelf") | {"given": ["promotion", "pack", "shelf"]}
@@ -118,6 +123,7 @@ def test_a_price_that_never_varied_is_tried_only_nearby():
     advice = advise(PRICE, market().assign(price=4.99, sold=100))
     assert 3.9 < advice.price[0] < 6.1
     assert advice.price[0] % 0.25 == 0
+    assert advise(deciding(PRICE, max=1000), market().assign(price=4.99, sold=100)).price[0] < 6.3
     assert "price has never varied" in advice.attrs["notes"][0]
 
 

@@ -101,6 +101,13 @@ def test_a_mistyped_name_is_noted():
     assert "Row 4: rye. ends on 2025-01-08, well before the other items" in notes(advise(BY_PRODUCT, table))
 
 
+def test_a_mistyped_year_does_not_move_the_advice_there():
+    table = shop()
+    table.loc[10, "date"] = pd.Timestamp("2052-01-16")
+    with pytest.raises(ValueError, match="row 12: 2052-01-16 is years after"):
+        advise(ORDER, table)
+
+
 def test_sales_above_their_cap_are_noted():
     table = shop()
     table.loc[6, "ordered"] = 22

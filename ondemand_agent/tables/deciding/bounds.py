@@ -11,9 +11,11 @@ from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.words import exact
 
 SURE_AFTER = 14  # Recorded periods.
-_NEW_ITEM_MARGIN = 0.25  # As a share of the largest decision recorded.
+_MARGIN = 0.25  # Beyond a short record, as a share of its largest value.
 _FIRST_RADIUS = 0.1  # Of a lever's trust region, as a share of its range.
 _GROWTH = 0.5  # And as a share of the range recorded.
+_LEAST_SCALE = 1000
+_FARTHEST = 30  # The largest decision, in multiples of the largest number recorded, or of that scale.
 
 
 class Bounds(NamedTuple):
@@ -43,6 +45,7 @@ class Bounds(NamedTuple):
         else:
             so_far = np.arange(record.first, periods[-1] + 1)  # So that the grid seldom changes.
             ends = np.array([evaluated(formula, so_far) for formula in (decision.low, decision.high)])
+            ends = _within_reason(ends, record, name, known)
             step = float(evaluated(decision.step, periods[:1])[0]) if decision.step else None
             least, most = ends[:, -len(periods) :]
             if not (np.isfinite([least, most]).all() and (step is None or 0 < step < np.inf)):
@@ -79,10 +82,11 @@ class Bounds(NamedTuple):
             return self
         positions = grid.position(tried)
         if is_lever:
-            first = _FIRST_RADIUS * (grid.high - grid.low) / grid.parts
+            size = np.inf if grid.choices else np.abs(positions).max() or np.inf
+            first = min(_FIRST_RADIUS * (grid.high - grid.low) / grid.parts, _MARGIN * size)
             radius = max(first, 0 if unsure else _GROWTH * np.ptp(positions), 1)
         else:
-            radius = max(_NEW_ITEM_MARGIN * np.abs(positions).max(), 1)
+            radius = max(_MARGIN * np.abs(positions).max(), 1)
         region = np.ceil(positions.min() - radius), np.floor(positions.max() + radius)
         low, high = narrowed(self.low, self.high, region)
         return self._replace(low=low, high=high)
@@ -92,6 +96,14 @@ class Bounds(NamedTuple):
         if not np.isnan(self.fixed[0]):
             return float(self.fixed[0])
         return float(self.grid.value(np.rint(self.grid.position(value)).clip(self.low[0], self.high[0])))
+
+
+def _within_reason(ends: Array, record: Timeline, name: str, known: int) -> Array:
+    """Bounds (2, n) that only stand in for infinity are brought in, or the search would miss what matters."""
+    seen = np.abs([record.recorded[own][:known] for own in (name, *record.roles.outcomes)])
+    reach = _FARTHEST * 10 ** np.ceil(np.log10(np.nanmax(seen, initial=_LEAST_SCALE)))
+    origin = np.minimum(np.maximum(ends[0], 0), ends[1])
+    return np.array([np.maximum(ends[0], origin - reach), np.minimum(ends[1], origin + reach)])
 
 
 def narrowed(low: Any, high: Any, wanted: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -39,8 +39,10 @@ def why(situation: Situation, decisions: Mapping[str, float], reasons: Mapping[s
     roles, parts = situation.record.roles, []
     if situation.history < SURE_AFTER:
         parts.append(f"unsure: only {counted(situation.history, situation.record.layout.period.noun)} of history")
+    elif situation.lacking:
+        parts.append("unsure: no decision is recorded to learn from")
     for name in roles.computed:
-        if name in roles.lags:
+        if name in roles.lags and roles.has_state:
             parts.append(f"{roles.spelling[name]} at {shown(situation.track.values[name][situation.now - 1])}")
     for name, own in reasons.items():
         if own and situation.history >= SURE_AFTER:

@@ -30,14 +30,18 @@ class Situation:
     def of(cls, record: Timeline, track: Timeline, known: int, now: int, keeps: bool, cautious: bool = True) -> Self:
         """With `keeps`, the decisions that the table has from `now` on are settled."""
         periods = np.arange(now, now + _depth(record, known, now))
-        bounds, usual = {}, track.usual(now) or {}
+        roles, bounds, usual = record.roles, {}, track.usual(now) or {}
         unsure = record.seen[:known].sum() < SURE_AFTER
-        for name in record.roles.decisions:
+        for name in roles.decisions:
             fixed = record.recorded[name][periods] if keeps else np.full(len(periods), np.nan)
             bounds[name] = Bounds.of(name, record, track, periods, known, fixed)
             if cautious:
-                tried = np.append(record.recorded[name][record.first : known], usual.get(name, []))
-                bounds[name] = bounds[name].trusted(tried[~np.isnan(tried)], name in record.roles.levers, unsure)
+                capped = (
+                    own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)
+                )
+                columns = [name] if name in roles.levers else [name, *capped]
+                tried = np.append([record.recorded[own][record.first : known] for own in columns], usual.get(name, []))
+                bounds[name] = bounds[name].trusted(tried[~np.isnan(tried)], name in roles.levers, unsure)
         situation = cls(record, track, known, periods, bounds)
         situation.check_inputs()
         return situation
@@ -91,13 +95,7 @@ class Situation:
     def check_inputs(self) -> None:
         """Refuse to decide if a formula lacks a value from before the decision."""
         roles, track = self.record.roles, self.track
-        formulas = [roles.objective, *roles.conditions, *(own.cap for own in roles.outcomes.values() if own.cap)]
-        formulas += [
-            roles.computed[r.name]
-            for r in roles.behind(r for f in formulas for r in f.refs)
-            if r.name in roles.computed
-        ]
-        for name, lag in sorted({ref for formula in formulas for ref in formula.refs}):
+        for name, lag in sorted(roles.needed):
             spelled = roles.spelling.get(name, name)
             for earlier in range(1, lag + 1) if name in roles.made and self.plans else [lag]:
                 if (earlier or name in roles.given) and not np.isfinite(track.values[name][self.now - earlier]):

@@ -14,6 +14,7 @@ from ondemand_agent.tables.reading.rows import Item, Layout
 from ondemand_agent.tables.settings.formulas import Ref
 
 _ESTIMATE_SPAN = 7  # About how many earlier values, of the same weekday or hour, an estimate averages.
+_FAR_DAYS, _FAR_PERIODS = 730, 20  # A lone last row that is further ahead than both has a mistyped year.
 _EPOCH = pd.Timestamp("1970-01-01")
 
 
@@ -29,6 +30,11 @@ class Timeline:
         span = period.count(item.dates.min(), item.dates.max())
         remedy = f"Check the dates of rows {item.rows[0]} and {item.rows[-1]}."
         limits.check(span, limits.PERIODS, layout.source, f"{period.noun}s from first to last", remedy)
+        if len(item.dates) > 2 and period.count(*item.dates[-2:]) > max(
+            _FAR_DAYS * 86400 / period.seconds, _FAR_PERIODS
+        ):
+            date = period.text(item.dates[-1])
+            raise TableError(f"{layout.source}, row {item.rows[-1]}: {date} is years after all other rows. Check it.")
         slots = layout.slots if (own := period.slots(item.dates)) is None else own
         before = 1 + max((ref.lag for ref in self.roles.refs), default=0)
         after = int(ahead / slots.mean()) + 7 * period.cycle + limits.PLAN

@@ -68,6 +68,8 @@ class Verdict(NamedTuple):
                 f"In {max(share, 0.01):.0%} of the rows the table cannot tell what would have happened, because "
                 f"{cause}. There the figures are the model’s estimate, and the standard error leaves out its error."
             )
+        if comparisons and roles.has_state and not roles.levels:
+            sentences.append("What is left or on its way at the end is not counted, which matters in a short replay.")
         for name in roles.outcomes:
             errors = scores[[f"{name} error", f"{name} naive error"]].dropna().mean()
             if errors.notna().all():

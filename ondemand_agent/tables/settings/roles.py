@@ -101,16 +101,24 @@ class Roles:
         return [name for name in self.decisions if name in causes]
 
     @cached_property
+    def needed(self) -> set[Ref]:
+        """What the formulas of a plan read. Unlike a model's inputs, these cannot be left unknown."""
+        formulas = [self.objective, *self.conditions, *(own.cap for own in self.outcomes.values() if own.cap)]
+        return self.behind((ref for formula in formulas for ref in formula.refs), learned=False)
+
+    @cached_property
     def lags(self) -> dict[str, int]:
         """How many earlier values of each column that we make a plan must carry."""
-        refs = self.behind([*self.objective.refs, *self.inputs, *(r for f in self.conditions for r in f.refs)])
-        refs |= self.behind(map(Ref, self.outcomes))
+        refs = self.needed | self.behind(self.inputs)
         return {name: lag for name in self.made if (lag := max((r.lag for r in refs if r.name == name), default=0))}
 
     @cached_property
     def has_state(self) -> bool:
         """Whether a decision touches later periods."""
-        return any(ref.name in self.decisions for ref in self.behind(map(Ref, self.lags)))
+        # That more was sold because more was ordered is no cause of later demand.
+        causes = self.behind(ref for ref in self.needed if ref.lag)
+        causes |= self.behind((ref for ref in self.behind(self.inputs, caps=False) if ref.lag), caps=False)
+        return any(ref.name in self.decisions for ref in causes)
 
     @cached_property
     def levels(self) -> list[str]:
@@ -123,7 +131,7 @@ class Roles:
     def has_usual(self) -> bool:
         return any(decision.usual for decision in self.decisions.values())
 
-    def behind(self, refs: Iterable[Ref], caps: bool = True) -> set[Ref]:
+    def behind(self, refs: Iterable[Ref], caps: bool = True, learned: bool = True) -> set[Ref]:
         """These, and all that they are computed from, learned from or capped by."""
         found, pending = set(), list(refs)
         while pending:
@@ -131,7 +139,7 @@ class Roles:
                 found.add(ref)
                 if source := self.computed.get(ref.name):
                     pending += source.refs
-                elif outcome := self.outcomes.get(ref.name):
+                elif learned and (outcome := self.outcomes.get(ref.name)):
                     pending += outcome.refs if caps else outcome.inputs
         return found
 
