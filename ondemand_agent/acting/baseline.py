@@ -8,6 +8,7 @@ import numpy as np
 from ondemand_agent.acting.comparison import Comparison, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
+from ondemand_agent.model.blocks import Flags, Indicators, Shares
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.simulator import Simulator, Situation
 
@@ -39,6 +40,14 @@ class Baseline:
         self._answers[observation.tobytes()] = answer
         return answer
 
+    @staticmethod
+    def holds(world: World, observation: Array) -> bool:
+        """Whether the rule is followed whatever a policy would propose."""
+        # Steps need not join up, so a record may show in the last outcome and not in today's observation.
+        seen = np.vstack([world.experience.observations, observation]), world.experience.next_observations
+        young = bool(world.untrained) or len(world.experience) < _LEAST_STEPS
+        return young or any(_breaks_new_ground(world, series)[-1] for series in seen)
+
     def choose(
         self,
         simulator: Simulator,
@@ -50,10 +59,6 @@ class Baseline:
     ) -> tuple[Array, bool]:
         """The rule's `usual` action, a sure gain on the way to `proposal`, or a small trial; and whether it is that."""
         world = simulator.world
-        # Steps need not join up, so a record may show in the last outcome and not in today's observation.
-        seen = np.vstack([world.experience.observations, situation.observation]), world.experience.next_observations
-        if len(world.experience) < _LEAST_STEPS or any(_breaks_new_ground(world, series)[-1] for series in seen):
-            return usual, False
         candidates = simulator.permitted(situation, self._candidates(simulator, usual, proposal, rng))
         gain, downside, upside, value, strays, may_stray = self.compare(simulator, situation, candidates)
         sure = int(np.argmax(np.where(may_stray, -np.inf, gain - downside)))
@@ -120,7 +125,7 @@ def _breaks_new_ground(world: World, observations: Array) -> Array:
     """
     breaks = np.zeros(len(observations), dtype=bool)
     for process in world.flat:
-        if world.learns_from_actions and not process.delta.quantity.on_simplex:
+        if world.learns_from_actions and not isinstance(process.delta.quantity, Shares | Indicators | Flags):
             values = process.delta.quantity.read(observations)
             low, high = np.minimum.accumulate(values)[:-1], np.maximum.accumulate(values)[:-1]
             breaks[1:] |= (np.maximum(low - values[1:], values[1:] - high) > _NEW_GROUND * (high - low)).any(axis=1)

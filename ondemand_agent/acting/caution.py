@@ -7,6 +7,7 @@ import numpy as np
 
 from ondemand_agent.acting.exploration import Outlook
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.planning.effects import steers
 from ondemand_agent.planning.view import FlatProblem
 
 
@@ -22,7 +23,10 @@ class Extrapolation:
     def of(cls, outlook: Outlook) -> Self | None:
         if not outlook.learns_reward or not len(seen := outlook.observations):
             return None
-        columns = outlook.learned & ~FlatProblem(outlook.problem).observation.categorical & (np.ptp(seen, axis=0) > 0)
+        flat = FlatProblem(outlook.problem)
+        columns = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
+        if steers(flat):  # The best state may well be a new one, and a number with bounds cannot run away.
+            columns &= np.isinf(flat.observation.high - flat.observation.low)
         return cls(columns, seen[:, columns].min(axis=0), seen[:, columns].max(axis=0)) if columns.any() else None
 
     def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:

@@ -26,6 +26,7 @@ from ondemand_agent.planning.states import StateCodec
 from ondemand_agent.planning.upcoming import Upcoming
 
 _RECENT_HINTS = 4
+_BATCHES = 512  # The model lags by less than this part of the observed steps.
 
 
 class _Stream(IntEnum):
@@ -60,7 +61,7 @@ class Controller:
 
     def world(self, experience: Experience) -> World:
         """The model of this experience or, if none can be made, the last good one."""
-        if self._world is None or self._learned_from is not experience:
+        if self._world is None or not self._is_current(experience):
             try:
                 credible, outliers = screened(self.declarations, experience)
                 self._world = World.learn(self.declarations, credible, self._world)
@@ -91,6 +92,14 @@ class Controller:
         except (TypeError, RuntimeError):  # It holds something that cannot be copied, such as a lock.
             return self.policy(decision._replace(solution=None))
 
+    def _is_current(self, experience: Experience) -> bool:
+        """A long episode's model takes in steps in batches, so that a step's cost does not grow with their number."""
+        last = self._learned_from
+        if last is None or last is experience or last.revision != experience.revision:
+            return last is experience
+        urgent = self.baseline is not None or self.declarations.date_columns.any()
+        return not urgent and len(experience) - len(last) < experience.observed // _BATCHES
+
     def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
@@ -105,7 +114,7 @@ class Controller:
         if self.baseline is None or usual is None:
             action, solution = self._proposal(simulator, situation)
             trial = solution is None
-        elif world.untrained:
+        elif self.baseline.holds(world, situation.observation):
             action, solution, trial = usual, None, False
         else:
             proposal, solution = self._proposal(simulator, situation)
@@ -159,16 +168,15 @@ class Controller:
         serves = int(min(steps_served(self.replan, situation.elapsed + 1), simulator.steps_left(situation)))
         if simulator.upcoming or self.declarations.date_columns.any():  # Tomorrow's premises will be others.
             serves = 1
-        recorded = ~np.isnan(experience.actions[:, 0])
         return Outlook(
             problem=SimulatedProblem(simulator, situation, serves, self._memory),
             rng=self._rng(_Stream.EXPLORATION, situation.elapsed),
             elapsed=situation.elapsed,
             trained=not world.untrained,
             outputs=len(world.output_sd),
-            observations=experience.observations[recorded],
-            actions=experience.actions[recorded],
-            rewards=experience.rewards[recorded],
+            observations=_read_only(experience.observations[experience.acted]),
+            actions=_read_only(experience.actions[experience.acted]),
+            rewards=_read_only(experience.rewards[experience.acted]),
             learned=~(self.declarations.known_columns | world.clocks.ticking),
             learns_from_actions=world.learns_from_actions,
             learns_reward=not self.declarations.knows_reward,
@@ -193,3 +201,9 @@ class Controller:
 
     def _rng(self, stream: _Stream, elapsed: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seeds.entropy, spawn_key=(stream, elapsed)))
+
+
+def _read_only(values: Array) -> Array:
+    view = values.view()
+    view.flags.writeable = False
+    return view

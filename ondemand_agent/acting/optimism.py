@@ -1,7 +1,7 @@
 """The default exploration: plan in the best of the worlds that the data still allows."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import lasts
+from ondemand_agent.planning.effects import lasts, steers
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.view import FlatProblem
@@ -24,10 +24,12 @@ _FADE = 0.8  # A plan's later steps will be taken with more known, so they get l
 _LASTING_SHARE = 0.2
 _REWARD_SHARE = 0.7  # A learned reward may drift, and so never be free of uncertainty.
 _CONCAVE_OPENINGS = 3  # For how many openings' time the belief in diminishing returns holds.
+_DIRECTION_GROWTH = 1.1
 _PROBES = 6
 _SCENARIOS = 16
 _PROBE_DEPTH = 3
-_MOST_PROBE_ROWS = 1024
+_MOST_PROBE_ROWS = 1400
+_MOST_AXES = 32
 
 
 @dataclass(frozen=True)
@@ -54,25 +56,52 @@ class Optimistic:
         return FlatProblem(outlook.problem).action.element(opening_action(outlook, length))
 
     def problem(self, outlook: Outlook) -> SimulatedProblem:
-        problem, tried = outlook.problem, max(len(outlook.actions), 1)
         if not self.weight or not outlook.learns_from_actions:
-            return problem
-        # With no known end, the episode is expected to last as long again, or for as long as discounting allows.
-        later = (
-            max(tried, 1 / max(1 - problem.discount, 0.01)) if problem.steps_left is None else problem.steps_left - 1
-        )
-        radius = self.weight * _CONFIDENCE * math.sqrt(math.log1p(later / tried))
-        bonus, lasting = novelty(outlook, later, self.weight), lasts(FlatProblem(problem))
-        shifts = radius * _best_direction(outlook, bonus)
-        shifts[-1] *= _REWARD_SHARE
+            return outlook.problem
+        lean: _Lean = outlook.problem.memory.setdefault(self, _Lean())
+        if lean.seen != outlook.problem.steps_seen or len(lean.shifts) != outlook.outputs:
+            lean.update(outlook, self.weight)
+        return outlook.problem.optimistic(shifts=lean.shifts, bonus=lean.bonus, fade=_FADE)
+
+
+@dataclass
+class _Lean:
+    """How the world is shifted, which holds until the model has more steps."""
+
+    seen: int = -1
+    shifts: Array = field(default_factory=lambda: np.zeros(0))
+    bonus: Bonus | None = None
+    direction: Array = field(default_factory=lambda: np.zeros(0))
+    direction_due: float = 0
+
+    def update(self, outlook: Outlook, weight: float) -> None:
+        problem, tried = outlook.problem, max(len(outlook.actions), 1)
+        flat, later, seen = FlatProblem(problem), _steps_later(problem, tried), problem.steps_seen
+        radius = weight * _CONFIDENCE * math.sqrt(math.log1p(later / tried))
+        bonus: Bonus | None = novelty(outlook, later, weight)
         caution: Bonus | None
-        if lasting:
-            shifts[:-1] *= _LASTING_SHARE
-            caution = None if bonus else Extrapolation.of(outlook)
-        else:
+        if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
+            self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
+        self.shifts = radius * self.direction * np.append(np.ones(outlook.outputs - 1), _REWARD_SHARE)
+        if not lasts(flat):
             caution = DiminishingReturns.of(outlook, _CONCAVE_OPENINGS * opening_length(outlook))
-        total = partial(_total, bonus, caution) if bonus and caution else bonus or caution
-        return problem.optimistic(shifts=shifts, bonus=total, fade=_FADE)
+        else:
+            self.shifts[:-1] *= _LASTING_SHARE
+            caution = None if bonus else Extrapolation.of(outlook)
+            if outlook.learns_reward and not (bonus or caution) and steers(flat):
+                # A better state takes many steps to reach, so this part of the optimism does not fade.
+                bonus, self.shifts[-1] = partial(_upper_bound, _REWARD_SHARE * radius), 0
+        self.bonus = partial(_total, bonus, caution) if bonus and caution else bonus or caution
+        self.seen = seen  # Last, so that it is all done again if a function of the user's has raised.
+
+
+def _steps_later(problem: SimulatedProblem, tried: int) -> float:
+    """With no known end, the episode is expected to last as long again, or for as long as discounting allows."""
+    return max(tried, 1 / max(1 - problem.discount, 0.01)) if problem.steps_left is None else problem.steps_left - 1
+
+
+def _upper_bound(weight: float, observations: Array, actions: Array, sds: Array) -> Array:
+    return weight * sds[:, -1]
 
 
 def _total(first: Bonus, second: Bonus, observations: Array, actions: Array, sds: Array) -> Array:
@@ -81,17 +110,23 @@ def _total(first: Bonus, second: Bonus, observations: Array, actions: Array, sds
 
 def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
     """The unit vector (outputs,) of shifts along which the return of some held actions rises fastest."""
-    problem, outputs = outlook.problem, outlook.outputs
-    flat = FlatProblem(problem)
-    probes = flat.action.sample(outlook.rng, max(1, min(_PROBES, _MOST_PROBE_ROWS // (2 * outputs))))
-    plans = np.tile(probes[:, None], (2 * outputs, _PROBE_DEPTH, 1))
-    shifts = np.vstack([np.eye(outputs), -np.eye(outputs)]).repeat(len(probes), axis=0)
+    problem, flat, axes = outlook.problem, FlatProblem(outlook.problem), _axes(outlook)
     scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
-    shifted = FlatProblem(problem.optimistic(shifts=shifts, bonus=bonus))
+    probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (2 * len(axes) * (scenarios or 1))))
+    plans = np.tile(probes[:, None], (2 * len(axes), _PROBE_DEPTH, 1))
+    shifted = FlatProblem(problem.optimistic(shifts=np.vstack([axes, -axes]).repeat(len(probes), axis=0), bonus=bonus))
     rewards = shifted.rewards(problem.start, plans, scenarios=scenarios)
-    up, down = rewards.sum(axis=1).reshape(2, outputs, -1).mean(axis=2)
-    slopes = up - down
-    length = np.linalg.norm(slopes)
+    up, down = rewards.sum(axis=1).reshape(2, len(axes), -1).mean(axis=2)
+    length = np.linalg.norm(up - down)
     if length <= 1e-9 * np.abs(rewards).max():
-        return np.zeros(outputs)
-    return slopes / length
+        return np.zeros(outlook.outputs)
+    return (up - down) / length @ axes
+
+
+def _axes(outlook: Outlook) -> Array:
+    """Orthonormal shifts to try: of each output or, with many, of the reward, of all together, and of random mixes."""
+    each = np.eye(outlook.outputs)
+    if outlook.outputs <= _MOST_AXES:
+        return each
+    mixes = outlook.rng.standard_normal((outlook.outputs, _MOST_AXES - 2))
+    return np.linalg.qr(np.column_stack([each[-1], each.sum(axis=0), mixes]))[0].T

@@ -32,10 +32,15 @@ class Experience:
     def __len__(self) -> int:
         return len(self.rewards)
 
+    @functools.cached_property
+    def acted(self) -> Array | slice:
+        """The steps whose action was recorded, as an index."""
+        unrecorded = np.isnan(self.actions[:, 0])
+        return np.flatnonzero(~unrecorded) if unrecorded.any() else slice(None)
+
     @property
     def actions_taken(self) -> Array:
-        """The actions that were recorded, in order."""
-        return self.actions[~np.isnan(self.actions[:, 0])]
+        return self.actions[self.acted]
 
     @property
     def last_action(self) -> Array:
@@ -118,8 +123,10 @@ class StepLayout:
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
         ended = terminated[:, 0] > 0
         steps = Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest)
-        gaps = np.stack([np.isnan(observations), np.isnan(next_observations)], axis=1)
-        return steps.with_gaps(self.observation, gaps) if gaps.any() else steps
+        before, after = np.isnan(observations), np.isnan(next_observations)
+        if before.any() or after.any():
+            return steps.with_gaps(self.observation, np.stack([before, after], axis=1))
+        return steps
 
 
 def _scalar(value: Any) -> float:

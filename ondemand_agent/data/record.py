@@ -10,6 +10,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
 from ondemand_agent.data.journal import Entry, Journal, key_text, latest_key
+from ondemand_agent.data.rows import Rows
 from ondemand_agent.data.step import Step
 
 _STEP = "Step(observation, action, reward, next_observation, terminated=False)"
@@ -23,33 +24,29 @@ class Record:
         self._layout = layout
         self._journal = None if journal is None else Journal(journal, layout)
         self._entries_applied = 0
-        self._history = np.zeros((0, layout.width))
-        self._rows: list[Array] = []
+        self._rows = Rows(np.zeros((0, layout.width)))
+        self._history = 0  # How many of the rows, at the start, it has. Places count from the first after them.
         self._places: dict[str | None, int] = {}  # By key. None is never among them.
         self._revision = 0
-        self._observed: Array | None = None
         self._experience: Experience | None = None
 
     def observed(self) -> Array:
         """The observed steps, as rows (n, width)."""
         self._sync()
-        if self._observed is None:
-            self._observed = np.array(self._rows).reshape(-1, self._layout.width)
-        return self._observed
+        return self._rows.view()[self._history :]
 
     def experience(self) -> Experience:
         """History and then the observed steps. It is the same object for as long as they do not change."""
         observed = self.observed()
         if self._experience is None:
-            rows = np.vstack([self._history, observed])
-            self._experience = self._layout.experience(rows, len(observed), self._revision, self._latest())
+            self._experience = self._layout.experience(self._rows.view(), len(observed), self._revision, self._latest())
             self._layout.action.follow(self._experience.actions_taken)
         return self._experience
 
     def keys(self) -> list[str | None]:
         """The key of each step of the experience."""
         by_place = {place: key for key, place in self._places.items()}
-        return [by_place.get(place) for place in range(-len(self._history), len(self._rows))]
+        return [by_place.get(place) for place in range(-self._history, self._count)]
 
     def present(self, observation: Any) -> Array:
         """The row of an observation that follows all the steps, with its gaps filled as theirs are."""
@@ -78,23 +75,29 @@ class Record:
         checked = (_as_step(step, f"history step {index}") for index, step in enumerate(steps))
         # A generator may yield the same array each time, so its steps must be read as they come.
         if rows := self._layout.read_history(list(checked) if isinstance(steps, list) else checked, self._gaps):
-            self._history, self._experience = np.vstack([self._history, *rows]), None
+            history, observed = np.split(self._rows.view(), [self._history])
+            self._rows, self._experience = Rows(np.vstack([history, *rows, observed])), None
+            self._history = len(self._rows) - len(observed)
             self._revision += 1
+
+    @property
+    def _count(self) -> int:
+        return len(self._rows) - self._history
 
     def _latest(self) -> int | None:
         """Where in the experience the step with the latest date is, if every observed step has a date for its key."""
-        key = latest_key(self._places) if len(self._places) == len(self._rows) else None
-        return None if key is None else len(self._history) + self._places[key]
+        key = latest_key(self._places) if len(self._places) == self._count else None
+        return None if key is None else self._history + self._places[key]
 
     def _place(self, key: str | None) -> int:
-        return self._places.get(key, len(self._rows))
+        return self._places.get(key, self._count)
 
     def _entry(self, key: str | None, row: Array, replace: bool) -> Entry | None:
         """The entry that records a step, or `None` if it is recorded already."""
         self._catch_up()
         place = self._place(key)
-        if place < len(self._rows):
-            changed = self._layout.differing_fields(self._rows[place], row)
+        if place < self._count:
+            changed = self._layout.differing_fields(self._rows.view()[self._history + place], row)
             if not changed:
                 return None
             if not replace:
@@ -115,12 +118,9 @@ class Record:
             self._entries_applied += 1
 
     def _apply(self, entry: Entry) -> None:
-        self._observed = self._experience = None
-        if entry.place < len(self._rows):
-            self._rows[entry.place] = entry.row
-            self._revision += 1
-        else:
-            self._rows.append(entry.row)
+        self._experience = None
+        self._revision += entry.place < self._count
+        self._rows.put(self._history + entry.place, entry.row)
         if entry.key is not None:
             self._places[entry.key] = entry.place
 

@@ -30,16 +30,16 @@ class Bank:
             outputs = np.arange(self._outputs, self._outputs + len(regression.scales.y_sd))
             groups[_shape(regression)].append(Member(inputs, regression, outputs))
             self._outputs += len(outputs)
-        self._inputs = list(dict.fromkeys(inputs for inputs, _ in regressions))
         self._alone = [members[0] for members in groups.values() if len(members) == 1]
         self._stacks = [_Stack.of(members) for members in groups.values() if len(members) > 1]
+        self._stacked_inputs = {inputs for stack in self._stacks for inputs in stack.inputs}
 
     def predict(self, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
         """Means (n, J) of all the outputs in order, and their epistemic sds, which are 0 unless asked for."""
-        x = {inputs: inputs(rows) for inputs in self._inputs}
+        x = {inputs: inputs(rows) for inputs in self._stacked_inputs}
         means, sds = np.zeros((2, len(rows[0]), self._outputs))
         for inputs, regression, outputs in self._alone:
-            means[:, outputs], sds[:, outputs] = regression.predict(x[inputs], with_sd)
+            means[:, outputs], sds[:, outputs] = regression.predict_from(inputs, rows, with_sd)
         for stack in self._stacks:
             scales = stack.scales
             mean, sd = stack.predictor(scales.inputs(np.array([x[inputs] for inputs in stack.inputs])), with_sd)

@@ -1,5 +1,6 @@
 """How each kind of block is taken apart into quantities to predict, and put back together."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from ondemand_agent.model.decomposition import compose, decompose, project_to_si
 # several of them are mostly noisy counts of like things, whose evidence is better pooled.
 _MOST_OWN_KERNELS = 12
 _MOST_OWN_KERNELS_IF_WHOLE = 4
+MOST_FLAGS_APART = 6
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,34 @@ class Indicators(Quantity):
         return (observations.take(self.columns, axis=1) == np.arange(low[0], high[0] + 1)).astype(float)
 
 
-def quantities_of(block: Block, columns: list[int], apart: bool = False) -> list[Quantity]:
-    """What to predict for those `columns` of a block. Numbers that are recorded `apart` cannot share their rows."""
+class Flags(Quantity):
+    """Many yes-or-no numbers or categories, each as its chance of the higher value."""
+
+    def read(self, observations: Array) -> Array:
+        return observations.take(self.columns, axis=1) - self.bounds[0]
+
+    def nearest(self, values: Array) -> Array:
+        return values.clip(0, 1)
+
+
+def quantities_of(block: Block, columns: list[int], apart: Collection[int], flagged: bool) -> list[Quantity]:
+    """What to predict for those `columns` of a block. Those with gaps that set them `apart` cannot share their rows.
+
+    Unless they may be `flagged`, yes-or-no numbers are numbers like any others.
+    """
     if block.kind is Kind.MULTISET:
         return [Size(block, tuple(columns)), Shares(block, tuple(columns))]
-    if block.kind is Kind.CATEGORIES:
-        return [Indicators(block, (column,)) for column in columns]
-    if not apart and len(columns) > (_MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS):
-        return [Quantity(block, tuple(columns))]
-    return [Quantity(block, (column,)) for column in columns]
+    together, is_flag = tuple(column for column in columns if column not in apart), block.flags
+    flags = tuple(column for column in together if is_flag[column - block.columns.start])
+    wide: list[Quantity] = []
+    if len(flags) > MOST_FLAGS_APART and (block.kind is Kind.CATEGORIES or (flagged and flags == together)):
+        wide = [Flags(block, flags)]
+    elif block.kind is Kind.NUMBERS and len(together) > (
+        _MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS
+    ):
+        wide = [Quantity(block, together)]
+    alone = Indicators if block.kind is Kind.CATEGORIES else Quantity
+    return wide + [alone(block, (column,)) for column in columns if not (wide and column in wide[0].columns)]
 
 
 def assemble(
@@ -92,7 +113,7 @@ def assemble(
 ) -> None:
     """Write predicted `values` into their columns of the observations `following` (n, width).
 
-    A category is drawn with its standard normal (n,) in `normals`, and without one takes its likeliest value.
+    A category is drawn with its standard normal in `normals` (n, k), and without one takes its likeliest value.
     With `rng`, whole numbers are made whole.
     """
     for quantity, value in values.items():
@@ -101,9 +122,13 @@ def assemble(
         if isinstance(quantity, Shares):
             sizes = values[Size(quantity.block, quantity.columns)]
             value = value * sizes if rng is None else compose(value, np.rint(sizes), rng.random(sizes.shape))
+        elif isinstance(quantity, Flags):
+            if quantity in normals or quantity.block.kind is Kind.CATEGORIES:
+                value = 1 - value < (ndtr(normals[quantity]) if quantity in normals else 0.5)
+            value = quantity.bounds[0] + value
         elif isinstance(quantity, Indicators):
             if quantity in normals:
-                index = (np.cumsum(value, axis=1)[:, :-1] < ndtr(normals[quantity])[:, None]).sum(axis=1)
+                index = (np.cumsum(value, axis=1)[:, :-1] < ndtr(normals[quantity][:, -1:])).sum(axis=1)
             else:
                 index = value.argmax(axis=1)
             value = quantity.bounds[0] + index[:, None]

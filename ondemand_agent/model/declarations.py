@@ -14,6 +14,7 @@ from ondemand_agent.model.functions import UserFunction, takes_outcome
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Dated, Factors, Features, Inputs, inputs_of
 from ondemand_agent.model.knowledge import Given, Known, Learned
+from ondemand_agent.model.pooling import parts_of
 from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.sampling import Chance, Independent, Scenarios
 
@@ -119,6 +120,7 @@ class Declarations:
             is_series = dates and knowledge.model is None and blocks[name].kind is Kind.NUMBERS
             inputs = Dated(shared[key], blocks[dates[0]].columns.start) if is_series else shared[key]
             self.learned.append((blocks[name], knowledge, inputs))
+        self.parts = parts_of(self.learned, layout.observation)
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
         else:

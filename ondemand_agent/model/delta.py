@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.blocks import Indicators, Quantity
+from ondemand_agent.model.blocks import Flags, Indicators, Quantity
 from ondemand_agent.model.scaling import SURPRISE, spans
 from ondemand_agent.model.warping import unwarp, warp
 
@@ -86,6 +86,8 @@ class Delta(NamedTuple):
         """How much each output (outputs,) is thought able to vary, before it has."""
         if isinstance(self.quantity, Indicators):
             return np.full(outputs, max(outputs - 1, 1) ** 0.5 / outputs)  # That of uniform draws.
+        if isinstance(self.quantity, Flags):
+            return np.full(outputs, 0.5)
         if self.quantity.on_simplex:
             return np.full(outputs, SURPRISE)
         low, high = self.quantity.bounds

@@ -8,6 +8,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.data.experience import Experience, StepLayout
+from ondemand_agent.model.blocks import MOST_FLAGS_APART
 from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.knowledge import Learned
@@ -32,6 +33,7 @@ class _Piece(NamedTuple):
     positions: Array  # Among the source's features.
     is_multiset: bool = False
     logged: bool = False
+    counted: bool = False
 
 
 class Factors:
@@ -39,6 +41,7 @@ class Factors:
 
     Transitions see a multiset as its shares and size. A reward sees its size and its counts, which it tends to add up.
     A reward that is offered a block's numbers before and after the step sees their change too, as of a stock sold.
+    A reward sees how many are set in a block of many flags.
     An action whose positive bounds lie decades apart, as a learning rate's do, comes with its logarithm.
     """
 
@@ -65,6 +68,9 @@ class Factors:
         named = layout.action.per_column(lambda block: "action" in chosen or f"action.{block.name}" in chosen)
         if named.any():
             self._pieces.append(_Piece(ACTION, np.flatnonzero(named[layout.action.feature_columns])))
+        for source, positions, *_ in self._pieces.copy() if self._is_reward else ():
+            flags = positions[self._layouts[source].flags[self._layouts[source].feature_columns[positions]]]
+            self._pieces += [_Piece(source, flags, counted=True)] if len(flags) > MOST_FLAGS_APART else []
         low, high = layout.action.bounds
         wide = named & ~layout.action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
         if wide.any():
@@ -75,9 +81,11 @@ class Factors:
         features = [layout.features(values) for layout, values in zip(self._layouts, rows, strict=False)]
         features += [features[NEXT] - features[OBSERVATION]] if self._is_reward else []
         parts: list[Array] = []
-        for source, positions, is_multiset, logged in self._pieces:
+        for source, positions, is_multiset, logged, counted in self._pieces:
             values = features[source][:, positions]
-            if is_multiset:
+            if counted:
+                parts.append(values.sum(axis=1, keepdims=True))
+            elif is_multiset:
                 shares, sizes = decompose(values)
                 parts += [values if self._is_reward else shares, sizes]
             else:
@@ -86,9 +94,23 @@ class Factors:
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
-        described = []  # Of each input: its width, the observation's column that it shows, and its `Roles`.
+        described: list[tuple[float, ...]] = []  # Of each input: its width, the column that it shows, and its `Roles`.
         group = 0
-        for source, positions, is_multiset, logged in self._pieces:
+        for source, positions, is_multiset, logged, counted in self._pieces:
+            if counted:
+                described.append(
+                    (
+                        len(positions),
+                        -1,
+                        source == ACTION,
+                        0,
+                        0,
+                        0,
+                        source,
+                        0 if source == ACTION else (group := group + 1),
+                    )
+                )
+                continue
             layout = self._layouts[source]
             low, high = layout.feature_low[positions], layout.feature_high[positions]
             widths, columns = np.log(high / low) if logged else high - low, layout.feature_columns[positions]

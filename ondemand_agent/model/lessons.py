@@ -53,8 +53,9 @@ class Lessons:
             knowledge = replace(knowledge, model=Series(design.columns))
         learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
         learn = partial(learn, capped=cap and cap.reached(experience))
+        alike = cap is None and not isinstance(inputs, Dated)
         if (missing := experience.missing) is None:
-            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns)]
+            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns, (), alike)]
         others = self._other_inputs(inputs)
 
         def screened(quantity: Quantity) -> Process:
@@ -69,8 +70,9 @@ class Lessons:
                 usable, last = self._harmless(usable, complete, judge.regression, others, outputs), judge
             return replace(learn(quantity, usable=usable, last=last), screened=complete is not None)
 
-        apart = bool(np.any(missing[:, 1, columns] != missing[:, 1, columns[:1]]))
-        return list(map(screened, quantities_of(block, columns, apart)))
+        gaps = missing[:, 1, columns]
+        apart = set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))
+        return list(map(screened, quantities_of(block, columns, apart, alike)))
 
     def signal(self, signal: Signal, values: Array, last: Regression | None) -> Regression:
         """The regression of the reward or the termination, whose `values` (n,) are NaN where not recorded."""

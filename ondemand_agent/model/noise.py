@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.regression import Regression
 
+_DRAWN = ("indicators", "flags")  # Their noise has no shape of its own.
 _KNOTS = 9
 _MOST_SD_INFLATION = 2.0
 _PRIOR_STEPS = 3.0  # How many steps' worth of trust the fitted noise, and independence, start with.
@@ -33,7 +34,7 @@ class Noise:
         for regression, own in zip(regressions, recent, strict=True):
             positions = np.searchsorted(steps, own)
             for means, residuals in zip(*(values.T for values in regression.held_out[:2]), strict=True):
-                output, shaped = len(self._levels), regression.data.output != "indicators" and _shape(residuals)
+                output, shaped = len(self._levels), regression.data.output not in _DRAWN and _shape(residuals)
                 body = residuals.clip(-_TAIL, _TAIL) if shaped else residuals
                 level = _local_scale(means, body, self._fitted[output])
                 errors[positions, output] = body / (factors := np.interp(means, *level))

@@ -8,9 +8,10 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.blocks import Indicators, Quantity, Shares
+from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares
 from ondemand_agent.model.caps import Censored
 from ondemand_agent.model.delta import Delta
+from ondemand_agent.model.flags import FlagsModel
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
@@ -21,6 +22,7 @@ from ondemand_agent.model.series import Series
 _RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 2.0
+_OUTPUTS: dict[type[Quantity], Output] = {Indicators: "indicators", Flags: "flags"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +52,16 @@ class Process:
         weights = quantity.weights(experience.next_observations)
         rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0) & usable)
         before, after = experience.observations[rows], experience.next_observations[rows]
-        model = knowledge.model or GaussianProcess()
+        model = knowledge.model or (FlagsModel() if isinstance(quantity, Flags) else GaussianProcess())
         at_cap = None if capped is None else quantity.read(capped[rows])
         own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
         odds = _PERSISTENCE_LOG_ODDS * (own_input and not quantity.on_simplex)
-        roles = design.roles._replace(own=(design.columns == quantity.columns[0]) & (not quantity.on_simplex))
+        own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[0]
+        roles = design.roles._replace(own=np.isin(design.columns, own))
 
         def sample(delta: Delta) -> Sample:
             y = delta.outputs(before, after)
-            output: Output = "indicators" if isinstance(quantity, Indicators) else delta.target
+            output = _OUTPUTS.get(type(quantity), delta.target)
             spread = delta.prior_sd(after, y.shape[1])
             plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
             if at_cap is None or not isinstance(model, Series):
@@ -125,6 +128,9 @@ def _log_score(model: Series, sample: Sample, delta: Delta, before: Array, after
 
 
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:
+    if isinstance(quantity, Flags):
+        yield Delta(quantity, "level", False)
+        return
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
     is_series = isinstance(knowledge.model, Series)
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.

@@ -8,8 +8,8 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 
 OBSERVATION, ACTION, NEXT, CHANGE = range(4)  # Where an input comes from.
-# A block's next numbers or their change, a category's indicators, or a signal: the reward or the termination.
-Output = Literal["level", "change", "indicators", "signal"]
+# A block's next numbers or their change, a category's indicators, many flags, or a signal: reward or termination.
+Output = Literal["level", "change", "indicators", "flags", "signal"]
 
 
 class Roles(NamedTuple):
@@ -19,7 +19,7 @@ class Roles(NamedTuple):
     categorical: Array  # An indicator of a category's value.
     context: Array  # A clock, or a block that is known, along which the rest may drift.
     dates: Array  # Clocks that never come round again.
-    own: Array  # The present value of the one number that is predicted.
+    own: Array  # The present value of the one number, or of the flags, predicted.
     sources: Array  # `OBSERVATION`, `ACTION`, `NEXT` or `CHANGE`.
     groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, or the action.
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import spans
 
@@ -23,6 +24,7 @@ _MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
 _RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
+_CHUNK = 2**17  # Rows times inputs.
 _SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
 _FARTHEST = 1e3  # In spans. Beyond it predictions stay level, so that a runaway rollout cannot overflow.
 
@@ -66,7 +68,9 @@ class Scales(NamedTuple):
         if sample.pooled:
             y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
         varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
-        y_sd = np.where(varies & (sample.output != "indicators"), y_sd, sample.fallback_sd)
+        y_sd = np.where(varies & (sample.output not in ("indicators", "flags")), y_sd, sample.fallback_sd)
+        if sample.output == "flags":
+            y_centre = np.full_like(y_centre, y_centre.mean())
         return cls(x.mean(axis=0), x_span, y_centre, y_sd, weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:
@@ -127,6 +131,15 @@ class Regression:
             return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
         mean = self.belief.mean(scales.inputs(x))
         return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
+
+    def predict_from(self, inputs: Inputs, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
+        """`predict` for the `inputs` of these rows, in chunks, since a category may stand for a thousand of them."""
+        size = max(_CHUNK // self.data.x.shape[1], 1)
+        if len(rows[0]) <= size:
+            return self.predict(inputs(rows), with_sd)
+        chunks = (tuple(part[start : start + size] for part in rows) for start in range(0, len(rows[0]), size))
+        means, sds = zip(*(self.predict(inputs(chunk), with_sd) for chunk in chunks), strict=True)
+        return np.vstack(means), np.vstack(sds)
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.bank import Bank
-from ondemand_agent.model.blocks import Indicators, Quantity, Shares, assemble
+from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares, assemble
 from ondemand_agent.model.caps import capped_mean, whole_caps
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
@@ -59,8 +59,8 @@ class World:
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes = []
         reward, termination = (None, None) if last is None else (last.reward, last.termination)
-        for block, knowledge, inputs in declarations.learned:
-            columns = [column for column in range(block.columns.start, block.columns.stop) if not context[column]]
+        for block, columns, knowledge, inputs in declarations.parts:
+            columns = [column for column in columns if not context[column]]
             own = lessons.processes(block, columns, knowledge, inputs, declarations.caps.get(block.name), earlier)
             processes += [(inputs, own)] if own else []
         if isinstance(signal := declarations.reward, Signal):
@@ -83,6 +83,13 @@ class World:
         reward = np.zeros(1) if self.reward is None else self.reward.scales.y_sd
         return np.concatenate([*(process.regression.scales.y_sd for process in self.flat), reward])
 
+    @cached_property
+    def feature_range(self) -> Array:
+        """The lowest and the highest value seen of each of the observation's features: (2, features), or no rows."""
+        rows = np.vstack([self.experience.observations, self.experience.next_observations])
+        seen = self.declarations.layout.observation.features(rows)
+        return np.array([seen.min(axis=0), seen.max(axis=0)]) if len(seen) else seen
+
     @property
     def can_end(self) -> bool:
         return self.termination is not None or isinstance(self.declarations.termination, UserFunction)
@@ -90,7 +97,7 @@ class World:
     @cached_property
     def draws_categories(self) -> bool:
         """Whether a category is left to chance, so that a mean step is only the likeliest one."""
-        return any(isinstance(process.delta.quantity, Indicators) for process in self.flat) or any(
+        return any(process.delta.quantity.block.kind is Kind.CATEGORIES for process in self.flat) or any(
             known.function.samples and known.categorical.any() for known in self.declarations.known
         )
 
@@ -158,7 +165,7 @@ class World:
         if isinstance(source, UserFunction):
             return known_column(source, rows, chance), np.zeros(len(rows[0]))
         assert self.reward is not None
-        means, sds = self.reward.predict(source.inputs(rows), with_sd)
+        means, sds = self.reward.predict_from(source.inputs, rows, with_sd)
         return means[:, 0], sds[:, 0]
 
     def reward_errors(self, outcome: Outcome, scenarios: Scenarios) -> Array:
@@ -196,7 +203,7 @@ class World:
             return known_column(source, rows, chance, flags=True).astype(float)
         if self.termination is None:
             return np.zeros(len(rows[0]))
-        return self.termination.predict(source.inputs(rows), with_sd=False)[0][:, 0].clip(0, 1)
+        return self.termination.predict_from(source.inputs, rows, with_sd=False)[0][:, 0].clip(0, 1)
 
     def _following(
         self, observations: Array, actions: Array, outputs: Array, sds: Array, spread: Array | None, chance: Chance
@@ -216,7 +223,9 @@ class World:
             output, variances = outputs[:, own], np.zeros(())
             if normals is None and process.delta.sign:
                 variances = process.regression.held_out.noise_sd**2
-            elif normals is not None and not isinstance(quantity, Indicators):
+            elif normals is not None and isinstance(quantity, Indicators | Flags):
+                picks[quantity] = normals[:, own]
+            elif normals is not None:
                 output = output + errors[:, own]
             values[quantity] = process.delta.values(observations, output, variances)
             if caps and (cap := caps.get(quantity.block.name)) is not None:
@@ -230,7 +239,6 @@ class World:
                 # As under a Dirichlet prior, the share of the prior variance that is left goes to all values alike.
                 unknown = np.minimum(sds[:, own] / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
                 values[quantity] += unknown * (1 / output.shape[1] - values[quantity])
-                picks[quantity] = normals[:, own.stop - 1]
         following = self.clocks.advance(observations)
         assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
         return following

@@ -7,6 +7,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _STRIDE_LEVELS = 5  # Each is a third of the one before.
 _FINEST_STRIDE = 2.0**-7  # In action ranges.
+_NEAR = 0.15
 _MOST_MOVES = 32  # Unless each coordinate's two are more.
 
 
@@ -27,6 +28,11 @@ class FirstMoves:
     def settled(self) -> bool:
         return self._combined is None and bool((self._strides < self._finest).all())
 
+    def is_near(self, action: Array) -> bool:
+        """Whether this action and the combined move are both a small step, in all, from the last centre."""
+        actions = self._layout.in_range(np.array([action, action if self._combined is None else self._combined]))
+        return bool(self._layout.distance(actions, self._tried[0]).max() * self._layout.width**0.5 < _NEAR)
+
     def around(self, best: Array) -> Array:
         """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""
         layout, axes = self._layout, np.eye(self._layout.width)
@@ -40,10 +46,12 @@ class FirstMoves:
             values = self._rng.permutation(np.arange(layout.low[column], layout.high[column] + 1))[: 4 * _MOST_MOVES]
             moves.append(np.where(axes[column], values[:, None], centre))
         tried = self._permitted(wanted := layout.in_range(np.vstack(moves)))
-        if (~layout.categorical).sum() > 1 and (tried != wanted).any():
+        amounts = ~layout.categorical | layout.flags
+        if (tried != wanted).any() and amounts.sum() > 1 and len(spare := axes[amounts & (centre > layout.low)]):
             # On the edge of what the limits allow, the way forward is to trade one coordinate for another.
-            up, down = axes[~layout.categorical][self._rng.integers((~layout.categorical).sum(), size=(2, _MOST_MOVES))]
-            trades = (up - down) * sizes[self._rng.integers(self._levels, size=_MOST_MOVES)].max(axis=1, keepdims=True)
+            up = np.resize(self._rng.permutation(axes[amounts]), (_MOST_MOVES, layout.width))
+            trades = up - self._rng.choice(spare, _MOST_MOVES)
+            trades *= sizes[self._rng.integers(self._levels, size=_MOST_MOVES)].max(axis=1, keepdims=True)
             tried = np.vstack([tried, self._permitted(centre + trades)])
         self._tried = np.vstack([centre, np.unique(tried, axis=0)])
         return self._tried

@@ -9,7 +9,7 @@ import numpy as np
 
 from ondemand_agent.checks import check_count
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import SHORT_DEPTH, lasts, short_depth
+from ondemand_agent.planning.effects import SHORT_DEPTH, lasts, short_depth, steers, total_effect
 from ondemand_agent.planning.plans import Plan
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.search import Search
@@ -53,16 +53,18 @@ class _Planning:
     plan: Plan | None = None
     age: int = 0  # Steps since the plan was last searched.
     term: float = 0  # For how many steps it is followed.
+    confirmed_at: Array | None = None  # The observation at which the last search agreed with the plan, if it did.
     far_sighted: bool = False
-    contest_due: int = 0
+    contest_due: float = 0
 
     def choose_depth(self, flat: FlatProblem) -> int:
         seen, reach = flat.problem.steps_seen, _reach(flat.problem)
-        if not lasts(flat):
+        # Where short plans have a reward to follow, a long one would only find the errors of a young model.
+        if not lasts(flat) or (0 < seen < _CONTEST_DEPTH and steers(flat)):
             self.far_sighted = False
         elif reach > SHORT_DEPTH and seen >= self.contest_due:
             self._contest(Search(flat, flat.problem.start, min(reach, _CONTEST_DEPTH)))
-            self.contest_due = min(max(seen, 1) * _CONTEST_GROWTH, seen + _CONTEST_DEPTH)
+            self.contest_due = min(max(seen, 1) * _CONTEST_GROWTH, math.inf if steers(flat) else seen + _CONTEST_DEPTH)
         return min(reach, _LONG_DEPTH if self.far_sighted else SHORT_DEPTH if lasts(flat) else short_depth(flat))
 
     def act(self, flat: FlatProblem, depth: int, state: Array) -> Any:
@@ -70,7 +72,7 @@ class _Planning:
         plan, self.age = self.plan and self.plan.advanced(search.observation, search.depth), self.age + 1
         if plan is None or search.depth == 1:
             plan = search.polished(search.best_plan(plan, 1 if search.depth == 1 else _GENERATIONS)[0])
-        elif self.age >= self.term or flat.problem.steps_given:
+        elif flat.problem.steps_given or not (self.age < self.term or self._at_rest(search)):
             first = plan.offsets[:1]
             plan = search.best_plan(plan, _GENERATIONS if search.feedback else _GENERATIONS // 2)[0]
             confirmed = flat.action.distance(*flat.action.in_range(np.vstack([first, plan.offsets[:1]]))) < _UNCHANGED
@@ -78,14 +80,23 @@ class _Planning:
             # So is one whose feedback has just given the action that a search does.
             term = max(self.far_sighted * depth / SHORT_DEPTH, 3 if confirmed and search.feedback else 0)
             self.age, self.term = 0, min(term, _LONGEST_TERM * flat.problem.steps_seen)
+            self.confirmed_at = search.observation if confirmed and search.feedback else None
         self.plan = plan
         return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
+
+    def _at_rest(self, search: Search) -> bool:
+        """Whether the state has stayed where a search has lately agreed with the plan."""
+        if self.confirmed_at is None or self.age >= min(
+            search.depth / 2, _LONGEST_TERM * search.flat.problem.steps_seen
+        ):
+            return False
+        return bool((np.abs(search.observation - self.confirmed_at) <= _UNCHANGED / 4 * search.flat.spans).all())
 
     def _contest(self, search: Search) -> None:
         """Plan far ahead if that earns more, in the model, than a chain of short plans does."""
         plan, far = search.best_plan(self.plan and self.plan.advanced(search.observation, search.depth), _GENERATIONS)
         near = self._chained_return(replace(search, depth=SHORT_DEPTH), search.depth)
-        self.far_sighted = far - near > _CLEAR_GAIN * abs(near)
+        self.far_sighted = far - near > _CLEAR_GAIN * max(abs(near), total_effect(search.flat))
         if self.far_sighted:
             # `act` drops a plan's first step, as one that has been taken, and searches an old plan again.
             self.plan, self.age = plan._replace(offsets=np.vstack([plan.offsets[:1], plan.offsets])), _LONG_DEPTH

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import SHORT_DEPTH, draws_categories, lasts
+from ondemand_agent.planning.effects import SHORT_DEPTH, draws_categories, is_narrow, lasts, risky_steps
 from ondemand_agent.planning.moves import FirstMoves
 from ondemand_agent.planning.plans import Plan, Plans, Variation
 from ondemand_agent.planning.regulator import regulator
@@ -44,14 +44,19 @@ class Search:
             refining = generation > 0 or (previous is not None and self.depth > 1)
             if refining:
                 firsts = moves.around(plans.offsets[0, 0])
-                plans = plans.joined(Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
+                plans = plans.joined(plans.hastened(), Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
+            plans = self._snapped(plans)
             returns = self._returns(plans, _SCENARIOS)
             elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])
             if refining:
                 moves.learn(returns[-len(firsts) :])
                 if returns.max() - returns[0] <= _ENOUGH_GAIN * (returns.max() - np.median(returns)):
                     break
-            plans = self._variation.offspring(elite, _POPULATION)
+                # Where marks wear off, what matters of the plan is its first action. The rest is searched again.
+                if not lasts(self.flat) and moves.is_near(elite.offsets[0, 0]):
+                    break
+            if generation + 1 < generations:
+                plans = self._variation.offspring(elite, _POPULATION)
         return Plan(elite.offsets[0], elite.gains[0], self.observation), float(returns.max())
 
     def polished(self, plan: Plan) -> Plan:
@@ -80,8 +85,9 @@ class Search:
         if previous is None or self.depth == 1:
             plans = vary.fresh(_POPULATION)
         else:
-            kept, fresh = Plans(previous.offsets[None], previous.gains[None]), _POPULATION // 3
-            plans = kept.joined(vary.mutated(kept, _POPULATION - fresh), vary.crossed(kept, vary.fresh(fresh)))
+            count = _POPULATION if lasts(self.flat) else _POPULATION // 2
+            kept, fresh = Plans(previous.offsets[None], previous.gains[None]), count // 3
+            plans = kept.joined(vary.mutated(kept, count - fresh), vary.crossed(kept, vary.fresh(fresh)))
         if previous is not None:
             plans.offsets[0], plans.gains[0] = previous.offsets, previous.gains
         if self.feedback:
@@ -90,11 +96,18 @@ class Search:
                 plans.offsets[-1], plans.gains[-1] = guess
         return plans
 
+    def _snapped(self, plans: Plans) -> Plans:
+        """Where few choices are allowed, plans are made of those allowed now. To repair them at each step is slow."""
+        if self.depth == 1 or not is_narrow(self.flat):
+            return plans
+        rows = self.flat.action.in_range(plans.offsets.reshape(-1, self.flat.action.width))
+        distinct, places = np.unique(rows, axis=0, return_inverse=True)
+        return plans._replace(offsets=self.flat.permitted(self.state, distinct)[places].reshape(plans.offsets.shape))
+
     def _returns(self, plans: Plans, scenarios: int) -> Array:
         """Risk is counted by sampling the first steps: the best order of a perishable good is a quantile, no mean."""
         if self.depth == 1 or draws_categories(self.flat):
             return self.flat.rewards(self.state, *plans, max(scenarios, 2 * _SCENARIOS)).sum(axis=1)
-        # Where a state lasts, the second step's reward shows the risk of where the first one leads.
-        sampled = 2 if self.feedback else 1
+        sampled = risky_steps(self.flat)
         first = self.flat.rewards(self.state, plans.offsets[:, :sampled], plans.gains, scenarios)
         return first.sum(axis=1) + self.flat.rewards(self.state, *plans)[:, sampled:].sum(axis=1)

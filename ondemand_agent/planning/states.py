@@ -21,10 +21,8 @@ class StateCodec:
     def __init__(self, simulator: Simulator, situation: Situation) -> None:
         self._simulator = simulator
         self._elapsed = situation.elapsed
-        layout, experience = simulator.layout.observation, simulator.world.experience
-        seen = layout.features(
-            np.vstack([experience.observations, experience.next_observations, situation.observation])
-        )
+        layout = simulator.layout.observation
+        seen = np.vstack([simulator.world.feature_range, layout.features(situation.observation[None])])
         low, high = layout.feature_low, layout.feature_high
         span = spans(seen, high - low, _SLACK)
         bounded = span == high - low

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
 from hypothesis import given, settings
@@ -20,7 +22,7 @@ def stored(steps, gaps):
         record.add_history(steps)
     except ValueError as error:
         return str(error)
-    return [(np.asarray(part) + 0.0).tobytes() for part in vars(record.experience()).values() if part is not None]
+    return [(np.asarray(part) + 0.0).tobytes() for part in astuple(record.experience()) if part is not None]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ondemand_agent import Learned, OnDemandAgent, Step
+from ondemand_agent import Known, Learned, OnDemandAgent, Step
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.sampling import Independent
@@ -115,3 +115,24 @@ def test_a_large_bag_says_more_about_the_shares_than_a_small_one():
     world = learn(Multiset((2,), 100), Learned(inputs=["action"], target="level"), bags)
     counts = world.step(np.array([[1.0, 0]]), np.zeros((1, 1))).following[0]
     assert counts[0] / counts.sum() == pytest.approx((9 + 200) / (9 + 1000), abs=0.005)
+
+
+def test_a_long_episode_learns_in_batches_but_a_correction_counts_at_once():
+    class Mean:
+        def fit(self, data, previous):
+            fitted.append(len(data))
+            return Mean()
+
+        def predict(self, x):
+            return np.zeros((len(x), 1)), np.ones((len(x), 1))
+
+    fitted, unit = [], Box(0, 1, (1,), float)
+    agent = OnDemandAgent(unit, unit, transition=Known(lambda o, a: o), reward=Learned(model=Mean()), seed=0)
+    for step in range(2060):
+        agent.observe([0.5], [step % 7 / 7], step % 3, [0.5], key=step)
+        if step >= 2048:
+            agent.act([0.5])
+    assert [rows for rows in fitted if rows > 2048] == [2049, 2053, 2057]
+    agent.observe([0.5], [0], 1, [0.5], key=0, replace=True)
+    agent.act([0.5])
+    assert 2060 in fitted

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from scipy.linalg import solve_discrete_are
 from scipy.stats import norm
 from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
@@ -194,3 +194,20 @@ def test_an_ending_is_learned_from_history_and_avoided(termination):
     agent = OnDemandAgent(UNIT, UNIT, horizon=30, reward=Known(lambda o, a, n: 1 + a), termination=termination, seed=0)
     agent.learn_from(Step(o, a, 1 + a, a, a > 0.6) for o, a in np.random.default_rng(0).random((80, 2)))
     assert 0.2 < agent.act(0.3) < 0.6
+
+
+@pytest.mark.parametrize("lead", [1, 3])
+def test_an_order_that_arrives_later_is_a_quantile_of_the_demand_then(lead):
+    def pipeline(observation, action):
+        return np.column_stack([observation["orders"][:, 1:], action])
+
+    def demand(observation, action, rng):
+        return rng.uniform(0, 10, (len(action), 1))
+
+    def profit(observation, action, following):
+        return 10 * np.minimum(observation["orders"][:, 0], following["demand"][:, 0]) - action[:, 0]
+
+    space = Dict(orders=Box(0, 10, (lead,), float), demand=Box(0, 10, (1,), float))
+    transition = {"orders": Known(pipeline), "demand": Known(demand)}
+    agent = OnDemandAgent(space, Box(0, 10, (1,), float), transition=transition, reward=Known(profit), seed=0)
+    assert agent.act({"orders": np.full(lead, 5.0), "demand": [5.0]}) == pytest.approx([9], abs=0.8)

@@ -83,6 +83,11 @@ class Block:
         for end in (self.low, self.high):
             end[np.abs(end) > _AS_GOOD_AS_INFINITE] *= np.inf
 
+    @property
+    def flags(self) -> Array:
+        """Which columns (width,) are yes or no, whether as categories or as whole numbers."""
+        return (self.high == self.low + 1) & self.whole & (self.kind is not Kind.MULTISET)
+
     def read(self, value: Any) -> Array:
         """One value, however the user holds it, as a row (width,). It must be in the space."""
         row = self._without_noise(self.shaped(value))

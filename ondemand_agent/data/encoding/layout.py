@@ -38,6 +38,7 @@ class Layout:
         self.whole = self.per_column(lambda block: block.whole)
         self.precision = self.per_column(lambda block: 0 if block.whole else float(np.finfo(block.space.dtype).eps))
         self.categorical = self.per_column(lambda block: block.kind is Kind.CATEGORIES)
+        self.flags = self.per_column(lambda block: block.flags)
 
         # A number is one feature; a category is one indicator per value, and a yes-or-no just one.
         values = np.where(self.categorical, self.high - self.low + 1, 1).astype(int)

@@ -28,7 +28,7 @@ _NOISE = Prior(0.1, 3.0, 2.0, least=1e-6, restart=0.1)
 _LEAST_CATEGORY_NOISE = 0.02  # What came out the same way once or twice may still be a matter of chance.
 # The parts that are not linear in the state, and the share of them that each kind of output is expected to have.
 _CURVATURE, _SMOOTH, _BILINEAR, _SLOPE_DRIFT = 10.0, 0.3, 32.0, 10.0
-_NONLINEAR_SHARE = {"signal": 1.0, "level": 0.5, "indicators": 0.5, "change": 0.015}
+_NONLINEAR_SHARE = {"signal": 1.0, "level": 0.5, "indicators": 0.5, "flags": 0.015, "change": 0.015}
 # Lengths. A short one can mimic noise, so it needs more evidence than a long one.
 _ACTION_LENGTH = Prior(0.5, 0.7, 2.0, least=0.02)
 _STATE_LENGTH = Prior(2.0, 1.0, 2.0, least=0.02, restart=0.5)
@@ -92,7 +92,7 @@ def _relevance(data: Data) -> Array:
         return np.full(d, 1 / d)
     peers = np.where(roles.groups > 0, np.bincount(roles.groups)[roles.groups], 1)  # A multiset's shares are many.
     others = min(1, _FEW_INPUTS / d) ** 3 / peers**3 / d
-    return np.select([roles.own, roles.action], [1 / min(d, 3), 1 / d], others)
+    return np.select([roles.own, roles.action], [1 / min(d, 3) / max(roles.own.sum(), 1), 1 / d], others)
 
 
 def _amounts(data: Data, chosen: Array, variance: Prior, sharing: Array | None = None) -> Term:

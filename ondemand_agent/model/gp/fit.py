@@ -15,9 +15,10 @@ from ondemand_agent.model.protocol import Data
 
 _LARGEST = 1e4
 _MOST_EVALUATIONS = 30
-_ENOUGH_GAIN = 0.05  # A climb ends at a step that adds less than this to the log posterior.
+_ENOUGH_GAIN = 0.1  # A climb ends at a step that adds less than this to the log posterior.
 _SPARE_ROWS = 24  # Until there are this many more rows than inputs, nothing is dropped.
 _WORTH_KEEPING = 1.0  # What an input must add to the log likelihood.
+_AUDIBLE = 3e-3  # With less noise, an input that can be spared is one that has so far moved along with another.
 _VARIED = 0.1  # Of an input with a smaller sd, the data can say nothing.
 _NEGLIGIBLE = 0.1  # A term with this share of the noise's variance is not worth computing.
 
@@ -95,7 +96,7 @@ def _pruned(kernel: Kernel, likelihood: Likelihood, data: Data) -> Kernel:
     with suppress(np.linalg.LinAlgError):
         kernel = _without_negligible_terms(kernel, data)
         value = likelihood.value(kernel)
-        for suspect in _suspects(data):
+        for suspect in _suspects(data) if kernel.noise > _AUDIBLE else ():
             simpler = replace(kernel, used=np.where(suspect, 0, kernel.used))
             if (simpler_value := likelihood.value(simpler)) > value - _WORTH_KEEPING:
                 kernel, value = simpler, simpler_value

@@ -16,6 +16,7 @@ from ondemand_agent.model.gp.posterior import Covariance, Posterior, select_indu
 from ondemand_agent.model.protocol import Belief, Data
 
 _LEAST_FIT_ROWS = 4
+_RESTART_BELOW = 64  # With fewer rows, each doubling brings a second climb, from the prior.
 _FIT_ROWS = 160
 _FIT_ROWS_IF_NOISY = 400
 _SURPRISE, _SURPRISE_GROWTH = 8.0, 1.1  # A standardised residual, and the growth from which it brings a refit.
@@ -40,7 +41,7 @@ class GaussianProcess:
                 "GPy kernel, such as `lambda d: GPy.kern.RBF(d, ARD=True)`."
             )
 
-    def fit(self, data: Data, previous: Belief | None) -> Belief:
+    def fit(self, data: Data, previous: Belief | None) -> Posterior:
         """The posterior. While `data` only adds rows to that of `previous`, the hyperparameters are mostly kept."""
         last = previous if isinstance(previous, Posterior) else None
         if last is not None and data.extends(last.data) and not _outgrown(last, data):
@@ -68,17 +69,21 @@ class GaussianProcess:
             # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
             return self._untuned(data, noise._replace(mode=max(_CONSTANT_NOISE, noise.least)))
         warm = self._untuned(data, noise) if last is None else last.kernel
-        sample = data[_fit_rows(warm, data.x, _FIT_ROWS)]
         if self.kernel is not None:
-            return fit_gpy_kernel(self.kernel, noise, sample, optimise=True)
+            return fit_gpy_kernel(self.kernel, noise, data[_fit_rows(warm, data.x, _FIT_ROWS)], optimise=True)
         assert isinstance(warm, Kernel)
         term, starts = default_kernel(data), [warm.fitted]
-        if last is None or len(data).bit_length() > last.fitted_at.bit_length():  # At each doubling.
+        if last is None or _RESTART_BELOW.bit_length() > len(data).bit_length() > last.fitted_at.bit_length():
             starts.append(np.array([prior.mode * prior.restart for prior in [*term.priors, noise]]))
-        kernel = most_probable(term, noise, sample, starts)
-        if len(data) > _FIT_ROWS_IF_NOISY / 2 and kernel.noise > _NOISY and kernel.used.any():
-            kernel = most_probable(term, noise, data[_fit_rows(kernel, data.x, _FIT_ROWS_IF_NOISY)], [kernel.fitted])
-        return kernel
+        if last is None or not _needs_more_rows(warm, data):
+            warm = most_probable(term, noise, data[_fit_rows(warm, data.x, _FIT_ROWS)], starts)
+            if not _needs_more_rows(warm, data):
+                return warm
+        return most_probable(term, noise, data[_fit_rows(warm, data.x, _FIT_ROWS_IF_NOISY)], [warm.fitted])
+
+
+def _needs_more_rows(kernel: Kernel, data: Data) -> bool:
+    return len(data) > _FIT_ROWS_IF_NOISY / 2 and kernel.noise > _NOISY and bool(kernel.used.any())
 
 
 def _outgrown(last: Posterior, data: Data) -> bool:
