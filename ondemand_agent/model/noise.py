@@ -51,9 +51,15 @@ class Noise:
         # Where errors run large, the epistemic sd was too small as well. Where they run small, it may still be right.
         return np.hypot(sds * factors.clip(1, _MOST_SD_INFLATION), self._fitted * factors)
 
-    def correlate(self, normals: Array) -> Array:
-        """Independent standard normals (n, J) as correlated ones."""
-        return normals @ self._mixer
+    def correlate(self, normals: Array, stratified: bool) -> Array:
+        """Independent standard normals (n, J) as correlated ones.
+
+        Mixing would undo the even spacing of `stratified` ones, so they are only reordered, as by Iman and Conover.
+        """
+        mixed = normals @ self._mixer
+        if stratified and len(self._mixer) > 1:
+            mixed[mixed.argsort(axis=0), np.arange(len(self._mixer))] = np.sort(normals, axis=0)
+        return mixed
 
     def errors(self, normals: Array, spread: Array, sds: Array) -> Array:
         """Errors (n, J) of that `spread`, from `normals` that repeat every so many rows. The `sds` stay normal."""

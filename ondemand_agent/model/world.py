@@ -210,7 +210,7 @@ class World:
     ) -> Array:
         normals = None
         if spread is not None and not isinstance(chance, Average):
-            normals = self._noise.correlate(chance.normals(*outputs.shape))
+            normals = self._noise.correlate(chance.normals(*outputs.shape), isinstance(chance, Scenarios))
             errors = self._noise.errors(normals, spread, sds)
             normals = np.tile(normals, (len(outputs) // len(normals), 1))
         values: dict[Quantity, Array] = {}

@@ -3,6 +3,13 @@ import pytest
 from shops import Shop, profit
 
 
+def test_products_that_sell_together_each_get_the_order_that_their_own_forecast_calls_for():
+    rng = np.random.default_rng(0)
+    shop = Shop(rng.poisson(rng.gamma(20, 5, (100, 1)), (100, 6)))
+    middle_third = shop.agent.forecast(shop.on(100), [0] * 6, level=1 / 3).next_observation
+    assert shop.order() == pytest.approx(middle_third.high["demand"], abs=2)
+
+
 @pytest.mark.parametrize("dated", [False, True])
 def test_a_demand_that_is_mostly_zero_is_not_ordered_for_but_keeps_its_mean(dated):
     shop = Shop(([0] * 9 + [10]) * 10, dated=dated)
