@@ -11,8 +11,8 @@ from joblib import parallel_config
 from ondemand_agent.cli.messages import plain_messages, tell
 from ondemand_agent.tables.reading.guess import Kind
 from ondemand_agent.tables.run import Results, Run
+from ondemand_agent.tables.settings.checks import read_roles
 from ondemand_agent.tables.settings.keys import unfilled
-from ondemand_agent.tables.settings.roles import read_roles
 from ondemand_agent.tables.writing import files
 from ondemand_agent.tables.writing.display import printable, rows_text, verdict_text
 from ondemand_agent.tables.writing.report import report

@@ -24,7 +24,7 @@ def init(
         typer.Option(case_sensitive=False, help="What is decided. By default a guess."),
     ] = None,
 ) -> None:
-    """Write a settings file for a table, with a guess at each column's role."""
+    """Write a table's settings, with a guess at each column's role."""
     from ondemand_agent.cli.delivery import start
 
     start(table, kind)
@@ -60,7 +60,7 @@ def replay(
     jobs: _Jobs = None,
     scheduler: _Scheduler = None,
 ) -> None:
-    """Test the advice on a table's own past, beside the usual rule and the recorded decisions."""
+    """Test the advice on a table's own past."""
     from ondemand_agent.cli.delivery import deliver
 
     deliver(lambda run: run.replay(start), settings, table, out, report, as_json, seed, jobs, scheduler)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ondemand_agent.tables.reading.sheet import Table
 from ondemand_agent.tables.run import Results, Run
+from ondemand_agent.tables.settings.checks import read_roles
 from ondemand_agent.tables.settings.keys import Source
-from ondemand_agent.tables.settings.roles import read_roles
 
 __all__ = ["advise", "replay"]
 

@@ -13,6 +13,7 @@ NAMES = 60  # The columns that have a role.
 CATEGORIES = 100  # The choices of a decision, or the values of a column of text within an item.
 LAG = 400
 AHEAD = 400
+LEAD_TIME = 50
 PLAN = 120  # The periods that a plan looks ahead.
 FORMULA_CHARACTERS = 2_000
 FORMULA_DEPTH = 100

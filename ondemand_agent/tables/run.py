@@ -19,7 +19,8 @@ from ondemand_agent.tables.deciding.verdict import Verdict
 from ondemand_agent.tables.errors import Note, TableError
 from ondemand_agent.tables.reading.rows import Item, Layout, Rows
 from ondemand_agent.tables.reading.sheet import Table
-from ondemand_agent.tables.settings.roles import Roles, output_columns
+from ondemand_agent.tables.settings.columns import output_columns
+from ondemand_agent.tables.settings.roles import Roles
 from ondemand_agent.tables.words import counted
 
 Work = Callable[[Layout, Item, int, bool], ItemResult]

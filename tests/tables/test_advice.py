@@ -63,7 +63,9 @@ def test_the_advice_keeps_every_limit(low, width, step, change):
 def test_max_change_runs_from_the_last_decision_through_later_advice():
     table = shop()
     table.loc[34, "ordered"] = 230
-    assert advise(deciding(ORDER, max_change=40), table, 3).ordered.tolist() == [190, 150, 110]
+    advice = advise(deciding(ORDER, max_change=40), table, 3)
+    assert advice.ordered.tolist() == [190, 150, 110]
+    assert advice.why[0].endswith("ordered may move by only 40 from 230")
 
 
 @pytest.mark.parametrize("most", [1e6, 1e9, 1e20])
@@ -76,7 +78,7 @@ def test_each_item_can_have_its_own_limits():
     own = deciding(BY_PRODUCT, step="pack", max="shelf") | {"given": ["promotion", "pack", "shelf"]}
     advice = advise(own, table)
     assert advice.ordered.tolist() == [70, 100]
-    assert "ordered is at its max of 70" in advice.why[0]
+    assert "ordered is at its max" in advice.why[0]
 
 
 def kitchen(**keys):

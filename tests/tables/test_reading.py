@@ -7,7 +7,7 @@ from small_tables import ORDER, items, shop
 
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.reading.rows import Rows
-from ondemand_agent.tables.settings.roles import read_roles
+from ondemand_agent.tables.settings.checks import read_roles
 
 SETTINGS = ORDER | {"item": "product", "given": ["promotion", "price"]}
 TABLE = items(Brötchen=shop(15), rye=shop(15)).assign(price=1.25, ordered=lambda own: own.ordered * 10)

@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from small_tables import ORDER, deciding, items, shop
 
 from ondemand_agent.tables.run import Run
-from ondemand_agent.tables.settings.roles import read_roles
+from ondemand_agent.tables.settings.checks import read_roles
 from ondemand_agent.tables.writing.report import report
 
 NAMES = ["<b>rye</b>", '"><img src=x>', "Vollkornsonnenblumenkernbrotscheibenpackung" * 2]

@@ -2,7 +2,7 @@ import pytest
 from small_tables import ORDER, PRICE, deciding, market, shop
 
 from ondemand_agent.tables import advise
-from ondemand_agent.tables.settings.roles import read_roles
+from ondemand_agent.tables.settings.checks import read_roles
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ from ondemand_agent.tables.settings.roles import read_roles
         (ORDER | {"until": "soon"}, "until cannot be 'soon'"),
         (ORDER | {"maximize": "3 * sold - ordered * 'big'"}, "does arithmetic on text"),
         (ORDER | {"maximize": "sold / ordered"}, "has no value where.*ordered is 0"),
+        (ORDER | {"learn": {"sold": {"at_most": "ordered[-51]"}}}, "51 periods of lead time"),
         (deciding(ORDER, usual="sold"), "not known by then"),
         (deciding(ORDER, min=500), "no value from 500 to 400"),
         (deciding(ORDER, step=0), "any step above 0"),

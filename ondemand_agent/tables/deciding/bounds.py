@@ -11,7 +11,7 @@ from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.words import exact
 
 SURE_AFTER = 14  # Recorded periods.
-_MARGIN = 0.25  # Beyond a short record, as a share of its largest value.
+_MARGIN = 0.25  # The farthest beyond the record, as a share of its largest value.
 _FIRST_RADIUS = 0.1  # Of a lever's trust region, as a share of its range.
 _GROWTH = 0.5  # And as a share of the range recorded.
 _LEAST_SCALE = 1000
@@ -81,13 +81,13 @@ class Bounds(NamedTuple):
         if grid.is_text or not len(tried) or not (is_lever or (unsure and tried.any())):
             return self
         positions = grid.position(tried)
+        radius = _MARGIN * np.abs(positions).max()
         if is_lever:
-            size = np.inf if grid.choices else np.abs(positions).max() or np.inf
-            first = min(_FIRST_RADIUS * (grid.high - grid.low) / grid.parts, _MARGIN * size)
-            radius = max(first, 0 if unsure else _GROWTH * np.ptp(positions), 1)
-        else:
-            radius = max(_MARGIN * np.abs(positions).max(), 1)
-        region = np.ceil(positions.min() - radius), np.floor(positions.max() + radius)
+            grown = max(
+                _FIRST_RADIUS * (grid.high - grid.low) / grid.parts, 0 if unsure else _GROWTH * np.ptp(positions)
+            )
+            radius = min(radius, grown) or grown
+        region = np.ceil(positions.min() - max(radius, 1)), np.floor(positions.max() + max(radius, 1))
         low, high = narrowed(self.low, self.high, region)
         return self._replace(low=low, high=high)
 

@@ -18,6 +18,7 @@ from ondemand_agent.tables.settings.formulas import Ref
 from ondemand_agent.tables.settings.roles import Roles
 
 Observation = dict[str, Any]
+_OPTIMISM = 0.5  # In full, with no end in sight, it makes prices swing and earns no more.
 _COUNTS = 2**53  # The agent takes this bound for none.
 
 
@@ -83,7 +84,7 @@ class Spaces:
             transition={name: knowledge for name, (_, knowledge) in blocks.items()},
             reward=Known(dynamics.reward),
             subsolver=subsolver,
-            exploration=Optimistic(opening=0) if settings.trials else None,
+            exploration=Optimistic(weight=_OPTIMISM, opening=0) if settings.trials else None,
             limits=Limits(allowed=dynamics.allowed) if self.has_rule else None,
             baseline=dynamics.baseline if self.has_baseline else None,
             seed=seed,
@@ -95,15 +96,15 @@ class Spaces:
 
         def column(ref: Ref, estimated: bool) -> Array:
             values = track.foreseen(ref, periods, int(periods.max()) if now is None else now)
+            if estimated:
+                return np.nan_to_num(values, posinf=0, neginf=0)
+            if now is not None or ref.name in roles.computed:
+                return values
             earlier = periods - ref.lag
-            lacking = (
-                np.isnan(track.recorded[ref.name][earlier]) & track.open[earlier] & (ref.name not in roles.computed)
-            )
-            return (
-                np.nan_to_num(values, posinf=0, neginf=0)
-                if estimated
-                else np.where(lacking & (now is None), np.nan, values)
-            )
+            return np.where(np.isnan(track.recorded[ref.name][earlier]) & track.open[earlier], np.nan, values)
+
+        def last_decided(name: str) -> Array:
+            return np.nan_to_num([track.previous(name, period) for period in periods])
 
         blocks = {"period": periods, "date": track.days[periods]}
         for ref, categories in self.inputs:
@@ -112,20 +113,14 @@ class Spaces:
             values = column(Ref(name, 1), Ref(name, 1) not in roles.inputs).clip(-np.inf if signed else 0)
             blocks[outcome_block(name)] = np.rint(values) if whole else values
         if self.plans:
-            last = {
-                ref: np.array([track.previous(ref.name, t) for t in periods]) for ref in carried(roles) if not ref.lag
-            }
-            past = [column(ref, True) if ref.lag else np.nan_to_num(last[ref]) for ref in carried(roles)]
+            past = [column(ref, True) if ref.lag else last_decided(ref.name) for ref in carried(roles)]
             blocks["past"] = np.column_stack(past)
         return [dict(zip(blocks, values, strict=True)) for values in zip(*blocks.values(), strict=True)]
 
     def upcoming(self, situation: Situation) -> list[Observation]:
         """The `Given` blocks of the plan's later periods."""
-        given = [
-            "period",
-            "date",
-            *(block_of(ref, self.roles) for ref, _ in self.inputs if not self._is_simulated(ref)),
-        ]
+        inputs = (block_of(ref, self.roles) for ref, _ in self.inputs if not self._is_simulated(ref))
+        given = ["period", "date", *inputs]
         later = self.observations(situation.track, situation.periods, situation.now)[1:]
         steps = [{name: observation[name] for name in given} for observation in later]
         for index, step in enumerate(steps, 1):

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ondemand_agent.tables.reading.periods import Array
-from ondemand_agent.tables.settings.roles import Decision
+from ondemand_agent.tables.settings.columns import Decision
 
 _RESOLUTION = 1000  # Without a step, a range has at least this many values.
 _PARTS = 10

@@ -48,10 +48,19 @@ def why(situation: Situation, decisions: Mapping[str, float], reasons: Mapping[s
         if own and situation.history >= SURE_AFTER:
             listed = ", ".join(f"{label} {shown(effect, '+', 2)}" for label, effect in own[:_NAMED])
             parts.append(f"{roles.spelling[name]}: {listed}" if len(reasons) > 1 else listed)
-    for name, bounds in situation.bounds.items():
-        if not bounds.grid.choices and decisions[name] == bounds.limit and name not in roles.levers:
-            parts.append(f"{roles.spelling[name]} is at its max of {exact(bounds.limit)}")
+    parts += filter(None, (_limit(situation, name, value) for name, value in decisions.items()))
     return "; ".join(parts) or "nothing unusual"
+
+
+def _limit(situation: Situation, name: str, value: float) -> str | None:
+    """The setting that holds a decision back, if one does."""
+    roles, bounds = situation.record.roles, situation.bounds[name]
+    change, last = roles.decisions[name].max_change, situation.track.previous(name, situation.now)
+    if bounds.grid.choices or value == bounds.fixed[0]:
+        return None
+    if change and abs(value - last) > change - bounds.grid.step / 2:
+        return f"{roles.spelling[name]} may move by only {exact(change)} from {exact(last)}"
+    return f"{roles.spelling[name]} is at its max" if value == bounds.limit else None
 
 
 def _label(situation: Situation, ref: Ref) -> str:

@@ -6,14 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.bounds import SURE_AFTER, Bounds, nearest
+from ondemand_agent.tables.deciding.depth import plan_depth
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
-
-_SHORTEST_PLAN = 12
-_RECENT = 28  # The periods that show whether max_change can bind.
 
 
 @dataclass(frozen=True)
@@ -29,18 +26,14 @@ class Situation:
     @classmethod
     def of(cls, record: Timeline, track: Timeline, known: int, now: int, keeps: bool, cautious: bool = True) -> Self:
         """With `keeps`, the decisions that the table has from `now` on are settled."""
-        periods = np.arange(now, now + _depth(record, known, now))
+        periods = np.arange(now, now + plan_depth(record, known, now))
         roles, bounds, usual = record.roles, {}, track.usual(now) or {}
         unsure = record.seen[:known].sum() < SURE_AFTER
         for name in roles.decisions:
             fixed = record.recorded[name][periods] if keeps else np.full(len(periods), np.nan)
             bounds[name] = Bounds.of(name, record, track, periods, known, fixed)
             if cautious:
-                capped = (
-                    own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)
-                )
-                columns = [name] if name in roles.levers else [name, *capped]
-                tried = np.append([record.recorded[own][record.first : known] for own in columns], usual.get(name, []))
+                tried = np.append(_tried(record, name, known), usual.get(name, []))
                 bounds[name] = bounds[name].trusted(tried[~np.isnan(tried)], name in roles.levers, unsure)
         situation = cls(record, track, known, periods, bounds)
         situation.check_inputs()
@@ -105,29 +98,9 @@ class Situation:
                     raise track.error(self.now, f"{Ref(spelled, earlier)} is needed, and is not known. {remedy}")
 
 
-def _depth(record: Timeline, known: int, now: int) -> int:
-    """How many periods a plan covers."""
-    roles, cycle, left = record.roles, record.layout.period.cycle, record.periods_left(now)
-    if not roles.has_state:
-        return int(min(left, _SHORTEST_PLAN // 2)) if _ramps(record, known) else 1
-    delay = sum(lag for name, lag in roles.lags.items() if name not in roles.outcomes)
-    depth = max(cycle + 2 * delay, _SHORTEST_PLAN, delay + 2 * _interval(record, known))
-    return int(left if left <= limits.PLAN else min(depth, limits.PLAN))
-
-
-def _interval(record: Timeline, known: int) -> float:
-    """The periods from one order to the next. A pack of a slow seller pays only within a plan that sees it sold."""
-    names = (name for name in record.roles.decisions if name not in record.roles.levers)
-    orders = [record.recorded[name][record.first : known][-limits.PLAN :] for name in names]
-    return max((np.isfinite(own).sum() / (np.sum(own > 0) + 1) for own in orders), default=0)
-
-
-def _ramps(record: Timeline, known: int) -> bool:
-    """Whether decisions have lately ranged further than max_change, so that one must prepare for the next."""
-    recent = slice(max(known - _RECENT, 0), known)
-    for name, decision in record.roles.decisions.items():
-        values = record.recorded[name][recent]
-        values = values[~np.isnan(values)]
-        if decision.max_change and len(values) and np.ptp(values) > decision.max_change:
-            return True
-    return False
+def _tried(record: Timeline, name: str, known: int) -> Array:
+    """A decision's recorded values. For an order, also the sales that it capped, which are in the same unit."""
+    roles = record.roles
+    capped = [own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)]
+    columns = [name] if name in roles.levers else [name, *capped]
+    return np.concatenate([record.recorded[own][record.first : known] for own in columns])

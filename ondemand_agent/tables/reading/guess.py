@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.reading.survey import Survey
@@ -37,89 +35,93 @@ _LEAD_TIMES = range(15)
 _STEPS = (1, 0.5, 0.1, 0.05, 0.01)
 
 
-def guess(table: Path, kind: Kind | None) -> dict[str, Any]:
-    """What the template of a settings file needs."""
-    survey = Survey(table)
-    numbers, free = survey.numbers, [name for name in survey.numbers if not _named([name], "afterwards")]
-    pending = [name for name in free if name in survey.pending]
-    quantities = [name for name in free if numbers[name].nunique() > 2] or free
-    sales = _named([name for name in quantities if not _named([name], "price")], "sales")
-    order, stock = _named(quantities, "order"), _named(free, "stock")
-    price, cost = _named([name for name in free if not _named([name], "cost")], "price"), _named(free, "cost")
-    control = _named([*free, *survey.words], "control")
-    if kind is None:
-        is_priced = price and not order and (price in pending or (not pending and price in quantities))
-        is_control = control and not (sales or order)
-        kind = Kind.STOCK if stock else Kind.PRICE if is_priced else Kind.CONTROL if is_control else Kind.ORDER
-    decision = {Kind.PRICE: price or "price", Kind.CONTROL: control}.get(kind, order or "ordered")
-    others = [name for name in quantities if name not in (decision, stock, price, cost)]
-    likely = [name for name in others if name in pending] or others
-    outcome = (_named(likely, "level") if kind is Kind.CONTROL else sales) or (likely or [None])[-1]
-    if outcome is None:
-        raise TableError(
-            f"{table} has no column of numbers to forecast. Add one, such as sold, with what each period saw."
-        )
-    decision = decision or next((name for name in [*pending, *others][::-1] if name != outcome), "setting")
+class Guess:
+    """What the template of a settings file reads. A role that no column has gets a name to be filled in."""
 
-    left = [name for name in survey.columns if name not in (survey.date, *survey.items, decision, outcome)]
-    given = [name for name in left if name in (*free, *survey.words) and name not in (stock, order)]
-    given = [
-        name for name in given if name in (price, cost) or not (name in survey.pending or _named([name], "afterwards"))
-    ]
-    inputs = {
-        Kind.PRICE: [decision],
-        Kind.CONTROL: [f"`{outcome}`[-1]".replace("`", "" if outcome.isidentifier() else "`"), decision],
-    }
-    constants = {} if price or kind in (Kind.PRICE, Kind.CONTROL) else {"price": "what one unit sells for"}
-    constants |= {} if cost else {"cost": "what one unit costs you"}
-    if kind is Kind.STOCK:
-        constants["holding_cost"] = f"what it costs to keep one unit for one {survey.period.noun}"
-    if kind is Kind.CONTROL:
-        constants |= {"lowest": "the least that is comfortable", "highest": "the most that is comfortable"}
-        constants["penalty"] = f"what you would pay to avoid one {survey.period.noun} at 1 outside those"
-    return {
-        **{"kind": kind, "sheet": survey.sheet, "date": survey.date, "unclear_dates": survey.unclear_dates},
-        **{"items": survey.items, "noun": survey.period.noun, "cycle": survey.period.cycle},
-        **{"decision": decision, "outcome": outcome, "price": price or "price", "cost": cost or "cost"},
-        **{"stock": stock or "stock", "is_counted": bool(stock), "constants": constants, "given": given},
-        "unused": [name for name in left if name not in given and (name != stock or kind is not Kind.STOCK)],
-        "known_ahead": [name for name in given if survey.pending and name not in survey.pending],
-        "inputs": inputs.get(kind, []) + [name for name in given if name != cost],
-        "is_capped": kind is Kind.STOCK or (kind is Kind.ORDER and not _named([outcome], "demand")),
-        "lead_time": _lead_time(survey, stock, decision, outcome) if kind is Kind.STOCK else 0,
-        "choices": survey.words.get(decision),
-        **_limits(kind, numbers.get(decision), numbers[outcome]),
-    }
+    def __init__(self, table: Path, kind: Kind | None) -> None:
+        self.survey = survey = Survey(table)
+        self._free = free = [name for name in survey.numbers if not _named([name], "afterwards")]
+        self._amounts = amounts = [name for name in free if survey.numbers[name].nunique() > 2] or free
+        self._sales = _named([name for name in amounts if not _named([name], "price")], "sales")
+        self._order, self._control = _named(amounts, "order"), _named([*free, *survey.words], "control")
+        self.stock, self.cost = _named(free, "stock"), _named(free, "cost")
+        self.price = _named([name for name in free if not _named([name], "cost")], "price")
+        self.kind = kind or self._kind()
+        self.decision, self.outcome = self._decision_and_outcome(table)
+        taken = survey.date, *survey.items, self.decision, self.outcome, self.stock if self.kind is Kind.STOCK else None
+        self.given = [name for name in survey.columns if name not in taken and self._is_given(name)]
+        self.unused = [name for name in survey.columns if name not in (*taken, *self.given)]
+        self.known_ahead = [name for name in self.given if survey.pending and name not in survey.pending]
+        self.is_capped = self.kind is Kind.STOCK or (self.kind is Kind.ORDER and not _named([self.outcome], "demand"))
+
+    @property
+    def constants(self) -> dict[str, str]:
+        """The numbers that the table cannot tell, with what they mean."""
+        noun, asked = self.survey.period.noun, {}
+        if not self.price and self.kind in (Kind.ORDER, Kind.STOCK):
+            asked["price"] = "what one unit sells for"
+        if not self.cost:
+            asked["cost"] = "what one unit costs you"
+        if self.kind is Kind.STOCK:
+            asked["holding_cost"] = f"what it costs to keep one unit for one {noun}"
+        if self.kind is Kind.CONTROL:
+            asked |= {"lowest": "the least that is comfortable", "highest": "the most that is comfortable"}
+            asked["penalty"] = f"what you would pay to avoid one {noun} at 1 outside those"
+        return asked
+
+    @property
+    def limits(self) -> tuple[str, str, float | None]:
+        """The min, max and step. A price or a setting stays within its record, and an order has room above it."""
+        decided, is_order = self.survey.numbers.get(self.decision), self.kind in (Kind.ORDER, Kind.STOCK)
+        if decided is None and not is_order:
+            return f"{FILL_IN}  # the least", f"{FILL_IN}  # the most", None
+        values = (self.survey.numbers[self.outcome] if decided is None else decided).dropna()
+        step = next((step for step in _STEPS if np.allclose(values / step, np.rint(values / step), 0, 1e-6)), None)
+        if step == 1 and decided is not None and values.nunique() > 3:
+            step = int(np.gcd.reduce(values.astype(int)))
+        low, high = (0, float(f"{1.5 * values.max():.2g}")) if is_order else (values.min(), values.max())
+        return f"{low:.10g}", f"{high:.10g}", step
+
+    @property
+    def lead_time(self) -> int | str:
+        """The delay under which orders and sales explain the stock counts, if one does."""
+        if self.stock is None or self.decision not in self.survey.numbers or self.survey.unclear_dates:
+            return FILL_IN
+        own = self.survey.first_item([self.stock, self.decision, self.outcome])
+        ordered, sold = (own[name].fillna(0).cumsum() for name in (self.decision, self.outcome))
+
+        def explained(delay: int) -> float:
+            unexplained = (own[self.stock] - ordered.shift(delay) + sold).dropna().diff().dropna()
+            return float(np.isclose(unexplained, 0).mean()) if len(unexplained) > 2 else 0
+
+        best = max(_LEAD_TIMES, key=explained)
+        return best if explained(best) > 0.5 else FILL_IN
+
+    def _kind(self) -> Kind:
+        if self.stock:
+            return Kind.STOCK
+        if self.price in (self.survey.pending or self._amounts) and not self._order:
+            return Kind.PRICE
+        return Kind.CONTROL if self._control and not (self._sales or self._order) else Kind.ORDER
+
+    def _decision_and_outcome(self, table: Path) -> tuple[str, str]:
+        """By name or else by place: of the columns that are blank in the latest row, the outcome comes last."""
+        named = {Kind.PRICE: self.price or "price", Kind.CONTROL: self._control}.get(
+            self.kind, self._order or "ordered"
+        )
+        others = [name for name in self._amounts if name not in (named, self.stock, self.price, self.cost)]
+        if not (likely := [name for name in others if name in self.survey.pending] or others):
+            raise TableError(f"{table} has no column of numbers to forecast. Add one, such as sold.")
+        outcome = (_named(likely, "level") if self.kind is Kind.CONTROL else self._sales) or likely[-1]
+        return named or next((name for name in reversed(likely) if name != outcome), "setting"), outcome
+
+    def _is_given(self, name: str) -> bool:
+        if name in (self.price, self.cost):
+            return True
+        is_late = name in (*self.survey.pending, self.stock, self._order) or _named([name], "afterwards")
+        return name in (*self._free, *self.survey.words) and not is_late
 
 
 def _named(names: Iterable[str], role: str) -> str | None:
     """The shortest of the names that suggest the role."""
     return min((name for name in names if re.search(_HINTS[role], folded(name))), key=len, default=None)
-
-
-def _limits(kind: Kind, decided: pd.Series | None, outcome: pd.Series) -> dict[str, Any]:
-    """A price or a setting stays within its record. An order has room above it."""
-    is_order = kind in (Kind.ORDER, Kind.STOCK)
-    if decided is None and not is_order:
-        return {"low": f"{FILL_IN}  # the least", "high": f"{FILL_IN}  # the most", "step": None}
-    values = (outcome if decided is None else decided).dropna()
-    step: Any = next((step for step in _STEPS if np.allclose(values / step, np.rint(values / step), 0, 1e-6)), None)
-    if step == 1 and decided is not None and values.nunique() > 3:
-        step = int(np.gcd.reduce(values.astype(int)))
-    low, high = (0, float(f"{1.5 * values.max():.2g}")) if is_order else (values.min(), values.max())
-    return {"low": f"{low:.10g}", "high": f"{high:.10g}", "step": step}
-
-
-def _lead_time(survey: Survey, stock: str | None, order: str, sold: str) -> int | str:
-    """The delay under which orders and sales explain the stock counts, if one does."""
-    if stock is None or order not in survey.numbers or survey.unclear_dates:
-        return FILL_IN
-    own = survey.first_item([stock, order, sold])
-    flows = own[[order, sold]].fillna(0).cumsum()
-
-    def explained(delay: int) -> float:
-        unexplained = (own[stock] - flows[order].shift(delay) + flows[sold]).dropna().diff().dropna()
-        return float(np.isclose(unexplained, 0).mean()) if len(unexplained) > 2 else 0
-
-    best = max(_LEAD_TIMES, key=explained)
-    return best if explained(best) > 0.5 else FILL_IN

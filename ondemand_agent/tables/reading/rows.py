@@ -19,7 +19,7 @@ from ondemand_agent.tables.words import FLAGS, code, folded
 
 _MOSTLY_REPEATED = 0.4  # The share of rows that repeat a date, when an item column was forgotten.
 _STALE = 3  # In weeks, for a table of days.
-_DATE_REMEDY = 'is not a date. Correct it, or give the form of all dates, as in date_format = "%d.%m.%Y".'
+_DATE_REMEDY = 'is not a date with a year. Correct it, or give their form, as in date_format = "%d.%m.%Y".'
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def _from_workbook(path: Path, reading: Reading, names: Collection[str]) -> Shee
                 raise TableError(f"{path} has no sheet {reading.sheet}, which the key sheet names. {listed}.")
             sheets = {title: book.get_sheet_by_name(title) for title in titles}
     except calamine.CalamineError as error:
-        raise TableError(f"{path} cannot be opened ({error}). Save it again as .xlsx, with no password.") from None
+        raise TableError(f"{path} cannot be opened ({error}). Copy the table alone into a new .xlsx file.") from None
     for sheet in sheets.values():
         _check_size(str(path), *(end + 1 for end in sheet.end or (0, 0)))
     heads = {title: sheet.to_python(skip_empty_area=False, nrows=_HEAD) for title, sheet in sheets.items()}
@@ -130,7 +130,9 @@ def _from_text(path: Path, reading: Reading, names: Collection[str]) -> Sheet:
             skipinitialspace=True,
         ).iloc[top + 1 :]
     except (pd.errors.ParserError, csv.Error) as error:
-        raise TableError(f"{path} cannot be split into cells: {str(error).strip()}. Check its quotes there.") from None
+        raise TableError(
+            f"{path} cannot be split into cells: {str(error).strip()}. Check its quotes and separators."
+        ) from None
     cells.index += 1
     overlong = (cells.iloc[:, width:] != "").any(axis=1)
     return Sheet(str(path), head[top], cells.iloc[:, :width], None if delimiter == ";" else ".", overlong)

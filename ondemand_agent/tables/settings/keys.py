@@ -1,4 +1,4 @@
-"""The settings file: its keys and their types. What they mean together is checked in `roles`."""
+"""The settings file: its keys and their types. What they mean together is checked in `checks`."""
 
 import datetime
 import os

@@ -1,48 +1,17 @@
 """The settings as one decision problem: each column's role, the formulas, and what depends on what."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from ondemand_agent.spelling import suggestion
-from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError
+from ondemand_agent.tables.settings.columns import Outcome, as_numbers, read_decision, spellings
 from ondemand_agent.tables.settings.formulas import Formula, Ref
-from ondemand_agent.tables.settings.keys import Decide, Learn, Settings, Source, load
-from ondemand_agent.tables.words import code, folded
+from ondemand_agent.tables.settings.keys import Learn, Settings
+from ondemand_agent.tables.words import folded
 
 CALENDAR = ("hour", "weekday")
-
-
-@dataclass(frozen=True)
-class Decision:
-    """A quantity from `low` to `high`, or one of some `choices`, which are keyed by the numbers that stand for them."""
-
-    low: Formula | None
-    high: Formula | None
-    step: Formula | None
-    choices: dict[float, float | str]
-    max_change: float | None
-    usual: Formula | None
-
-    @property
-    def bounds(self) -> list[Formula]:
-        return [formula for formula in (self.low, self.high, self.step) if formula]
-
-    @property
-    def words(self) -> list[str]:
-        return [choice for choice in self.choices.values() if isinstance(choice, str)]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    inputs: tuple[Ref, ...]
-    cap: Formula | None
-
-    @property
-    def refs(self) -> tuple[Ref, ...]:
-        return self.inputs + (self.cap.refs if self.cap else ())
 
 
 class Roles:
@@ -50,7 +19,7 @@ class Roles:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.spelling = _spellings(settings)
+        self.spelling = spellings(settings)
         self.date, self.items = folded(settings.date), list(map(folded, settings.item))
         self.given = list(map(folded, settings.given))
         self.calendar = [name for name in CALENDAR if name not in self.spelling]
@@ -61,17 +30,14 @@ class Roles:
         self.objective = Formula(
             "maximize" if self.sign > 0 else "minimize", settings.maximize or settings.minimize or ""
         )
-        self.decisions = {folded(name): _decision(name, keys) for name, keys in settings.decide.items()}
+        self.decisions = {folded(name): read_decision(name, keys) for name, keys in settings.decide.items()}
         self.outcomes = {folded(name): self._outcome(name, keys) for name, keys in settings.learn.items()}
         self.computed = _in_order({folded(k): Formula(f"compute.{k}", text) for k, text in settings.compute.items()})
         self.conditions = [Formula("require", text) for text in settings.require]
-        self._check_order()
         named = {ref.name for ref in self.refs}
         self.given += [name for name in self.items if name in named and name not in self.given]
         starts = self._listed("start", settings.start, [*self.given, *self.made])
-        self.start = {name: _numbers(value) for name, value in zip(starts, settings.start.values(), strict=True)}
-        for name in self.decisions:
-            self._check_decidable(name)
+        self.start = {name: as_numbers(value) for name, value in zip(starts, settings.start.values(), strict=True)}
 
     @property
     def made(self) -> list[str]:
@@ -153,10 +119,10 @@ class Roles:
     def _listed(self, key: str, names: Iterable[str], known: Collection[str]) -> list[str]:
         for name in names:
             if folded(name) not in known:
-                raise self._unknown(f"{key} names {name}", name, known)
+                raise self.unknown(f"{key} names {name}", name, known)
         return list(map(folded, names))
 
-    def _unknown(self, subject: str, name: str, known: Collection[str]) -> TableError:
+    def unknown(self, subject: str, name: str, known: Collection[str]) -> TableError:
         guess = suggestion(name, [self.spelling.get(each, each) for each in known])
         return TableError(f"{subject}, which has no such role. {guess}If it is known before deciding, add it to given.")
 
@@ -171,120 +137,6 @@ class Roles:
                 inputs.append(ref)
         cap = None if keys.at_most is None else Formula(f"learn.{name}.at_most", keys.at_most)
         return Outcome(tuple(dict.fromkeys(inputs)), cap)
-
-    def _check_order(self) -> None:
-        """A row is given, decided, learned and computed, in that order, and nothing may use what comes after it."""
-        given = [*self.given, *self.items, *self.calendar]
-
-        def check(key: str, refs: Iterable[Ref], present: Collection[str]) -> None:
-            for name, lag in refs:
-                if name not in given and name not in self.made:
-                    raise self._unknown(f"{key} names {self.spelling.get(name, name)}", name, [*given, *self.made])
-                if not lag and name not in given and name not in present:
-                    spelled = self.spelling[name]
-                    raise TableError(
-                        f"{key} names {spelled}, which is not known by then. For the one before, write {spelled}[-1]."
-                    )
-
-        for formula in [self.objective, *self.computed.values()]:
-            check(formula.key, formula.refs, self.made)
-        for formula in self.conditions:
-            check(formula.key, formula.refs, self.decisions)
-        for name, outcome in self.outcomes.items():
-            check(f"learn.{self.spelling[name]}", outcome.refs, self.decisions)
-        for index, decision in enumerate(self.decisions.values()):
-            for formula in decision.bounds:
-                if any(ref.name in self.made for ref in formula.refs):
-                    raise formula.error("may name only given columns. Put any other condition in require.")
-                check(formula.key, formula.refs, ())
-            if decision.usual:
-                check(decision.usual.key, decision.usual.refs, list(self.decisions)[:index])
-
-    def _check_decidable(self, name: str) -> None:
-        spelled, decision = self.spelling[name], self.decisions[name]
-        degrees = {name: 1}
-        for _ in range(2 * len(self.computed) + 1):  # A column may be computed from earlier rows of a later one.
-            degrees |= {column: formula.degree(degrees) for column, formula in self.computed.items()}
-        causes = [*(ref for outcome in self.outcomes.values() for ref in outcome.refs)]
-        causes += [ref for formula in self.conditions for ref in formula.refs if len(formula.refs) > 1]
-        degree = self.objective.degree(degrees)
-        if not any(degrees.get(ref.name) for ref in causes) and degree <= (not decision.choices):
-            effect = "its min or its max is always best" if degree else "it has no effect"
-            outcome = self.spelling[next(iter(self.outcomes))]
-            raise TableError(
-                f"No outcome depends on {spelled}, so {effect}."
-                f' If it moves {outcome}, as a price does, add it under [learn.{outcome}]: from = ["{spelled}"].'
-                f' If it only caps {outcome}, as an order does, write at_most = "{spelled}" there.'
-            )
-
-
-def read_roles(source: Source) -> Roles:
-    """The roles that a settings file or a dict states. An error names the file."""
-    try:
-        return Roles(load(source))
-    except TableError as error:
-        raise error if isinstance(source, Mapping) else TableError(f"{source}: {error}") from None
-
-
-def _spellings(settings: Settings) -> dict[str, str]:
-    if not settings.decide:
-        raise TableError("There is nothing to decide. Add a heading such as [decide.ordered], with its min and max.")
-    if not settings.learn:
-        raise TableError("There is nothing to learn. Add a heading for what is seen afterwards, such as [learn.sold].")
-    given = [name for name in settings.given if folded(name) not in map(folded, settings.item)]
-    roles = {"date": [settings.date], "item": settings.item, "given": given}
-    roles |= {"decide": list(settings.decide), "learn": list(settings.learn), "compute": list(settings.compute)}
-    limits.check(sum(map(len, roles.values())), limits.NAMES, "The file", "columns with a role", "Leave some out.")
-    seen: dict[str, tuple[str, str]] = {}
-    for role, names in roles.items():
-        for name in names:
-            if not folded(name):
-                raise TableError(f"{role} has an empty name. Name a column of the table.")
-            if folded(name) in seen:
-                raise TableError(f"{name} is under both {seen[folded(name)][0]} and {role}. Give it one role, once.")
-            seen[folded(name)] = role, name
-    columns = output_columns(settings)
-    if repeated := [name for name in columns if columns.count(name) > 1]:
-        raise TableError(f"The advice would have two columns named {repeated[0]}. Rename that column of the table.")
-    return {key: name for key, (_, name) in seen.items()}
-
-
-def output_columns(settings: Settings) -> list[str]:
-    return [
-        settings.date,
-        *settings.item,
-        *settings.decide,
-        *(f"{name}_{end}" for name in settings.decide for end in ("low", "high")),
-        *(f"{name}_{part}" for name in [*settings.learn, "objective"] for part in ("mean", "low", "high")),
-        "kind",
-        "why",
-    ]
-
-
-def _decision(name: str, keys: Decide) -> Decision:
-    def formula(key: str) -> Formula | None:
-        return None if (text := getattr(keys, key)) is None else Formula(f"decide.{name}.{key}", text)
-
-    if keys.choices is None:
-        if keys.min is None or keys.max is None:
-            missing = " and ".join(key for key in ("min", "max") if getattr(keys, key) is None)
-            raise TableError(f"decide.{name} needs its {missing}, or else a list of choices.")
-        return Decision(formula("min"), formula("max"), formula("step"), {}, keys.max_change, formula("usual"))
-    if extra := [key for key in ("min", "max", "step") if getattr(keys, key) is not None]:
-        raise TableError(f"decide.{name} has both choices and {extra[0]}. Remove one of them.")
-    choices = dict(zip(_numbers(keys.choices), keys.choices, strict=True))
-    if len(choices) < len(keys.choices) or len(set(map(type, keys.choices))) > 1:
-        raise TableError(f"decide.{name}.choices must all differ, and be all numbers or all text.")
-    if keys.max_change and isinstance(keys.choices[0], str):
-        raise TableError(f"decide.{name} has max_change, but text has no distances. Remove it, or use require.")
-    bare = keys.usual is not None and code(keys.usual) in choices
-    usual = Formula(f"decide.{name}.usual", f"'{keys.usual}'") if bare else formula("usual")
-    return Decision(None, None, None, choices, keys.max_change, usual)
-
-
-def _numbers(values: float | str | list[float | str]) -> list[float]:
-    listed = values if isinstance(values, list) else [values]
-    return [code(value) if isinstance(value, str) else value for value in listed]
 
 
 def _in_order(formulas: dict[str, Formula]) -> dict[str, Formula]:

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ondemand_agent.tables.errors import TableError
-from ondemand_agent.tables.reading.guess import Kind, guess
+from ondemand_agent.tables.reading.guess import Guess, Kind
 from ondemand_agent.tables.writing.report import TEMPLATES
 
 
 def write_settings(table: Path, kind: Kind | None) -> tuple[Path, Kind]:
     """Write them beside the table, and return their path and the kind of decision that they are for."""
-    path, guessed = table.with_suffix(".toml"), guess(table, kind)
+    path, guess = table.with_suffix(".toml"), Guess(table, kind)
     templates = TEMPLATES.overlay()
     templates.filters = TEMPLATES.filters | {"quoted": _quoted, "key": _key, "term": _term}
-    text = templates.get_template("settings.toml").render(table=table.name, **guessed)
+    text = templates.get_template("settings.toml").render(table=table.name, guess=guess)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -27,7 +27,7 @@ def write_settings(table: Path, kind: Kind | None) -> tuple[Path, Kind]:
         raise TableError(
             f"{path} cannot be written: {error.strerror}. Move the table to a folder of your own."
         ) from None
-    return path, guessed["kind"]
+    return path, guess.kind
 
 
 def _quoted(value: Any) -> str:
