@@ -17,6 +17,7 @@ class Drivers(NamedTuple):
     """For each forecast, `{input: effect}` with the largest first. An input is a block's name, or "action".
 
     An effect is the forecast, less its mean with that one input at each of its recent values.
+    For the date, it is the median.
     """
 
     reward: dict[str, float]
@@ -31,17 +32,19 @@ def drivers(world: World, observation: Array, action: Array) -> Drivers:
     declarations.caps = {}
     uncapped = replace(world, declarations=declarations) if world.declarations.caps else world
 
-    def expected(observations: Array, actions: Array) -> Array:
+    def expected(observations: Array, actions: Array, average: Any = np.mean) -> Array:
         outcome = world.step(observations, actions, with_sd=False)
         hidden = outcome if uncapped is world else uncapped.step(observations, actions, with_sd=False)
-        return np.append(hidden.following.mean(axis=0), outcome.rewards.mean())
+        return np.append(average(hidden.following, axis=0), average(outcome.rewards))
 
     now, effects = expected(observation[None], action[None]), {}
     if len(recent := experience.observations[-_RECENT:]):
         for name, block in layout.blocks.items():
             varied = np.tile(observation, (len(recent), 1))
             varied[:, block.columns] = recent[:, block.columns]
-            effects[name] = now - expected(varied, np.tile(action, (len(recent), 1)))
+            # At the date of a first holiday, a forecast for an ordinary day can be wild.
+            average = np.median if world.declarations.date_columns[block.columns].any() else np.mean
+            effects[name] = now - expected(varied, np.tile(action, (len(recent), 1)), average)
     if len(taken := experience.actions_taken[-_RECENT:]):
         effects["action"] = now - expected(np.tile(observation, (len(taken), 1)), taken)
 

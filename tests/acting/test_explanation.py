@@ -103,3 +103,17 @@ def test_a_policy_that_cannot_be_copied_is_solved_again():
             return 0.5
 
     assert bandit(reward=PEAK, subsolver=Locked()).explain(0).plan == (0.5,) * 5
+
+
+def test_a_capped_blocks_drivers_are_those_of_its_hidden_number():
+    units = Box(0, 500, (), np.int64)
+    agent = OnDemandAgent(
+        Dict(busy=Discrete(2), sold=units),
+        units,
+        transition={"busy": Given(), "sold": Learned(["busy"], at_most=lambda _, order: order)},
+        reward=Known(lambda _, order, following: 3 * following["sold"] - order),
+        seed=0,
+    )
+    days = [{"busy": day % 2, "sold": 100 + 200 * (day % 2) + day % 5} for day in range(30)]
+    agent.learn_from(Step(day | {"sold": 0}, None, None, day) for day in days)
+    assert agent.explain(days[0]).drivers.next_observation["sold"]["busy"] == pytest.approx(-100, abs=10)
