@@ -119,6 +119,15 @@ def test_init_writes_settings_that_run_once_their_blanks_are_filled(folder, name
     assert len(advise(path))
 
 
+def test_init_finds_the_roles_of_columns_with_any_names(folder):
+    names = {"date": "d", "promotion": "c", "ordered": 'a "1"', "sold": "b (pcs)"}
+    shop().rename(columns=names).to_excel("odd.xlsx", index=False, engine="xlsxwriter")
+    assert ondemand("init", "odd.xlsx").exit_code == 0
+    path = folder / "odd.toml"
+    path.write_text(path.read_text().replace("FILL_IN", "3", 1).replace("FILL_IN", "1"))
+    assert 95 < advise(path)['a "1"'][0] < 112
+
+
 @pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater"])
 def test_the_examples_run_as_they_are(folder, name):
     result = ondemand("advise", EXAMPLES / f"{name}.toml", "--json", "--report", "advice.html")

@@ -108,6 +108,12 @@ def test_a_mistyped_year_does_not_move_the_advice_there():
         advise(ORDER, table)
 
 
+def test_a_decision_that_is_spelled_otherwise_in_the_table_is_noted():
+    assert "no column ordered. Did you mean orders?" in notes(
+        advise(ORDER, shop().rename(columns={"ordered": "orders"}))
+    )
+
+
 def test_sales_above_their_cap_are_noted():
     table = shop()
     table.loc[6, "ordered"] = 22

@@ -18,6 +18,7 @@ from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
 
 _CURVE_POINTS = 25
+_NEARBY = np.array([0.96, 0.98, 1, 1.02, 1.04])  # The curve bends most at the advice.
 _CURVE_SCENARIOS = 256
 
 
@@ -127,7 +128,8 @@ class Adviser:
         low, high, best = low[0], high[0], np.clip(np.rint(self._plan[0][name] / grid.parts), low[0], high[0])
         if not grid.choices and best > 0:  # The range that is permitted may dwarf the one that matters.
             high = min(high, best + max(best, _CURVE_POINTS // 2))
-        positions = np.unique(np.rint([best, *np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))]))
+        spread = np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))
+        positions = np.unique(np.rint([*spread, *best * _NEARBY]).clip(low, high))
         plans = {own: np.tile([step[own] for step in self._plan], (len(positions), 1)) for own in situation.bounds}
         plans[name][:, 0] = positions * grid.parts
         firsts = {own: plan[:, 0] for own, plan in plans.items()}

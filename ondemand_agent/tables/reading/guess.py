@@ -41,7 +41,9 @@ class Guess:
     def __init__(self, table: Path, kind: Kind | None) -> None:
         self.survey = survey = Survey(table)
         self._free = free = [name for name in survey.numbers if not _named([name], "afterwards")]
-        self._amounts = amounts = [name for name in free if survey.numbers[name].nunique() > 2] or free
+        self._amounts = amounts = [
+            name for name in free if not survey.numbers[name].dropna().isin((0, 1)).all()
+        ] or free
         self._sales = _named([name for name in amounts if not _named([name], "price")], "sales")
         self._order, self._control = _named(amounts, "order"), _named([*free, *survey.words], "control")
         self.stock, self.cost = _named(free, "stock"), _named(free, "cost")
@@ -100,20 +102,23 @@ class Guess:
     def _kind(self) -> Kind:
         if self.stock:
             return Kind.STOCK
-        if self.price in (self.survey.pending or self._amounts) and not self._order:
+        varied = [name for name in self._amounts if self.survey.numbers[name].nunique() > 2]
+        if self.price in (self.survey.pending or varied) and not self._order:
             return Kind.PRICE
         return Kind.CONTROL if self._control and not (self._sales or self._order) else Kind.ORDER
 
     def _decision_and_outcome(self, table: Path) -> tuple[str, str]:
         """By name or else by place: of the columns that are blank in the latest row, the outcome comes last."""
-        named = {Kind.PRICE: self.price or "price", Kind.CONTROL: self._control}.get(
-            self.kind, self._order or "ordered"
-        )
+        named = {Kind.PRICE: self.price or "price", Kind.CONTROL: self._control}.get(self.kind, self._order)
         others = [name for name in self._amounts if name not in (named, self.stock, self.price, self.cost)]
         if not (likely := [name for name in others if name in self.survey.pending] or others):
             raise TableError(f"{table} has no column of numbers to forecast. Add one, such as sold.")
         outcome = (_named(likely, "level") if self.kind is Kind.CONTROL else self._sales) or likely[-1]
-        return named or next((name for name in reversed(likely) if name != outcome), "setting"), outcome
+        rest, numbers = [name for name in reversed(likely) if name != outcome], self.survey.numbers
+        if self.kind is Kind.CONTROL:
+            return named or next(iter(rest), "setting"), outcome
+        caps = (name for name in rest if name in self.survey.pending and not (numbers[name] < numbers[outcome]).any())
+        return named or next(caps, "ordered"), outcome
 
     def _is_given(self, name: str) -> bool:
         if name in (self.price, self.cost):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import Note, TableError, rows_text
 from ondemand_agent.tables.reading import cells
@@ -56,6 +57,10 @@ class Rows:
         sheet = read_sheet(table, settings, roles.spelling)
         self._source, self.notes = sheet.name, list[Note]()
         columns = _columns(sheet, roles)
+        unused = [title for title in sheet.header if folded(title) not in roles.spelling]
+        for spelled in (roles.spelling[name] for name in roles.decisions if name not in columns):
+            if guess := suggestion(spelled, unused):
+                self.notes.append(Note(f"The table has no column {spelled}. {guess}".strip()))
         dated = self._dated(columns)
         columns = {name: column[dated].cat.remove_unused_categories() for name, column in columns.items()}
         self._rows = columns[roles.date].index.to_numpy()

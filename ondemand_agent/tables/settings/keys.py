@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -94,9 +95,10 @@ def load(source: Source) -> Settings:
     except UnicodeDecodeError:
         raise TableError("The file is not in UTF-8. Save it again with that encoding.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        odd = next((sign for sign in "“”„‘’\u00a0\\`" if sign in text), None)
-        hint = f" The file has a {odd!r}, which may be the cause." if odd else ""
-        raise TableError(f'{error}. Write each line as key = "text", with plain quotes and spaces.{hint}') from None
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        form = 'Write key = "text" or key = 0.5, with plain quotes, plain spaces and a decimal point.'
+        raise TableError(f"{error}{f': {line!r:.100}' * bool(line)}. {form}") from None
     return settings.model_copy(update={"table": settings.table and path.parent / settings.table})
 
 

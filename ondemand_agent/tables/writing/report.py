@@ -47,9 +47,7 @@ def report(results: Results) -> str:
     dates = results.frame[settings.date]
     return TEMPLATES.get_template("report.html").render(
         source=PurePath(layout.source).name,
-        span=" to ".join(
-            dict.fromkeys(date_text(layout.period, date, full=True) for date in (dates.min(), dates.max()))
-        ),
+        span=_span(layout.period, dates.min(), dates.max()),
         has_dates=bool(verdict) or dates.nunique() > 1,
         date_text=partial(date_text, layout.period, weekday=True),
         noun=layout.period.noun,
@@ -64,11 +62,17 @@ def report(results: Results) -> str:
     )
 
 
-def date_text(period: Period, date: pd.Timestamp, weekday: bool = False, full: bool = False) -> str:
-    if period.months:
-        return f"{date:%B %Y}" if full else f"{date:%b %Y}"
-    day = f"{date:%A} {date.day} {date:%B %Y}" if full else f"{f'{date:%a} ' * weekday}{date.day} {date:%b}"
+def date_text(period: Period, date: pd.Timestamp, weekday: bool = False) -> str:
+    day = f"{date:%b %Y}" if period.months else f"{f'{date:%a} ' * weekday}{date.day} {date:%b}"
     return f"{day}, {date:%H:%M}" if period.has_hours else day
+
+
+def _span(period: Period, first: pd.Timestamp, last: pd.Timestamp) -> str:
+    start, end = (f"{date:%B %Y}" if period.months else f"{date.day} {date:%B %Y}" for date in (first, last))
+    if start != end:
+        return f"{start.removesuffix(f' {last.year}')} to {end}"
+    hours = " to ".join(dict.fromkeys(f"{date:%H:%M}" for date in (first, last)))
+    return f"{f'{first:%A} ' * period.has_weekdays}{start}{f', {hours}' * period.has_hours}"
 
 
 def _panels(layout: Layout, item: ItemResult) -> Iterator[Panel]:
@@ -78,11 +82,11 @@ def _panels(layout: Layout, item: ItemResult) -> Iterator[Panel]:
     for name, recent in details.recent.items():
         caption = "The dark line is your record. The forecast is green, with the range that should hold 9 times in 10."
         chart = recent_chart(recent, partial(date_text, period))
-        yield Panel(f"{roles.spelling[name]}: lately, and the forecast", caption, chart)
+        yield Panel(f"{roles.spelling[name]}, lately and ahead", caption, chart)
     yield from (_curve(layout, details, name) for name, (values, _) in details.curves.items() if len(values) > 1)
     for name, drivers in details.drivers.items():
         caption = f"On {when}, against an ordinary {period.noun}." if drivers else "Nothing stands out."
-        yield Panel(f"{roles.spelling[name]}: what moves the forecast", caption, drivers=drivers)
+        yield Panel(f"What moves {roles.spelling[name]}", caption, drivers=drivers)
     if item.scores is not None:
         comparisons = (Comparison.of(item.scores, policy, roles.sign) for policy in RIVALS)
         if comparison := next(filter(None, comparisons), None):
@@ -97,9 +101,8 @@ def _curve(layout: Layout, details: Details, name: str) -> Panel:
     chart = curve_chart(
         *details.curves[name], advised, details.ranges[name], decision.choices if decision.words else {}
     )
-    if decision.words:
-        return Panel(f"{roles.spelling[name]}: what each choice brings", caption, chart)
-    return Panel(f"{roles.spelling[name]}: what more or less brings", f"{caption} The band is nearly as good.", chart)
+    caption += "" if decision.words else " The band is nearly as good."
+    return Panel(f"{roles.spelling[name]}, and the result", caption, chart)
 
 
 def _lead(layout: Layout, comparison: Comparison) -> Panel:
