@@ -23,6 +23,7 @@ from ondemand_agent.model.scaling import SURPRISE, spans
 from ondemand_agent.model.series import Series
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
+_MOST_SERIES_APART = 12  # A series is quick to fit, and better with features of its own. Wider blocks share theirs.
 _SPARE_ROWS = 4  # How many more complete steps than inputs it takes to judge what a gap may hide.
 
 
@@ -54,8 +55,9 @@ class Lessons:
         learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
         learn = partial(learn, capped=cap and cap.reached(experience))
         alike = cap is None and not isinstance(inputs, Dated)
+        apart = set(columns if isinstance(inputs, Dated) and len(columns) <= _MOST_SERIES_APART else ())
         if (missing := experience.missing) is None:
-            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns, (), alike)]
+            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns, apart, alike)]
         others = self._other_inputs(inputs)
 
         def screened(quantity: Quantity) -> Process:
@@ -71,7 +73,7 @@ class Lessons:
             return replace(learn(quantity, usable=usable, last=last), screened=complete is not None)
 
         gaps = missing[:, 1, columns]
-        apart = set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))
+        apart |= set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))
         return list(map(screened, quantities_of(block, columns, apart, alike)))
 
     def signal(self, signal: Signal, values: Array, last: Regression | None) -> Regression:
