@@ -9,7 +9,7 @@ import numpy as np
 
 from ondemand_agent.checks import check_count
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import SHORT_DEPTH, lasts, short_depth, steers, total_effect
+from ondemand_agent.planning.effects import SHORT_DEPTH, lasts, risky_steps, short_depth, steers, total_effect
 from ondemand_agent.planning.plans import Plan
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.search import Search
@@ -81,6 +81,8 @@ class _Planning:
             term = max(self.far_sighted * depth / SHORT_DEPTH, 3 if confirmed and search.feedback else 0)
             self.age, self.term = 0, min(term, _LONGEST_TERM * flat.problem.steps_seen)
             self.confirmed_at = search.observation if confirmed and search.feedback else None
+        if flat.problem.steps_given and search.depth > 1 and risky_steps(flat) > 1:
+            plan = search.timed(plan)
         self.plan = plan
         return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
 

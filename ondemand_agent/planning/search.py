@@ -16,6 +16,7 @@ _POPULATION = 48
 _ELITE = 8
 _ENOUGH_GAIN = 0.05  # As a share of how far the best plan is ahead of the median one.
 _MOST_ROUNDS = 16
+_SHIFTS = np.array([-1, -0.5, -0.25, -0.12, 0.12, 0.25, 0.5, 1])  # As shares of the plan's mean action.
 _MOST_GAINS = 1024  # A wider plan has no feedback.
 _SCENARIOS, _FINE_SCENARIOS = 8, 48  # For the evolution, and for the polish.
 
@@ -70,6 +71,22 @@ class Search:
             if moves.settled:
                 break
         return plan
+
+    def timed(self, plan: Plan) -> Plan:
+        """The plan with the best amount brought forward from its second action to its first, or put off.
+
+        A larger order today pays only if tomorrow's shrinks to match, which no move of one action shows.
+        """
+        layout, offsets = self.flat.action, self.flat.action.in_range(plan.offsets)
+        sizes = np.maximum((offsets - layout.low).mean(axis=0), layout.whole)
+        for shares in (_SHIFTS, _SHIFTS / 8):
+            moves = (shares[:, None, None] * np.diag(sizes)[~layout.categorical]).reshape(-1, layout.width)
+            tried = np.tile(offsets, (len(moves) + 1, 1, 1))
+            tried[1:, 0] = layout.in_range(offsets[0] + moves)
+            tried[1:, 1] -= tried[1:, 0] - offsets[0]
+            plans = Plans(tried, np.zeros((len(tried), *plan.gains.shape)))  # Feedback would undo the shift.
+            offsets = tried[self._returns(plans, _FINE_SCENARIOS).argmax()]
+        return plan._replace(offsets=offsets)
 
     @cached_property
     def _rng(self) -> np.random.Generator:

@@ -97,6 +97,12 @@ def test_a_baseline_is_left_for_a_gain_that_is_only_upcoming(inputs):
     assert agent.act(now, [{"fair": 1}, {"fair": 0}]) > 45
 
 
+def test_with_steps_upcoming_the_safety_stock_weighs_a_lost_sale_against_one_nights_holding():
+    demands, now = np.random.default_rng(0).poisson(20, (2, 3000)), START | {"stock": [0], "transit": [10, 10]}
+    order = warehouse(demands[0, :300]).act(now, [{}] * 3)
+    assert order == pytest.approx(np.quantile(demands[1], 2 / 2.1), abs=3)
+
+
 def test_an_optional_parameter_of_that_name_keeps_its_default():
     transition = {"a": Known(lambda now, _, *, outcome=0.25: now["a"] + outcome)}
     agent = OnDemandAgent(Dict(a=UNIT, b=UNIT), UNIT, transition=transition)
