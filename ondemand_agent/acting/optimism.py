@@ -18,7 +18,7 @@ from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.view import FlatProblem
 
-_CONFIDENCE = 2
+_CONFIDENCE = 2  # In sds. It shrinks once the steps left are few beside those seen.
 _FADE = 0.8  # A plan's later steps will be taken with more known, so they get less of the optimism.
 # Where an action's mark lasts, so does that of a wishful one, and steering such a state teaches much by itself.
 _LASTING_SHARE = 0.2
@@ -77,7 +77,7 @@ class _Lean:
     def update(self, outlook: Outlook, weight: float) -> None:
         problem, tried = outlook.problem, max(len(outlook.actions), 1)
         flat, later, seen = FlatProblem(problem), _steps_later(problem, tried), problem.steps_seen
-        radius = weight * _CONFIDENCE * math.sqrt(math.log1p(later / tried))
+        radius = weight * _CONFIDENCE * math.sqrt(min(math.log1p(later / tried), 1))
         bonus: Bonus | None = novelty(outlook, later, weight)
         caution: Bonus | None
         if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:

@@ -21,7 +21,7 @@ from ondemand_agent.model.series import Series
 
 _RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
-_PERSISTENCE_LOG_ODDS = 2.0
+_PERSISTENCE_LOG_ODDS = 3.0
 _OUTPUTS: dict[type[Quantity], Output] = {Indicators: "indicators", Flags: "flags"}
 
 

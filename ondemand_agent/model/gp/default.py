@@ -20,8 +20,8 @@ _ONE = Prior(1.0, 1e-3, 1e-3)
 # Variances: the mode, and the sd of the logarithm below and above it.
 _SLOPE = Prior(4.0, 2.5, 2.0)  # Shared out among the inputs.
 _FEW_INPUTS = 6  # With more, a transition is expected to ignore most of the state.
-_ACTION_CURVATURE = Prior(1.0, 3.0, 2.0)
-_ACTION_EFFECT = Prior(0.3, 3.0, 1.5)
+_ACTION_CURVATURE = Prior(0.03, 3.0, 3.0)  # A parabola is too sure of what lies between the actions tried.
+_ACTION_EFFECT = Prior(0.5, 2.5, 1.5)
 _LEVEL_DRIFT = Prior(0.03, 3.0, 2.0)
 _CELL = Prior(0.3, 1.0, 1.0, least=0.1)  # No evidence on other cells makes an unvisited one certain.
 _NOISE = Prior(0.1, 3.0, 2.0, least=1e-6, restart=0.1)
@@ -30,7 +30,7 @@ _LEAST_CATEGORY_NOISE = 0.02  # What came out the same way once or twice may sti
 _CURVATURE, _SMOOTH, _BILINEAR, _SLOPE_DRIFT = 10.0, 0.3, 32.0, 10.0
 _NONLINEAR_SHARE = {"signal": 1.0, "level": 0.5, "indicators": 0.5, "flags": 0.015, "change": 0.015}
 # Lengths. A short one can mimic noise, so it needs more evidence than a long one.
-_ACTION_LENGTH = Prior(0.5, 0.7, 2.0, least=0.02)
+_ACTION_LENGTH = Prior(0.35, 0.7, 2.0, least=0.02)
 _STATE_LENGTH = Prior(2.0, 1.0, 2.0, least=0.02, restart=0.5)
 _DATE_LENGTH = Prior(0.4, 0.7, 1.5, least=0.02)
 
