@@ -1,9 +1,13 @@
 """Timed runs. Each is meant for a fresh process, and loads its libraries before its clock starts."""
 
+import json
 import resource
+import subprocess
 import sys
 import time
 from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import gymnasium as gym
@@ -11,12 +15,21 @@ import numpy as np
 from gymnasium.wrappers import TransformAction
 
 from benchmarks.harness.profiling import seconds_by_stage
+from benchmarks.harness.provenance import ROOT
 from benchmarks.problems.episodes import follow
 from benchmarks.problems.paper import fishing
-from benchmarks.suites.arms import agent_for, warmed_up
+from benchmarks.rivals.trained import trained_row
+from benchmarks.suites.arms import agent_for, play_agent, warmed_up
 from ondemand_agent import OnDemandAgent, SB3Subsolver, Step, run_episode
 
 ENVIRONMENTS = ("Pendulum-v1", "OnDemandFishing-v0", "OnDemandTariff-v0")
+_PLAY_FROM_ARCHIVE = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from benchmarks.suites.arms import play_agent
+problem, seed, keywords = json.loads(sys.argv[2])
+print(json.dumps(play_agent(problem, seed, **keywords), default=float))
+"""
 _STEPS_TIMED = 200  # The shortest of their episodes.
 _DEPTHS = np.linspace(0, 1, 21, dtype=np.float32)[:, None]
 
@@ -44,13 +57,13 @@ def time_agent(seed: int, days: int, species: int = 5, with_dqn: bool = False) -
     with warmed_up(torch=with_dqn):
         if with_dqn:
             options.update(transition=task.transition, subsolver=SB3Subsolver(import_module("stable_baselines3").DQN))
-        loaded = _peak_megabytes()
+        loaded = peak_megabytes()
         with seconds_by_stage() as stages:
             agent = _TimedAgent(
                 env.observation_space, env.action_space, horizon=days, reward=task.reward, seed=seed, **options
             )
             steps = run_episode(agent, env, seed=seed).steps
-    peak = _peak_megabytes()
+    peak = peak_megabytes()
     costs = {"seconds": sum(stages.values()), "slowest act": agent.slowest_act, "peak": peak, "growth": peak - loaded}
     return {**task.measure(steps), **stages, **costs}
 
@@ -92,6 +105,24 @@ def time_training(seed: int, days: int, episodes: int) -> dict[str, float]:
     return {**task.measure(steps), "seconds": seconds}
 
 
+def time_episode(seed: int, problem: str, commit: str | None = None, **keywords: Any) -> dict[str, float]:
+    """An episode that is told the reward and nothing else, by today's agent or by that of an earlier `commit`."""
+    if commit is None:
+        return play_agent(problem, seed, **keywords)
+    with TemporaryDirectory() as folder:
+        archive = Path(folder, "agent.zip")
+        subprocess.run(["git", "archive", "--output", archive, commit, "ondemand_agent"], cwd=ROOT, check=True)
+        command = [sys.executable, "-c", _PLAY_FROM_ARCHIVE, str(archive), json.dumps([problem, seed, keywords])]
+        return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def time_tuned(seed: int, algorithm: str, problem: str, episodes: int, **keywords: Any) -> dict[str, float]:
+    """A baseline's training on the real environment, with the settings that tuning chose."""
+    row = trained_row(algorithm, algorithm, problem, episodes=episodes, **keywords)
+    with warmed_up(torch=True):
+        return dict(row.function(seed=seed, **row.settings))
+
+
 class _TimedAgent(OnDemandAgent):
     slowest_act = 0.0
 
@@ -102,6 +133,6 @@ class _TimedAgent(OnDemandAgent):
         return action
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

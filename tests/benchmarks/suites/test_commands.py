@@ -10,6 +10,7 @@ from made_up import cells
 from benchmarks import problems
 from benchmarks.__main__ import SUITES, main
 from benchmarks.harness.profiling import STAGES, stage_of
+from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.report import mean_interval, rows_table
 from benchmarks.harness.trials import run
 from benchmarks.rivals.paper import play_best_tariffs
@@ -140,3 +141,16 @@ def test_every_suite_explains_itself(name, capsys):
 
 def test_the_limited_tariff_begins_near_its_rule():
     assert baselines.play_limited_tariff(SEED, days=3)["ratio"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_an_earlier_commit_plays_with_its_own_code(monkeypatch):
+    monkeypatch.setattr(timings, "play_agent", None)
+    assert 0 < timings.time_episode(SEED, "fishing", commit="HEAD", days=3)["score"] < 2
+
+
+def test_pairs_are_the_ratio_of_each_run_to_the_next(monkeypatch, capsys):
+    monkeypatch.setattr(speed, "time_last_steps", lambda seed, steps: {"seconds": steps / 1000, "peak": 150})
+    monkeypatch.setattr(speed, "ProcessPoolExecutor", lambda jobs, **_: ThreadPoolExecutor(jobs))
+    speed.main(["--only=endless"])
+    assert cells(capsys.readouterr().out, "the last 1,000 of 100,000 steps")[1:3] == ["100.0 / 2.0", "50.00"]
