@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.expansion import Expansion, padded_stack
+from ondemand_agent.model.gp.expansion import Expansion
 from ondemand_agent.model.gp.posterior import Posterior, Predictor
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.regression import Regression, Scales
@@ -60,11 +60,9 @@ class _Stack(NamedTuple):
     @classmethod
     def of(cls, members: list[Member]) -> Self:
         inputs, regressions, outputs = zip(*members, strict=True)
-        x_centres, x_spans, y_centres, y_sds, *_ = zip(*(each.scales for each in regressions), strict=True)
-        x_centre, x_span = (padded_stack([row[None] for row in rows]) for rows in (x_centres, x_spans))
-        scales = regressions[0].scales._replace(
-            x_centre=x_centre, x_span=x_span, y_centre=np.concatenate(y_centres), y_sd=np.concatenate(y_sds)
-        )
+        *of_inputs, y_centres, y_sds, _, _ = zip(*(each.scales for each in regressions), strict=True)
+        centre, span, least, most = (np.array(rows)[:, None] for rows in of_inputs)
+        scales = Scales(centre, span, least, most, np.concatenate(y_centres), np.concatenate(y_sds), 1.0, False)
         predictor = Predictor.stacked([each.belief.predictor for each in regressions])
         owners = np.repeat(np.arange(len(members)), list(map(len, outputs)))
         positions = np.concatenate([own - own[0] for own in outputs])

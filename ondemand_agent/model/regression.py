@@ -26,7 +26,9 @@ _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
 _CHUNK = 2**17  # Rows times inputs.
 _SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
-_FARTHEST = 1e3  # In spans. Beyond it predictions stay level, so that a runaway rollout cannot overflow.
+# How far past the inputs seen predictions go on changing, in spans.
+_REACH = 1e3  # So that a runaway rollout cannot overflow.
+_CONTEXT_REACH = 0.5  # A slope fitted to drizzle would forecast any amount in a flood.
 
 
 class Sample(NamedTuple):
@@ -46,6 +48,8 @@ class Sample(NamedTuple):
 class Scales(NamedTuple):
     x_centre: Array
     x_span: Array
+    x_least: Array  # In spans from the centre. Past these two, predictions stay level.
+    x_most: Array
     y_centre: Array
     y_sd: Array
     usual_weight: float
@@ -71,10 +75,13 @@ class Scales(NamedTuple):
         y_sd = np.where(varies & (sample.output not in ("indicators", "flags")), y_sd, sample.fallback_sd)
         if sample.output == "flags":
             y_centre = np.full_like(y_centre, y_centre.mean())
-        return cls(x.mean(axis=0), x_span, y_centre, y_sd, weights.mean(), not varies.any())
+        x_centre, roles = x.mean(axis=0), sample.roles
+        reach = np.where(roles.context & ~roles.categorical & ~roles.dates, _CONTEXT_REACH, _REACH)
+        least, most = (x.min(axis=0) - x_centre) / x_span - reach, (x.max(axis=0) - x_centre) / x_span + reach
+        return cls(x_centre, x_span, least, most, y_centre, y_sd, weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:
-        return np.minimum(np.maximum((x - self.x_centre) / self.x_span, -_FARTHEST), _FARTHEST)
+        return np.minimum(np.maximum((x - self.x_centre) / self.x_span, self.x_least), self.x_most)
 
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight

@@ -21,6 +21,7 @@ _ONE = np.array([-1])  # The constant, as a column.
 KEPT, PRESUMED, OPEN, ON_TRIAL = -math.inf, -2.0, 0.0, 2.0
 # The variance of a coefficient, before any data. Inputs have a span of about 1, and outputs a variance.
 _STRONG, _CATEGORY, _WEAK, _INTERACTION, _BEND, _SEASON = 4.0, 0.3, 0.1, 0.3, 1.0, 0.05
+_MOST_INTERACTION = 1.0  # Or one extreme holiday would make anything seem possible on those of other weekdays.
 
 
 class Group(NamedTuple):
@@ -28,6 +29,7 @@ class Group(NamedTuple):
     threshold: float
     variance: float
     drifts: bool = False
+    most_variance: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,4 +113,4 @@ def _products(data: Data, inputs: list[Array], calendar: Calendar) -> Iterator[t
     patterns, actions = [columns for columns in [*inputs, *cycles] if len(columns) > 1], np.flatnonzero(roles.action)
     for single in (columns for columns in inputs if len(columns) == 1):
         for others in patterns if roles.action[single[0]] else [*patterns, actions]:
-            yield single, others, Group(len(others), ON_TRIAL, _INTERACTION)
+            yield single, others, Group(len(others), ON_TRIAL, _INTERACTION, most_variance=_MOST_INTERACTION)

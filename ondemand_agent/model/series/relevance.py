@@ -36,7 +36,7 @@ def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[floa
     ramps = _ramps(rows.times)
     design = np.hstack([rows.features, ramps, np.ones((n, 1))])
     groups = [*groups, Group(ramps.shape[1], KEPT, _DRIFT_VARIANCE), Group(1, KEPT, LEVEL_VARIANCE)]
-    sizes, thresholds, expected, _ = np.array(groups).T
+    sizes, thresholds, expected, _, most = np.array(groups).T
     owners = np.arange(len(groups)).repeat(sizes.astype(int))
     gram, variances, targets, noise = design.T @ design, expected, rows.values, np.full(k, _NOISE)
     for turn in range(_ROUNDS):
@@ -56,7 +56,8 @@ def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[floa
         for index in np.flatnonzero(stays & (thresholds > KEPT)) if turn >= _ROUNDS // 2 else ():
             mine = slice(*np.searchsorted(own, [index, index + 1]))
             stays[index] = _log_odds(coefficients[mine], covariance[mine, mine], variances[index]) > thresholds[index]
-        targets, variances = fitted + errors, stays * (k * squares + _TRUST * expected) / (k * counts + _TRUST)
+        variances = stays * np.minimum((k * squares + _TRUST * expected) / (k * counts + _TRUST), most)
+        targets = fitted + errors
     kept = np.maximum(1 - np.einsum("ij,ij->i", x @ covariance, x) / noise.mean(), 1e-3)[:, None]
     held_out, shapes = rows.values - targets + errors / kept, np.exp(np.multiply.outer(tilts, fitted.clip(-3, 3)))
     sds = shapes * np.sqrt(noise / kept * _ratio(errors, shapes))

@@ -56,6 +56,23 @@ def test_effects_that_multiply_carry_over_to_a_new_combination(rng):
     assert shop.expected(a=1, b=1) == pytest.approx(600, rel=0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_dead_holiday_brings_no_wild_order_on_the_next(seed):
+    rng, days = np.random.default_rng(seed), np.arange(91)
+    demands, holiday = rng.lognormal(np.log(WEEK[days % 7]), 0.25).round(), np.isin(days, [28, 90])
+    demands[28] = 0
+    assert Shop(demands, 90, given={"holiday": holiday}).order() <= demands.max()
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flood_after_nothing_but_drizzle_brings_no_wild_order(seed, dated):
+    rng = np.random.default_rng(seed)
+    rain = np.append(rng.random(30), 300)
+    demands = rng.poisson(20 + 8 * rain[:30])
+    assert Shop(demands, dated=dated, given={"rain": rain}).order() <= 2 * demands.max()
+
+
 def test_a_price_is_told_apart_from_the_promotions_that_came_with_it():
     played = [play_prices(seed, weeks=6) for seed in range(1000, 1004)]
     assert np.mean([each["ratio"] for each in played]) > 0.9
