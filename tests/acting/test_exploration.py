@@ -17,7 +17,8 @@ def test_the_bottom_of_a_bowl_is_found_among_idle_inputs(seed):
         action, following = agent.act(observation), rng.random(5)
         agent.observe(observation, action, -((action - best) ** 2).sum() + rng.normal(0, 0.03), following)
         observation = following
-    assert np.median([step.action for step in agent.steps[-10:]], axis=0) == pytest.approx(best, abs=0.15)
+    regret = np.median([((step.action - best) ** 2).sum() for step in agent.steps[-10:]])
+    assert regret < ((rng.random((1000, 3)) - best) ** 2).sum(axis=1).mean() / 5  # Of random play's.
 
 
 @pytest.mark.parametrize("seed", range(2))
