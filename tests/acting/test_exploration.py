@@ -1,10 +1,11 @@
 """Small problems on which a careless model locks onto a bad action."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict
 
-from ondemand_agent import Known, OnDemandAgent, Planner
+from ondemand_agent import Known, OnDemandAgent, Planner, run_episode
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -58,3 +59,11 @@ def test_the_opening_comes_near_both_ends_of_the_action(seed):
     actions = [step.action for step in agent.steps]
     assert min(actions) <= 1 / 9
     assert max(actions) >= 8 / 9
+
+
+@pytest.mark.parametrize("seed", [1000, 1001])
+def test_a_learned_cost_of_effort_does_not_keep_the_car_in_its_valley(seed):
+    env = gym.make("MountainCarContinuous-v0", max_episode_steps=120)
+    agent = OnDemandAgent(env.observation_space, env.action_space, horizon=999, seed=seed)
+    positions = [step.observation[0] for step in run_episode(agent, env, seed=seed).steps]
+    assert np.ptp(positions) > 0.3
