@@ -1,6 +1,8 @@
 """Where an agent's time goes, by sampling the stack, which unlike tracing leaves the run as fast as it was."""
 
+import resource
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,3 +45,8 @@ def seconds_by_stage() -> Iterator[dict[str, float]]:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)
         seconds[_REST] += time.process_time() - last
+
+
+def peak_megabytes() -> float:
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

@@ -5,8 +5,8 @@ import time
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Space
 
+from benchmarks.harness.profiling import peak_megabytes
 from benchmarks.suites.arms import warmed_up
-from benchmarks.suites.timings import peak_megabytes
 from ondemand_agent import OnDemandAgent, Step
 
 _HISTORY = 100

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from statistics import fmean
 
 from benchmarks.harness.command import at_least, parser_for, pick
@@ -135,7 +136,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     runs, seeds = _runs(options.days, options.episodes), range(options.first_seed, options.first_seed + options.seeds)
     needed = dict.fromkeys(key for _, keys in sections.values() for key in keys)
     failed = False
-    pool = ProcessPoolExecutor(options.jobs, max_tasks_per_child=1)  # A fresh process has its own peak memory.
+    # A process that is spawned from this one would inherit its peak memory.
+    pool = ProcessPoolExecutor(options.jobs, get_context("forkserver"), max_tasks_per_child=1)
     try:
         futures = {key: [pool.submit(runs[key][1], seed) for seed in seeds] for key in needed}
         for name, (describe, keys) in sections.items():

@@ -1,7 +1,6 @@
 """Timed runs. Each is meant for a fresh process, and loads its libraries before its clock starts."""
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -14,11 +13,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import TransformAction
 
-from benchmarks.harness.profiling import seconds_by_stage
+from benchmarks.harness.profiling import peak_megabytes, seconds_by_stage
 from benchmarks.harness.provenance import ROOT
 from benchmarks.problems.episodes import follow
 from benchmarks.problems.paper import fishing
-from benchmarks.rivals.trained import trained_row
 from benchmarks.suites.arms import agent_for, play_agent, warmed_up
 from ondemand_agent import OnDemandAgent, SB3Subsolver, Step, run_episode
 
@@ -118,6 +116,8 @@ def time_episode(seed: int, problem: str, commit: str | None = None, **keywords:
 
 def time_tuned(seed: int, algorithm: str, problem: str, episodes: int, **keywords: Any) -> dict[str, float]:
     """A baseline's training on the real environment, with the settings that tuning chose."""
+    from benchmarks.rivals.trained import trained_row  # It loads torch, which would count in every peak.
+
     row = trained_row(algorithm, algorithm, problem, episodes=episodes, **keywords)
     with warmed_up(torch=True):
         return dict(row.function(seed=seed, **row.settings))
@@ -131,8 +131,3 @@ class _TimedAgent(OnDemandAgent):
         action = super().act(observation, upcoming)
         self.slowest_act = max(self.slowest_act, time.process_time() - started)
         return action
-
-
-def peak_megabytes() -> float:
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6
