@@ -141,7 +141,7 @@ class Journal:
         # Even a reader asks for write access, to undo a killed writer's half step. It settles for less.
         uri = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
         try:
-            with closing(sqlite3.connect(uri, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as database:
+            with closing(sqlite3.connect(uri, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as database:
                 if write:
                     database.execute("PRAGMA synchronous = EXTRA")  # Syncs the folder too, which seals a commit.
                     database.execute("PRAGMA fullfsync = ON")  # On macOS a plain sync stops at the drive's cache.
