@@ -131,7 +131,7 @@ class Formula:
             if isinstance(node, ast.Name):
                 return self._refs[node.id].name in texts
             if isinstance(node, ast.Constant):
-                word = getattr(node, "text", None)
+                word = node.kind
                 if word is not None and allowed and code(word) not in map(code, allowed):
                     raise self.error(f'has "{word}". {suggestion(word, allowed)}Choose from {", ".join(allowed)}.')
                 return word is not None and (bool(allowed) or folded(word) not in FLAGS)
@@ -184,7 +184,7 @@ class Formula:
             case ast.Constant(float()):
                 return node
             case ast.Name(name) if name in self._texts:
-                return ast.Constant(code(self._texts[name]), text=self._texts[name])  # type: ignore[call-arg]
+                return ast.Constant(code(self._texts[name]), kind=self._texts[name])  # A text keeps its spelling.
             case ast.Name(name) if name in self._typed:
                 return self._column(name, 0)
             case ast.Subscript(ast.Name(name), ast.UnaryOp(ast.USub(), ast.Constant(float(lag)))) if (
@@ -224,7 +224,7 @@ class Formula:
         if not any(isinstance(part, ast.Name) and self._refs[part.id].name == "weekday" for part in parts):
             return parts
         days = {folded(name): float(day) for day, full in enumerate(WEEKDAYS) for name in (full, full[:3])}
-        words = [folded(getattr(part, "text", "")) for part in parts]
+        words = [folded(getattr(part, "kind", None) or "") for part in parts]
         return [ast.Constant(days[word]) if word in days else part for part, word in zip(parts, words, strict=True)]
 
 

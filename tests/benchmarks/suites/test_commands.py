@@ -123,7 +123,7 @@ def test_speed_sections_share_runs_and_outlive_a_failure(monkeypatch, capsys):
         return {"seconds": days / (20 - species), "peak": 100 + days, "growth": days, "score": 0.5}
 
     monkeypatch.setattr(speed, "time_agent", time_agent)
-    monkeypatch.setattr(speed, "ProcessPoolExecutor", lambda jobs, **_: ThreadPoolExecutor(jobs))
+    monkeypatch.setattr(speed, "ProcessPoolExecutor", lambda jobs, *_, **__: ThreadPoolExecutor(jobs))
     with pytest.raises(SystemExit, match="1"):
         speed.main(["--only=length", "--only=width", "--days=30"])
     text = capsys.readouterr().out
@@ -151,6 +151,6 @@ def test_an_earlier_commit_plays_with_its_own_code(monkeypatch):
 
 def test_pairs_are_the_ratio_of_each_run_to_the_next(monkeypatch, capsys):
     monkeypatch.setattr(speed, "time_last_steps", lambda seed, steps: {"seconds": steps / 1000, "peak": 150})
-    monkeypatch.setattr(speed, "ProcessPoolExecutor", lambda jobs, **_: ThreadPoolExecutor(jobs))
+    monkeypatch.setattr(speed, "ProcessPoolExecutor", lambda jobs, *_, **__: ThreadPoolExecutor(jobs))
     speed.main(["--only=endless"])
     assert cells(capsys.readouterr().out, "the last 1,000 of 100,000 steps")[1:3] == ["100.0 / 2.0", "50.00"]
