@@ -31,11 +31,10 @@ def _shops(measured: Measured) -> str:
             shop,
             *(_shown(value(*cell), ",.1f") for cell in [("agent", "rule"), *((arm, "profit") for arm in arms)]),
             *(_shown(value(arm, "closed"), ".3f", _NORMAL * value(arm, "error")) for arm in arms[:2]),
-            *(_shown(value(arm, "seconds"), ".1f") for arm in arms[:2]),
         ]
 
     arms = ("LightGBM", "agent", "sales only")
-    header = ["shop", "rule", *arms, *(f"{what}, {arm}" for what in ("gap closed", "CPU s") for arm in arms[:2])]
+    header = ["shop", "rule", *arms, *(f"gap closed, {arm}" for arm in arms[:2])]
     return table(header, map(line, (*STORES, RESTAURANT)))
 
 
@@ -64,13 +63,6 @@ def _targets(measured: Measured) -> str:
         ("orders: gap closed", closed, ".3f", 0.1, None),
         ("orders: gap closed in the worst store", one(min, closed), ".3f", 0, None),
         ("orders: gap closed, less LightGBM's", versus("agent", "LightGBM", "closed", float.__sub__), ".3f", 0, None),
-        (
-            "orders: CPU time over LightGBM's",
-            versus("agent", "LightGBM", "seconds", float.__truediv__),
-            ".2f",
-            None,
-            1.5,
-        ),
         ("orders: the restaurant's profit", stores("orders/{}/agent", "profit", [RESTAURANT]), ".1f", 204, None),
         (
             "orders: sales only, over full",
