@@ -1,4 +1,4 @@
-"""Penalties that keep optimism from running to extremes."""
+"""A penalty that keeps optimism from leading far out of the data."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -33,28 +33,3 @@ class Extrapolation:
         values = observations[:, self.columns]
         outside = np.maximum(self.low - values, values - self.high) / (self.high - self.low)
         return -4 * sds[:, -1] * outside.max(axis=1, initial=0)
-
-
-@dataclass(frozen=True, eq=False)
-class DiminishingReturns:
-    """A prior belief that the return is concave in the action, which fades as steps come in.
-
-    A model of a few steps is nearly linear, and so would send every coordinate to one of its bounds.
-    """
-
-    centre: Array
-    weights: Array
-
-    @classmethod
-    def of(cls, outlook: Outlook, steps: float) -> Self | None:
-        """An action at its bounds costs about one sd of the rewards at first, and 1/e of that after so many `steps`."""
-        layout, rewards = FlatProblem(outlook.problem).action, outlook.rewards[~np.isnan(outlook.rewards)]
-        numbers = ~layout.categorical & (layout.span > 0)
-        strength = np.exp(-len(outlook.actions) / steps)
-        if not len(rewards) or not numbers.any() or strength < 0.01:
-            return None
-        cost = strength * rewards.std() / numbers.sum() ** 0.5
-        return cls(layout.low + layout.span / 2, cost / np.where(numbers, layout.span / 2, np.inf) ** 2)
-
-    def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
-        return -((actions - self.centre) ** 2) @ self.weights

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.acting.caution import DiminishingReturns, Extrapolation
+from ondemand_agent.acting.caution import Extrapolation
 from ondemand_agent.acting.exploration import Outlook
 from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
@@ -23,7 +23,6 @@ _FADE = 0.8  # A plan's later steps will be taken with more known, so they get l
 # Where an action's mark lasts, so does that of a wishful one, and steering such a state teaches much by itself.
 _LASTING_SHARE = 0.2
 _REWARD_SHARE = 0.7  # A learned reward may drift, and so never be free of uncertainty.
-_CONCAVE_OPENINGS = 3  # For how many openings' time the belief in diminishing returns holds.
 _DIRECTION_GROWTH = 1.1
 _PROBES = 6
 _SCENARIOS = 16
@@ -79,13 +78,11 @@ class _Lean:
         flat, later, seen = FlatProblem(problem), _steps_later(problem, tried), problem.steps_seen
         radius = weight * _CONFIDENCE * math.sqrt(min(math.log1p(later / tried), 1))
         bonus: Bonus | None = novelty(outlook, later, weight)
-        caution: Bonus | None
+        caution: Bonus | None = None
         if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
             self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
         self.shifts = radius * self.direction * np.append(np.ones(outlook.outputs - 1), _REWARD_SHARE)
-        if not lasts(flat):
-            caution = DiminishingReturns.of(outlook, _CONCAVE_OPENINGS * opening_length(outlook))
-        else:
+        if lasts(flat):
             self.shifts[:-1] *= _LASTING_SHARE
             caution = None if bonus else Extrapolation.of(outlook)
             if outlook.learns_reward and not (bonus or caution) and steers(flat):

@@ -117,7 +117,8 @@ class Factors:
             if is_multiset:
                 group += 2
                 described += [(widths[0] if self._is_reward else 1, -1, 0, 0, 0, 0, source, group - 1)] * len(positions)
-                described.append((widths[0], columns[0], 0, 0, 0, 0, source, group))
+                # A size has no price of its own, or a fall in one item's price would pass for a fall in them all.
+                described.append((widths[0], columns[0], 0, 0, 0, 0, source, 0 if self._is_reward else group))
                 continue
             for width, column in zip(widths, columns, strict=True):
                 categorical = layout.categorical[column]

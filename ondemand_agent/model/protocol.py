@@ -21,7 +21,7 @@ class Roles(NamedTuple):
     dates: Array  # Clocks that never come round again.
     own: Array  # The present value of the one number, or of the flags, predicted.
     sources: Array  # `OBSERVATION`, `ACTION`, `NEXT` or `CHANGE`.
-    groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, or the action.
+    groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, the action, or a sum.
 
     @classmethod
     def plain(cls, action: Array) -> Self:

@@ -1,8 +1,8 @@
 """The default kernel, and all of its priors. Inputs have a span of about 1, and outputs a variance of about 1.
 
 k = linear in [1, x, x²]
-  + Matérn(action)
   + Matérn(x)
+  + Matérn(action)                            for a reward, which often has a part that is the action's alone
   + linear(action) · linear(state)            as a revenue is a price times sales
   + Matérn(context) · linear in [1, state]    a level, and prices, that drift
   + equal(categories)                         a table, where all the inputs are categories
@@ -31,7 +31,8 @@ _LEAST_CATEGORY_NOISE = 0.02  # What came out the same way once or twice may sti
 _CURVATURE, _SMOOTH, _BILINEAR, _SLOPE_DRIFT = 10.0, 0.3, 32.0, 10.0
 _NONLINEAR_SHARE = {"signal": 1.0, "level": 0.5, "indicators": 0.5, "flags": 0.015, "change": 0.015}
 # Lengths. A short one can mimic noise, so it needs more evidence than a long one.
-_ACTION_LENGTH = Prior(0.35, 0.7, 2.0, least=0.02)
+_ACTION_LENGTH = Prior(0.5, 0.7, 2.5, least=0.02)
+_OWN_LENGTH = Prior(1.0, 1.0, 2.0, least=0.02)
 _STATE_LENGTH = Prior(2.0, 1.0, 2.0, least=0.02, restart=0.5)
 _DATE_LENGTH = Prior(0.4, 0.7, 1.5, least=0.02)
 
@@ -39,18 +40,17 @@ _DATE_LENGTH = Prior(0.4, 0.7, 1.5, least=0.02)
 def default_kernel(data: Data) -> Term:
     roles, every = data.roles, np.arange(data.x.shape[1])
     state, lasting = roles.groups > 0, every[~roles.dates]  # Along a date, all that changes is left to the drift.
-    lengths = [
-        _ACTION_LENGTH if acts else _DATE_LENGTH if dated else _STATE_LENGTH
-        for acts, dated in zip(roles.action, roles.dates, strict=True)
-    ]
+    lengths, acts = _lengths(data), roles.action.any()
 
     def matern(columns: Array, variance: Prior) -> Term:
         return Matern(columns, [variance, *(lengths[column] for column in columns)])
 
-    kernel = _polynomial(data) + matern(lasting, _nonlinear(data, _SMOOTH))
-    if roles.action.any():
+    # In a transition the action shares its term with the state, so that the best action can move as the state does.
+    joint = acts and data.output != "signal"
+    kernel = _polynomial(data) + matern(lasting, _ACTION_EFFECT if joint else _nonlinear(data, _SMOOTH))
+    if acts and not joint:
         kernel += matern(every[roles.action], _ACTION_EFFECT)
-    if roles.action.any() and state.any():
+    if acts and state.any():
         kernel += _amounts(data, roles.action, _ONE) * _amounts(data, state, _nonlinear(data, _BILINEAR / state.sum()))
     if data.output == "signal" and roles.context.any() and state.any():
         level = Linear(np.zeros(1, dtype=int), np.zeros(1), np.zeros(1, dtype=int), [_LEVEL_DRIFT])
@@ -65,6 +65,21 @@ def default_kernel(data: Data) -> Term:
 
 def noise_prior(data: Data) -> Prior:
     return _NOISE._replace(mode=_CELL.mode, least=_LEAST_CATEGORY_NOISE) if data.output == "indicators" else _NOISE
+
+
+def _lengths(data: Data) -> list[Prior]:
+    """A transition bends most in its own value. The more other numbers the state has, the less it bends in each."""
+    roles, lengths = data.roles, [_STATE_LENGTH] * data.x.shape[1]
+    kinds = [(roles.action, _ACTION_LENGTH), (roles.dates, _DATE_LENGTH)]
+    if data.output != "signal" and roles.action.any():
+        state = roles.groups > 0
+        stretch = max(state.sum() / 2, 1) ** 0.5
+        other = _STATE_LENGTH._replace(mode=_STATE_LENGTH.mode * stretch, restart=_STATE_LENGTH.restart / stretch)
+        kinds = [(state, other), (roles.own, _OWN_LENGTH), *kinds]
+    for columns, prior in kinds:
+        for column in np.flatnonzero(columns):
+            lengths[column] = prior
+    return lengths
 
 
 def _nonlinear(data: Data, variance: float) -> Prior:
