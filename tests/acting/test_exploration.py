@@ -6,6 +6,7 @@ import pytest
 from gymnasium.spaces import Box, Dict
 
 from ondemand_agent import Known, OnDemandAgent, Planner, run_episode
+from ondemand_envs import FishingEnv
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -67,3 +68,11 @@ def test_a_learned_cost_of_effort_does_not_keep_the_car_in_its_valley(seed):
     agent = OnDemandAgent(env.observation_space, env.action_space, horizon=999, seed=seed)
     positions = [step.observation[0] for step in run_episode(agent, env, seed=seed).steps]
     assert np.ptp(positions) > 0.3
+
+
+def test_a_fall_in_the_one_price_seen_is_not_taken_for_a_fall_in_all():
+    # The deepest fish of this lake pays best for 80 days. Then its price falls to a third of the shallowest one's.
+    env = gym.wrappers.TimeLimit(FishingEnv(random_means=True, size_by_depth=True, lake_seed=1011), 140)
+    agent = OnDemandAgent(env.observation_space, env.action_space, horizon=365, seed=1011)
+    depths = [step.action[0] for step in run_episode(agent, env, seed=1011).steps]
+    assert np.median(depths[20:60]) > 0.5 > np.median(depths[-20:])
