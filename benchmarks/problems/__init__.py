@@ -28,4 +28,5 @@ PROBLEMS: dict[str, Callable[..., Problem]] = {
     "cliff": classic.cliff,
     "acrobot": classic.acrobot,
     "reservoir": rddl.reservoir,
+    "power": rddl.power,
 }

@@ -36,6 +36,11 @@ def reservoir(seed: int, steps: int = 120) -> Problem:
     return Problem(_make("standalone/Reservoir/Continuous", 0, steps), steps, reward=Known(_reservoir_reward))
 
 
+def power(seed: int, steps: int = 40) -> Problem:
+    """PowerGen_Continuous, instance 0: three plants, a demand that follows the weather, and fines for shortfalls."""
+    return Problem(_make("standalone/PowerGen/Continuous", 0, steps), steps, reward=Known(_power_reward))
+
+
 def _heating_reward(observation: Blocks, action: Blocks, following: Blocks) -> NDArray:
     temperature, (low, high) = observation["temp"], COMFORT
     outside = (temperature < low) | (temperature > high)
@@ -53,6 +58,12 @@ def _one_reboot(observation: Blocks, action: Blocks) -> NDArray:
 def _reservoir_reward(observation: Blocks, action: Blocks, following: Blocks) -> NDArray:
     level = following["rlevel"]
     return -(5 * (20 - level).clip(0) + 10 * (level - 80).clip(0)).sum(axis=1)
+
+
+def _power_reward(observation: Blocks, action: Blocks, following: Blocks) -> NDArray:
+    demand = 2 + 0.01 * (observation["temperature"].reshape(-1) - 11.7) ** 2
+    made, changed = action["curProd"].sum(axis=1), np.abs(action["curProd"] - observation["prevProd"]).sum(axis=1)
+    return 8 * np.minimum(demand, made) - 5 * made - 1000.0 * (demand > made) + changed  # It does pay for changes.
 
 
 def _make(folder: str, instance: int, steps: int) -> gym.Env:

@@ -1,6 +1,7 @@
-"""The default agent on three problems that nothing is tuned on. Run it to report, never to choose between designs.
+"""The default agent on problems that nothing is tuned on. Run it to report, never to choose between designs.
 
-"cliff" is CliffWalking-v1, "acrobot" is Acrobot-v1, and "reservoir" is rddlrepository's Reservoir_Continuous.
+"cliff" is CliffWalking-v1 and "acrobot" is Acrobot-v1. "power" and "reservoir" are rddlrepository's PowerGen_Continuous
+and Reservoir_Continuous.
 """
 
 from functools import partial
@@ -11,12 +12,14 @@ from benchmarks.harness.sections import Section
 from benchmarks.suites.lineup import BLIND, CONSTANT, RANDOM, TOLD, lineup
 
 _RIVALS, _AGENTS = (RANDOM, CONSTANT), (TOLD, BLIND)
-ROWS = [row for problem in ("cliff", "acrobot", "reservoir") for row in lineup(problem, (*_RIVALS, *_AGENTS))]
+_PROBLEMS = ("cliff", "acrobot", "power", "reservoir")
+ROWS = [row for problem in _PROBLEMS for row in lineup(problem, (*_RIVALS, *_AGENTS))]
 LINES = [
     Line("cliff"),
     Line("cliff", "reaches the goal", measure="goal", statistic="share"),
     Line("acrobot"),
     Line("acrobot", "reaches the goal", measure="goal", statistic="share"),
+    Line("power"),
     Line("reservoir"),
 ]
 _BOARD = Scoreboard(ROWS, LINES, _RIVALS, _AGENTS)

@@ -31,7 +31,10 @@ def episode(name, rule=None):
 
 @pytest.mark.parametrize(
     ("name", "rule"),
-    [*RULES.items(), *((name, None) for name in ("pendulum", "pole", "cliff", "reservoir", "fishery", "seats"))],
+    [
+        *RULES.items(),
+        *((name, None) for name in ("pendulum", "pole", "cliff", "power", "reservoir", "fishery", "seats")),
+    ],
 )
 def test_what_an_agent_is_told_is_what_the_environment_does(name, rule):
     task, steps, batches = episode(name, rule)

@@ -35,7 +35,7 @@ SEED = 1000
         *((suite, f"{name}/told", {"steps": 2}) for name in ("regulator", "seats", "river", "heating", "fishery")),
         *((suite, f"{name}/blind", {"steps": 2}) for name in ("bandit", "network", "car")),
         *((planner, f"{name}/everything known", {"steps": 2}) for name in ("river", "car", "newsvendor")),
-        *((unseen, f"{name}/told", {"steps": 2}) for name in ("cliff", "acrobot", "reservoir")),
+        *((unseen, f"{name}/told", {"steps": 2}) for name in ("cliff", "acrobot", "power", "reservoir")),
     ],
 )
 def test_rows_run_at_a_tiny_size(command, name, size, tmp_path):
