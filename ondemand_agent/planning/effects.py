@@ -32,10 +32,14 @@ def _remembered(measure: Callable[[FlatProblem], Measure]) -> Callable[[FlatProb
 
 def short_depth(flat: FlatProblem) -> int:
     """How many steps a plan must cover to value its first action, `SHORT_DEPTH` at most."""
-    effect = np.cumsum(_effects(flat))
-    delay = int(np.searchsorted(effect, (1 - _NEGLIGIBLE) * effect[-1])) if effect[-1] else SHORT_DEPTH
+    effects = _effects(flat)
+    # Later effects are timed apart from the first: a cost of effort is large for a random action, but flat near none.
+    later = np.cumsum(effects[1:])
+    if later[-1] <= _NEGLIGIBLE**2 * effects[0]:
+        return 1 if effects[0] else SHORT_DEPTH
+    delay = 1 + int(np.searchsorted(later, (1 - _NEGLIGIBLE) * later[-1]))
     # The first action pays through those that follow it within the delay, and each of these must see as far.
-    return min(SHORT_DEPTH, 2 * (delay + 1)) if delay else 1
+    return min(SHORT_DEPTH, 2 * (delay + 1))
 
 
 def total_effect(flat: FlatProblem) -> float:

@@ -211,3 +211,15 @@ def test_an_order_that_arrives_later_is_a_quantile_of_the_demand_then(lead):
     transition = {"orders": Known(pipeline), "demand": Known(demand)}
     agent = OnDemandAgent(space, Box(0, 10, (1,), float), transition=transition, reward=Known(profit), seed=0)
     assert agent.act({"orders": np.full(lead, 5.0), "demand": [5.0]}) == pytest.approx([9], abs=0.8)
+
+
+@pytest.mark.parametrize("cost", [1, 10])
+def test_a_large_cost_of_effort_does_not_hide_what_a_little_effort_returns(cost):
+    agent = OnDemandAgent(
+        Box(0, 10, (), np.float64),
+        Box(0, 10, (), np.float64),
+        transition=Known(lambda o, a: a),
+        reward=Known(lambda o, a, n: 0.8 * cost * o - cost * a**2),
+        seed=0,
+    )
+    assert agent.act(0.0) == pytest.approx(0.4, abs=0.1)  # Where 0.8 a - a² peaks.
