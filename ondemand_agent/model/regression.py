@@ -16,8 +16,8 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.inputs import Inputs
-from ondemand_agent.model.protocol import Belief, Data, Model, Output, Roles
-from ondemand_agent.model.scaling import spans
+from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
+from ondemand_agent.model.scaling import is_one_way, spans
 
 _RESCALE_GROWTH = 1.4
 _MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
@@ -62,6 +62,10 @@ class Scales(NamedTuple):
             x, y, weights = np.zeros((1, x.shape[1])), np.zeros((1, y.shape[1])), np.ones(1)
         x_span = spans(x, sample.widths, _SLACK)
         x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
+        # A state that has only moved one way, as a budget does, will leave its range seen, over which it is but a
+        # stand-in for time. Its distance from 0 gives its scale.
+        spent = is_one_way(x) & (sample.roles.groups > 0) & (sample.roles.sources != CHANGE)
+        x_span = np.maximum(x_span, spent * np.minimum(np.abs(x).max(axis=0), sample.widths))
         # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
         tried = np.where(np.ptp(x, axis=0) > 0, _ACTION_SLACK * np.ptp(x, axis=0), np.inf)
         x_span = np.where(sample.roles.action & ~sample.roles.categorical, np.minimum(x_span, tried), x_span)
