@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ondemand_agent.acting.caution import Extrapolation
 from ondemand_agent.acting.exploration import Outlook
+from ondemand_agent.acting.frontier import Frontier
 from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import lasts, steers
+from ondemand_agent.planning.effects import lasts
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Bonus
+from ondemand_agent.planning.tabular import is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
 
 _CONFIDENCE = 2  # In sds. It shrinks once the steps left are few beside those seen.
@@ -24,7 +24,7 @@ _FADE = 0.8  # A plan's later steps will be taken with more known, so they get l
 _LASTING_SHARE = 0.2
 _REWARD_SHARE = 0.7  # A learned reward may drift, and so never be free of uncertainty.
 _DIRECTION_GROWTH = 1.1
-_PROBES = 6
+_PROBES, _TABLE_PROBES = 6, 128
 _SCENARIOS = 16
 _PROBE_DEPTH = 3
 _MOST_PROBE_ROWS = 1400
@@ -78,17 +78,13 @@ class _Lean:
         flat, later, seen = FlatProblem(problem), _steps_later(problem, tried), problem.steps_seen
         radius = weight * _CONFIDENCE * math.sqrt(min(math.log1p(later / tried), 1))
         bonus: Bonus | None = novelty(outlook, later, weight)
-        caution: Bonus | None = None
         if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
             self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
         self.shifts = radius * self.direction * np.append(np.ones(outlook.outputs - 1), _REWARD_SHARE)
         if lasts(flat):
             self.shifts[:-1] *= _LASTING_SHARE
-            caution = None if bonus else Extrapolation.of(outlook)
-            if outlook.learns_reward and not (bonus or caution) and steers(flat):
-                # A better state takes many steps to reach, so this part of the optimism does not fade.
-                bonus, self.shifts[-1] = partial(_upper_bound, _REWARD_SHARE * radius), 0
-        self.bonus = partial(_total, bonus, caution) if bonus and caution else bonus or caution
+            bonus = bonus or Frontier.of(outlook, radius)
+        self.bonus = bonus
         self.seen = seen  # Last, so that it is all done again if a function of the user's has raised.
 
 
@@ -97,27 +93,43 @@ def _steps_later(problem: SimulatedProblem, tried: int) -> float:
     return max(tried, 1 / max(1 - problem.discount, 0.01)) if problem.steps_left is None else problem.steps_left - 1
 
 
-def _upper_bound(weight: float, observations: Array, actions: Array, sds: Array) -> Array:
-    return weight * sds[:, -1]
-
-
-def _total(first: Bonus, second: Bonus, observations: Array, actions: Array, sds: Array) -> Array:
-    return first(observations, actions, sds) + second(observations, actions, sds)
-
-
 def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
-    """The unit vector (outputs,) of shifts along which the return of some held actions rises fastest."""
-    problem, flat, axes = outlook.problem, FlatProblem(outlook.problem), _axes(outlook)
-    scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
-    probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (2 * len(axes) * (scenarios or 1))))
-    plans = np.tile(probes[:, None], (2 * len(axes), _PROBE_DEPTH, 1))
-    shifted = FlatProblem(problem.optimistic(shifts=np.vstack([axes, -axes]).repeat(len(probes), axis=0), bonus=bonus))
-    rewards = shifted.rewards(problem.start, plans, scenarios=scenarios)
-    up, down = rewards.sum(axis=1).reshape(2, len(axes), -1).mean(axis=2)
+    """The unit vector (outputs,) of shifts along which the return rises fastest."""
+    axes = _axes(outlook)
+    probe = _best_returns if is_tabular(FlatProblem(outlook.problem)) else _held_returns
+    returns = probe(outlook, np.vstack([axes, -axes]), bonus)
+    up, down = returns.reshape(2, len(axes), -1).mean(axis=2)
     length = np.linalg.norm(up - down)
-    if length <= 1e-9 * np.abs(rewards).max():
+    if length <= 1e-9 * np.abs(returns).max():
         return np.zeros(outlook.outputs)
     return (up - down) / length @ axes
+
+
+def _held_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array:
+    """The returns (len(shifts), probes) of holding some random actions for a few steps."""
+    problem, flat = outlook.problem, FlatProblem(outlook.problem)
+    scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
+    probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (len(shifts) * (scenarios or 1))))
+    plans = np.tile(probes[:, None], (len(shifts), _PROBE_DEPTH, 1))
+    shifted = FlatProblem(problem.optimistic(shifts=shifts.repeat(len(probes), axis=0), bonus=bonus))
+    return shifted.rewards(problem.start, plans, scenarios=scenarios).sum(axis=1).reshape(len(shifts), -1)
+
+
+def _best_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array:
+    """The returns (len(shifts), probes) of a shifted step from random cells of a table, and the best policy after it.
+
+    So what is unknown of a cell leads to the most valuable states, however many steps away their reward is.
+    """
+    problem, flat, rng = outlook.problem, FlatProblem(outlook.problem), outlook.rng
+    value = state_values(FlatProblem(problem.optimistic(bonus=bonus)))
+    observations = rng.uniform(flat.observation.low, flat.observation.high + 1, (_TABLE_PROBES, flat.observation.width))
+    states, actions = flat.states(np.floor(observations)), flat.action.sample(rng, _TABLE_PROBES)
+    seed, returns = rng.integers(2**32), []
+    for shift in shifts:
+        shifted = FlatProblem(problem.optimistic(shifts=shift))
+        following, rewards, ended = shifted.step(states, actions, np.random.default_rng(seed))
+        returns.append(rewards + problem.discount * ~ended * value(following))
+    return np.array(returns)
 
 
 def _axes(outlook: Outlook) -> Array:

@@ -144,14 +144,15 @@ class World:
         """The transition of `step`."""
         with_sd = with_sd or shifts is not None or not isinstance(chance, Average)
         means, sds = self._bank.predict((observations, actions), with_sd)
-        outputs = means if shifts is None else means + shifts[:, :-1] * sds
+        leans = np.zeros(means.shape) if shifts is None else shifts[:, :-1] * sds
         spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, sds)
         if isinstance(chance, Scenarios) and chance.fan_out:
             runs = np.arange(len(actions)).repeat(chance.count)
-            observations, actions, outputs, sds = observations[runs], actions[runs], outputs[runs], sds[runs]
+            observations, actions = observations[runs], actions[runs]
+            means, leans, sds = means[runs], leans[runs], sds[runs]
             spread = None if spread is None else spread[runs]
             given = given if given is None or len(given) == 1 else given[runs]
-        following = self._following(observations, actions, outputs, sds, spread, chance)
+        following = self._following(observations, actions, means, leans, sds, spread, chance)
         if given is not None:
             following = np.where(np.isnan(given), following, given)
         rows = (observations, actions, following)
@@ -206,9 +207,16 @@ class World:
         return self.termination.predict_from(source.inputs, rows, with_sd=False)[0][:, 0].clip(0, 1)
 
     def _following(
-        self, observations: Array, actions: Array, outputs: Array, sds: Array, spread: Array | None, chance: Chance
+        self,
+        observations: Array,
+        actions: Array,
+        means: Array,
+        leans: Array,
+        sds: Array,
+        spread: Array | None,
+        chance: Chance,
     ) -> Array:
-        normals = None
+        outputs, normals = means + leans, None
         if spread is not None and not isinstance(chance, Average):
             normals = self._noise.correlate(chance.normals(*outputs.shape), isinstance(chance, Scenarios))
             errors = self._noise.errors(normals, spread, sds)
@@ -237,8 +245,10 @@ class World:
                     values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
             if normals is not None and isinstance(quantity, Indicators):
                 # As under a Dirichlet prior, the share of the prior variance that is left goes to all values alike.
+                # Optimism comes after that, or it would be lost just where least is known.
                 unknown = np.minimum(sds[:, own] / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
-                values[quantity] += unknown * (1 / output.shape[1] - values[quantity])
+                likely = process.delta.values(observations, means[:, own])
+                values[quantity] = quantity.nearest(likely + unknown * (1 / output.shape[1] - likely) + leans[:, own])
         following = self.clocks.advance(observations)
         assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
         return following

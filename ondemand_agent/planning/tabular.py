@@ -1,5 +1,6 @@
 """Dynamic programming, for problems whose observations and actions can all be listed."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,16 @@ def is_tabular(flat: FlatProblem) -> bool:
 
 def value_iteration(flat: FlatProblem, lookahead: int | None) -> Policy:
     """The best policy for transitions and rewards that are estimated by sampling each observation with each action."""
+    return partial(_look_up, flat, _elements(flat.action)[_action_values(flat, lookahead).argmax(axis=1)])
+
+
+def state_values(flat: FlatProblem) -> Callable[[Array], Array]:
+    """The best return (n,) from each of some states (n, size)."""
+    values = _action_values(flat, None).max(axis=1)
+    return lambda states: values[_index(flat.observation, flat.observations(states))]
+
+
+def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
     problem, rng = flat.problem, np.random.default_rng(flat.problem.seed)
     observations, actions = _elements(flat.observation), _elements(flat.action)
     shape = (len(observations), len(actions))
@@ -35,7 +46,7 @@ def value_iteration(flat: FlatProblem, lookahead: int | None) -> Policy:
     values = immediate = rewards.reshape(*shape, samples).mean(axis=2)
     for _ in range(min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS) - 1):
         values = immediate + (moves @ values.max(axis=1)).reshape(shape)
-    return partial(_look_up, flat, actions[values.argmax(axis=1)])
+    return values
 
 
 def _look_up(flat: FlatProblem, best_actions: Array, state: Array) -> Any:

@@ -3,7 +3,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete
+from toy_problems import play
 
 from ondemand_agent import Known, OnDemandAgent, Planner, run_episode
 from ondemand_envs import FishingEnv
@@ -76,3 +77,35 @@ def test_a_fall_in_the_one_price_seen_is_not_taken_for_a_fall_in_all():
     agent = OnDemandAgent(env.observation_space, env.action_space, horizon=365, seed=1011)
     depths = [step.action[0] for step in run_episode(agent, env, seed=1011).steps]
     assert np.median(depths[20:60]) > 0.5 > np.median(depths[-20:])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_untried_choice_is_hoped_to_lead_to_the_best_category(seed):
+    rng, space, best = np.random.default_rng(seed), Discrete(2), 4
+    agent = OnDemandAgent(space, Discrete(5), reward=Known(lambda o, a, n: n), horizon=300, seed=seed)
+    observation = 0
+    for _ in range(60):
+        following = int(rng.random() < 0.75)  # Better than an even chance, which is all that an untried one promises.
+        agent.observe(observation, 0, following, following)
+        observation = following
+    actions = play(agent, observation, lambda o, a: (int(a == best or (a == 0 and rng.random() < 0.75)),) * 2, 40)
+    assert np.mean(np.equal(actions[-10:], best)) > 0.5
+
+
+def test_a_far_state_that_is_known_to_pay_is_sought_past_a_near_one():
+    def reward(observation, action, following):
+        return np.where(following == 0, 2.0, 10.0 * (observation == 4))
+
+    def chain(observation, action):
+        following = min(observation + 1, 4) * int(action)
+        return float(reward(observation, action, following)), following
+
+    agent = OnDemandAgent(Discrete(5), Discrete(2), reward=Known(reward), horizon=200, seed=0)
+    assert play(agent, 0, chain, 40)[-5:] == [1] * 5
+
+
+def test_a_pendulum_is_not_left_leaning_to_the_side_where_its_reward_first_rose():
+    env = gym.make("Pendulum-v1", max_episode_steps=90)
+    agent = OnDemandAgent(env.observation_space, env.action_space, horizon=400, seed=1004)
+    heights = [step.observation[0] for step in run_episode(agent, env, seed=1004).steps]
+    assert max(heights) > -0.5  # A steady push lifts it to about -0.8.
