@@ -19,13 +19,11 @@ from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import is_one_way, spans
 
-_RESCALE_GROWTH = 1.4
-_MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
-_RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
+_RESCALE_RATIO = 2.0  # Data that has grown or spread out this much calls for new scales.
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
 _CHUNK = 2**17  # Rows times inputs.
-_SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
+_SLACK, _ACTION_SLACK, _BUDGET_SLACK = 2.0, 3.0, 32.0  # An input's span is at most this many times its range seen.
 # How far past the inputs seen predictions go on changing, in spans.
 _REACH = 1e3  # So that a runaway rollout cannot overflow.
 _CONTEXT_REACH = 0.5  # A slope fitted to drizzle would forecast any amount in a flood.
@@ -62,10 +60,9 @@ class Scales(NamedTuple):
             x, y, weights = np.zeros((1, x.shape[1])), np.zeros((1, y.shape[1])), np.ones(1)
         x_span = spans(x, sample.widths, _SLACK)
         x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
-        # A state that has only moved one way, as a budget does, will leave its range seen, over which it is but a
-        # stand-in for time. Its distance from 0 gives its scale.
-        spent = is_one_way(x) & (sample.roles.groups > 0) & (sample.roles.sources != CHANGE)
-        x_span = np.maximum(x_span, spent * np.minimum(np.abs(x).max(axis=0), sample.widths))
+        # A budget will go far beyond its range seen, over which it is but a stand-in for time.
+        bounded_state = (sample.roles.groups > 0) & (sample.roles.sources != CHANGE) & np.isfinite(sample.widths)
+        x_span = np.where(bounded_state & is_one_way(x), spans(x, sample.widths, _BUDGET_SLACK), x_span)
         # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
         tried = np.where(np.ptp(x, axis=0) > 0, _ACTION_SLACK * np.ptp(x, axis=0), np.inf)
         x_span = np.where(sample.roles.action & ~sample.roles.categorical, np.minimum(x_span, tried), x_span)
@@ -124,7 +121,7 @@ class Regression:
     def is_stale(self, sample: Sample) -> bool:
         """Whether `sample` has outgrown these scales."""
         return (
-            len(sample.x) >= self.scaled_at * (_RESCALE_GROWTH if self.scaled_at < _MANY_ROWS else 2)
+            len(sample.x) >= self.scaled_at * _RESCALE_RATIO
             or not self.data.roles.matches(sample.roles)
             or not self.scales.resembles(Scales.of(sample))
         )

@@ -22,4 +22,4 @@ def spans(values: Array, widths: Array, slack: float) -> Array:
 def is_one_way(values: Array) -> Array:
     """Which columns (d,) of `values` (n, d) have never fallen, or never risen."""
     moves = np.diff(values, axis=0)
-    return (moves >= 0).all(axis=0) | (moves <= 0).all(axis=0)
+    return np.logical_or((moves >= 0).all(axis=0), (moves <= 0).all(axis=0))
