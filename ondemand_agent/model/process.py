@@ -19,7 +19,7 @@ from ondemand_agent.model.protocol import Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.series import Series
 
-_RETRY_GROWTH = 4  # A δ map that lost is tried again when the data has grown this much.
+_RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 3.0
 _OUTPUTS: dict[type[Quantity], Output] = {Indicators: "indicators", Flags: "flags"}
@@ -103,7 +103,9 @@ class Process:
         scores = np.array(
             [each.log_evidence(before, after) + odds * (each.delta.target == "change") for each in contestants]
         )
-        retry_at |= {each.delta.form: _RETRY_GROWTH * len(rows) for each in contestants}
+        # The further behind a map is, the more steps it would take to catch up.
+        growths = np.clip((scores.max() - scores) / _PERSISTENCE_LOG_ODDS, *_RETRY_GROWTHS)
+        retry_at |= {each.delta.form: growth * len(rows) for each, growth in zip(contestants, growths, strict=True)}
         return replace(contestants[int(np.argmax(scores))], retry_at=retry_at)
 
     def log_evidence(self, before: Array, after: Array) -> float:

@@ -19,7 +19,9 @@ from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import is_one_way, spans
 
-_RESCALE_RATIO = 2.0  # Data that has grown or spread out this much calls for new scales.
+_RESCALE_GROWTH = 1.4
+_MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
+_RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
 _CHUNK = 2**17  # Rows times inputs.
@@ -121,7 +123,7 @@ class Regression:
     def is_stale(self, sample: Sample) -> bool:
         """Whether `sample` has outgrown these scales."""
         return (
-            len(sample.x) >= self.scaled_at * _RESCALE_RATIO
+            len(sample.x) >= self.scaled_at * (_RESCALE_GROWTH if self.scaled_at < _MANY_ROWS else 2)
             or not self.data.roles.matches(sample.roles)
             or not self.scales.resembles(Scales.of(sample))
         )

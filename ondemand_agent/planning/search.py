@@ -45,7 +45,7 @@ class Search:
             refining = generation > 0 or (previous is not None and self.depth > 1)
             if refining:
                 firsts = moves.around(plans.offsets[0, 0])
-                plans = plans.joined(Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
+                plans = plans.joined(plans.hastened(), Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
             plans = self._snapped(plans)
             returns = self._returns(plans, _SCENARIOS)
             elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])

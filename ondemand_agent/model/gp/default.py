@@ -19,7 +19,9 @@ from ondemand_agent.model.protocol import ACTION, Data
 _ONE = Prior(1.0, 1e-3, 1e-3)
 # Variances: the mode, and the sd of the logarithm below and above it.
 _SLOPE = Prior(4.0, 2.5, 2.0)  # Shared out among the inputs.
-_ACTION_CURVATURE = Prior(1.0, 3.0, 2.0)  # Effort often costs its square, and has diminishing returns.
+_FEW_INPUTS = 6  # With more, a transition is expected to ignore most of the state.
+_ACTION_CURVATURE = Prior(0.03, 3.0, 3.0)  # A parabola is too sure of what lies between the actions tried.
+_ACTION_COST = Prior(1.0, 3.0, 2.0)  # But in a reward, effort often does cost its square.
 _ACTION_EFFECT = Prior(0.5, 2.5, 1.5)
 _LEVEL_DRIFT = Prior(0.03, 3.0, 2.0)
 _CELL = Prior(0.3, 1.0, 1.0, least=0.1)  # No evidence on other cells makes an unvisited one certain.
@@ -91,7 +93,8 @@ def _polynomial(data: Data) -> Term:
     roles, d = data.roles, data.x.shape[1]
     sloped, curved = np.flatnonzero(~roles.dates), np.flatnonzero(~roles.categorical & ~roles.context)
     sources, owners = np.unique(roles.sources[curved], return_inverse=True)
-    curvatures = [_ACTION_CURVATURE if s == ACTION else _nonlinear(data, _CURVATURE / len(sources)) for s in sources]
+    bowl = _ACTION_COST if data.output == "signal" else _ACTION_CURVATURE
+    curvatures = [bowl if s == ACTION else _nonlinear(data, _CURVATURE / len(sources)) for s in sources]
     columns = np.concatenate([[0], 1 + sloped, 1 + d + curved])
     priors = [_ONE, *(_SLOPE._replace(mode=_SLOPE.mode * share) for share in _relevance(data)[sloped]), *curvatures]
     return Linear(
@@ -105,7 +108,8 @@ def _relevance(data: Data) -> Array:
     if data.output == "signal":
         return np.full(d, 1 / d)
     peers = np.where(roles.groups > 0, np.bincount(roles.groups)[roles.groups], 1)  # A multiset's shares are many.
-    return np.select([roles.own, roles.action], [1 / min(d, 3) / max(roles.own.sum(), 1), 1 / d], 1 / peers**3 / d)
+    others = min(1, _FEW_INPUTS / d) ** 3 / peers**3 / d
+    return np.select([roles.own, roles.action], [1 / min(d, 3) / max(roles.own.sum(), 1), 1 / d], others)
 
 
 def _amounts(data: Data, chosen: Array, variance: Prior, sharing: Array | None = None) -> Term:

@@ -15,7 +15,7 @@ from ondemand_agent.model.protocol import Data
 
 _LARGEST = 1e4
 _MOST_EVALUATIONS = 30
-_ENOUGH_GAIN = 0.5  # A climb ends at a step that adds less than this to the log posterior.
+_ENOUGH_GAIN = 0.1  # A climb ends at a step that adds less than this to the log posterior.
 _SPARE_ROWS = 24  # Until there are this many more rows than inputs, nothing is dropped.
 _WORTH_KEEPING = 1.0  # What an input must add to the log likelihood.
 _AUDIBLE = 3e-3  # With less noise, an input that can be spared is one that has so far moved along with another.

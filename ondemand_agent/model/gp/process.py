@@ -19,6 +19,8 @@ _LEAST_FIT_ROWS = 4
 _RESTART_BELOW = 64  # With fewer rows, each doubling brings a second climb, from the prior.
 _FIT_ROWS = 160
 _FIT_ROWS_IF_NOISY = 400
+# A standardised residual, and the growth from which it brings a refit. Without one, a drift is noticed too late.
+_SURPRISE, _SURPRISE_GROWTH = 8.0, 1.1
 _CONSTANT_NOISE = 1e-4
 _NOISY = 0.15  # The share of the variance from which noise hides the hyperparameters in a small sample.
 
@@ -41,9 +43,9 @@ class GaussianProcess:
             )
 
     def fit(self, data: Data, previous: Belief | None) -> Posterior:
-        """The posterior. While `data` only adds rows to that of `previous`, hyperparameters last till it doubles."""
+        """The posterior. While `data` only adds rows to that of `previous`, the hyperparameters are mostly kept."""
         last = previous if isinstance(previous, Posterior) else None
-        if last is not None and data.extends(last.data) and len(data) < 2 * last.fitted_at:
+        if last is not None and data.extends(last.data) and not _outgrown(last, data):
             return last.updated(data)
         try:
             kernel = self._kernel(data, last)
@@ -83,6 +85,16 @@ class GaussianProcess:
 
 def _needs_more_rows(kernel: Kernel, data: Data) -> bool:
     return len(data) > _FIT_ROWS_IF_NOISY / 2 and kernel.noise > _NOISY and bool(kernel.used.any())
+
+
+def _outgrown(last: Posterior, data: Data) -> bool:
+    """Whether there are twice as many rows as at the last fit, or some more and a new one that it all but rules out."""
+    new = data[len(last.data) :]
+    if len(data) < _SURPRISE_GROWTH * last.fitted_at or not len(new):
+        return False
+    mean, sd = last.predict(new.x)
+    residuals = np.abs(new.y - mean) / np.sqrt(sd**2 + last.kernel.noise / new.weights[:, None])
+    return len(data) >= 2 * last.fitted_at or bool(residuals.max() > _SURPRISE)
 
 
 def _fit_rows(kernel: Covariance, x: Array, most: int) -> Array:
