@@ -7,6 +7,7 @@ import numpy as np
 
 from ondemand_agent.acting.exploration import Outlook
 from ondemand_agent.data.encoding import Array, Layout
+from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.planning.effects import steers
 from ondemand_agent.planning.view import FlatProblem
 
@@ -34,7 +35,7 @@ class Frontier:
         if not outlook.learns_reward or np.isnan(outlook.rewards).all():
             return None
         columns, prize = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0), None
-        unbounded = columns & np.isinf(flat.observation.high - flat.observation.low)
+        unbounded = columns & is_open(flat.observation.high - flat.observation.low)
         if steers(flat) and unbounded.any():
             columns = unbounded
         elif steers(flat):

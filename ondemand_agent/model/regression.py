@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import is_one_way, spans
@@ -63,7 +64,7 @@ class Scales(NamedTuple):
         x_span = spans(x, sample.widths, _SLACK)
         x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
         # A budget will go far beyond its range seen, over which it is but a stand-in for time.
-        bounded_state = (sample.roles.groups > 0) & (sample.roles.sources != CHANGE) & np.isfinite(sample.widths)
+        bounded_state = (sample.roles.groups > 0) & (sample.roles.sources != CHANGE) & ~is_open(sample.widths)
         x_span = np.where(bounded_state & is_one_way(x), spans(x, sample.widths, _BUDGET_SLACK), x_span)
         # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
         tried = np.where(np.ptp(x, axis=0) > 0, _ACTION_SLACK * np.ptp(x, axis=0), np.inf)
