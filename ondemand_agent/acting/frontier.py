@@ -17,10 +17,10 @@ _EDGE = 0.05  # As a share of the range seen.
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
-    """Leaving that range is penalised, unless the action steers a state that has bounds and so cannot run away.
+    """A penalty for leaving the range seen, or a prize where the action steers a state that cannot run away.
 
-    There it earns a prize for as long as the best reward lies at the edge of the range. The peak is then further out,
-    and a slope fitted to one side of it would keep the agent from ever trying the other.
+    The prize lasts for as long as the best reward lies at the edge of the range. The peak is then further out, and a
+    slope fitted to one side of it would keep the agent from ever trying the other.
     """
 
     columns: Array
@@ -36,12 +36,14 @@ class Frontier:
             return None
         columns, prize = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0), None
         unbounded = columns & is_open(flat.observation.high - flat.observation.low)
-        if steers(flat) and unbounded.any():
-            columns = unbounded
-        elif steers(flat):
-            if not (_at_open_edge(seen, seen[np.nanargmax(outlook.rewards)], flat.observation) & columns).any():
+        if steers(flat):
+            best = seen[np.nanargmax(outlook.rewards)]
+            if unbounded.any():
+                columns = unbounded
+            elif (columns & _at_open_edge(seen, best, flat.observation)).any():
+                prize = radius / 2 * (np.nanmax(outlook.rewards) - np.nanmin(outlook.rewards))
+            else:
                 return None
-            prize = radius / 2 * (np.nanmax(outlook.rewards) - np.nanmin(outlook.rewards))
         values = seen[:, columns]
         return cls(columns, values.min(axis=0), values.max(axis=0), prize) if columns.any() else None
 

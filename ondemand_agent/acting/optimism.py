@@ -15,7 +15,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.effects import lasts
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Bonus
-from ondemand_agent.planning.tabular import is_tabular, state_values
+from ondemand_agent.planning.tabular import elements, is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
 
 _CONFIDENCE = 2  # In sds. It shrinks once the steps left are few beside those seen.
@@ -122,8 +122,8 @@ def _best_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array
     """
     problem, flat, rng = outlook.problem, FlatProblem(outlook.problem), outlook.rng
     value = state_values(FlatProblem(problem.optimistic(bonus=bonus)))
-    observations = rng.uniform(flat.observation.low, flat.observation.high + 1, (_TABLE_PROBES, flat.observation.width))
-    states, actions = flat.states(np.floor(observations)), flat.action.sample(rng, _TABLE_PROBES)
+    states = flat.states(rng.choice(elements(flat.observation), _TABLE_PROBES))
+    actions = flat.action.sample(rng, _TABLE_PROBES)
     seed, returns = rng.integers(2**32), []
     for shift in shifts:
         shifted = FlatProblem(problem.optimistic(shifts=shift))

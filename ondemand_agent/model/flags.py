@@ -24,11 +24,9 @@ class FlagsBelief:
     def predict(self, x: Array) -> tuple[Array, Array]:
         # On a mean step a flag may be a fraction, which is its chance of being set.
         situations = _situations(x, self.data)
-        chance, either = situations[:, :1] + 0.5, np.tile(situations, (2, 1))
-        either[:, 0] = np.repeat([-0.5, 0.5], len(situations))
-        distinct, places = _distinct(either)
-        unset, is_set = np.split(np.hstack(self.law.predict(distinct))[places], 2)
-        mean, sd = (unset + chance * (is_set - unset)).T.reshape(2, len(x), -1)
+        chance, (others, places) = situations[:, 0] + 0.5, _distinct(situations[:, 1:])
+        unset, is_set = (np.hstack(self.law.predict(np.insert(others, 0, own, axis=1))).T for own in (-0.5, 0.5))
+        mean, sd = (unset[:, places] + chance * (is_set - unset)[:, places]).reshape(2, len(x), -1)
         departure, departure_sd = self.departures.predict(x)
         return mean + departure, np.hypot(sd, departure_sd)
 

@@ -61,13 +61,14 @@ class Scales(NamedTuple):
         x, y, weights = sample[:3]
         if not len(x):
             x, y, weights = np.zeros((1, x.shape[1])), np.zeros((1, y.shape[1])), np.ones(1)
-        x_span = spans(x, sample.widths, _SLACK)
+        extremes = np.array([x.min(axis=0), x.max(axis=0)])
+        x_span, seen = spans(extremes, sample.widths, _SLACK), extremes[1] - extremes[0]
         x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
         # A budget will go far beyond its range seen, over which it is but a stand-in for time.
         bounded_state = (sample.roles.groups > 0) & (sample.roles.sources != CHANGE) & ~is_open(sample.widths)
-        x_span = np.where(bounded_state & is_one_way(x), spans(x, sample.widths, _BUDGET_SLACK), x_span)
+        x_span = np.where(bounded_state & is_one_way(x), spans(extremes, sample.widths, _BUDGET_SLACK), x_span)
         # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
-        tried = np.where(np.ptp(x, axis=0) > 0, _ACTION_SLACK * np.ptp(x, axis=0), np.inf)
+        tried = np.where(seen > 0, _ACTION_SLACK * seen, np.inf)
         x_span = np.where(sample.roles.action & ~sample.roles.categorical, np.minimum(x_span, tried), x_span)
         for group in np.flatnonzero(np.bincount(sample.roles.groups)[1:] > 1) + 1:
             x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
@@ -81,7 +82,7 @@ class Scales(NamedTuple):
             y_centre = np.full_like(y_centre, y_centre.mean())
         x_centre, roles = x.mean(axis=0), sample.roles
         reach = np.where(roles.context & ~roles.categorical & ~roles.dates, _CONTEXT_REACH, _REACH)
-        least, most = (x.min(axis=0) - x_centre) / x_span - reach, (x.max(axis=0) - x_centre) / x_span + reach
+        least, most = (extremes - x_centre) / x_span + [-reach, reach]
         return cls(x_centre, x_span, least, most, y_centre, y_sd, weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:

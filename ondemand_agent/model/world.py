@@ -235,7 +235,10 @@ class World:
                 picks[quantity] = normals[:, own]
             elif normals is not None:
                 output = output + errors[:, own]
-            values[quantity] = process.delta.values(observations, output, variances)
+            if normals is not None and isinstance(quantity, Indicators):
+                values[quantity] = _chances(process, observations, means[:, own], leans[:, own], sds[:, own])
+            else:
+                values[quantity] = process.delta.values(observations, output, variances)
             if caps and (cap := caps.get(quantity.block.name)) is not None:
                 cap = cap[:, np.array(quantity.columns) - quantity.block.columns.start]
                 if normals is None:
@@ -243,12 +246,16 @@ class World:
                 else:
                     whole = quantity.block.whole and isinstance(chance, Independent)
                     values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
-            if normals is not None and isinstance(quantity, Indicators):
-                # As under a Dirichlet prior, the share of the prior variance that is left goes to all values alike.
-                # Optimism comes after that, or it would be lost just where least is known.
-                unknown = np.minimum(sds[:, own] / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
-                likely = process.delta.values(observations, means[:, own])
-                values[quantity] = quantity.nearest(likely + unknown * (1 / output.shape[1] - likely) + leans[:, own])
         following = self.clocks.advance(observations)
         assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
         return following
+
+
+def _chances(process: Process, observations: Array, means: Array, leans: Array, sds: Array) -> Array:
+    """Of each of a category's values. As under a Dirichlet prior, the prior variance that is left goes to all alike.
+
+    Optimism comes after that, or it would be lost just where least is known.
+    """
+    unknown = np.minimum(sds / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
+    likely = process.delta.values(observations, means)
+    return process.delta.quantity.nearest(likely + unknown * (1 / means.shape[1] - likely) + leans)

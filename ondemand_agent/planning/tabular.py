@@ -23,9 +23,14 @@ def is_tabular(flat: FlatProblem) -> bool:
     return listable and sum(np.log(layout.high - layout.low + 1).sum() for layout in layouts) <= np.log(_MOST_CELLS)
 
 
+def elements(layout: Layout) -> Array:
+    """Every row of a space of categories."""
+    return layout.low + np.array(list(np.ndindex(_counts(layout))))
+
+
 def value_iteration(flat: FlatProblem, lookahead: int | None) -> Policy:
     """The best policy for transitions and rewards that are estimated by sampling each observation with each action."""
-    return partial(_look_up, flat, _elements(flat.action)[_action_values(flat, lookahead).argmax(axis=1)])
+    return partial(_look_up, flat, elements(flat.action)[_action_values(flat, lookahead).argmax(axis=1)])
 
 
 def state_values(flat: FlatProblem) -> Callable[[Array], Array]:
@@ -36,7 +41,7 @@ def state_values(flat: FlatProblem) -> Callable[[Array], Array]:
 
 def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
     problem, rng = flat.problem, np.random.default_rng(flat.problem.seed)
-    observations, actions = _elements(flat.observation), _elements(flat.action)
+    observations, actions = elements(flat.observation), elements(flat.action)
     shape = (len(observations), len(actions))
     samples = max(_SAMPLES // (shape[0] * shape[1]), _LEAST_SAMPLES)
     cells = np.arange(shape[0] * shape[1]).repeat(samples)
@@ -55,10 +60,6 @@ def _look_up(flat: FlatProblem, best_actions: Array, state: Array) -> Any:
 
 def _counts(layout: Layout) -> tuple[int, ...]:
     return tuple((layout.high - layout.low + 1).astype(int))
-
-
-def _elements(layout: Layout) -> Array:
-    return layout.low + np.array(list(np.ndindex(_counts(layout))))
 
 
 def _index(layout: Layout, rows: Array) -> Array:
