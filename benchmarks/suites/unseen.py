@@ -1,7 +1,7 @@
 """The default agent on problems that nothing is tuned on. Run it to report, never to choose between designs.
 
 "cliff" is CliffWalking-v1 and "acrobot" is Acrobot-v1. "power" and "reservoir" are rddlrepository's PowerGen_Continuous
-and Reservoir_Continuous.
+and Reservoir_Continuous. The reservoir's failure has been traced, so a gain there would prove less.
 """
 
 from functools import partial
