@@ -46,6 +46,8 @@ class Decide(_Section):
 class Learn(_Section):
     inputs: Names | None = Field(None, alias="from")
     at_most: str | None = None
+    rises_with: Names = []
+    falls_with: Names = []
 
 
 class Reading(_Section):

@@ -76,7 +76,8 @@ def _check(path: Path, flag: str, suffixes: tuple[str, ...], is_ours: Callable[[
 
 def _holds_advice(path: Path) -> bool:
     with suppress(TableError):
-        return read_sheet(path, Reading(), _LAST_COLUMNS).header[-len(_LAST_COLUMNS) :] == _LAST_COLUMNS
+        header = read_sheet(path, Reading(), _LAST_COLUMNS).header
+        return any(header[-len(ending) :] == ending for ending in (_LAST_COLUMNS, [*_LAST_COLUMNS, "attention"]))
     return False
 
 
