@@ -1,0 +1,1 @@
+"""One score over many problems that the agent has not seen. See docs/yardstick.md."""
