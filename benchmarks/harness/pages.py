@@ -12,7 +12,6 @@ PAGE = Path("docs/results.md")
 IMAGES = Path("docs/images")
 _OPENING, _CLOSING = "<!-- table: {} -->", "<!-- end of table -->"
 _MARKED = re.compile(f"{_OPENING.format('([^ ]+)')}((?:(?!<!-- table: ).)*?)({_CLOSING}|(?=<!-- table: )|$)", re.DOTALL)
-_OUTDATED = "**From other code than today's**, so a new run may differ: trials of {}."
 _MIXED = "The rows were not all measured with the same code and libraries: {} says which had which."
 
 
@@ -23,8 +22,6 @@ def published_tables(section: Section, root: Path) -> dict[str, str]:
     if not measured.results:
         return {}
     notes = [_MIXED.format(published.file.name)] if published.mixes_code() else []
-    if outdated := published.outdated_functions():
-        notes = [_OUTDATED.format(", ".join(f"`{name.rpartition('.')[2]}`" for name in outdated))]
     return {name: "\n\n".join([text, *notes]) for name, text in section.render(measured).items()}
 
 

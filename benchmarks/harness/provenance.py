@@ -13,24 +13,14 @@ from pathlib import Path
 from cpuinfo import get_cpu_info
 
 ROOT = Path(__file__).resolve().parents[2]
-_LIBRARIES = (
-    "GPy",
-    "gymnasium",
-    "lightgbm",
-    "numpy",
-    "pandas",
-    "pyRDDLGym",
-    "rddlrepository",
-    "sb3-contrib",
-    "scipy",
-    "stable-baselines3",
-    "torch",
-)
+_LIBRARIES = ("GPy", "gymnasium", "numpy", "pandas", "scipy", "stable-baselines3", "torch")
+_BENCHMARKS_LIBRARIES = ("lightgbm", "pyRDDLGym", "rddlrepository", "sb3-contrib")
 
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{library: version(library) for library in _LIBRARIES}}
+    libraries = {library: version(library) for library in (*_LIBRARIES, *_BENCHMARKS_LIBRARIES)}
+    return {"python": platform.python_version(), **libraries}
 
 
 @cache
@@ -42,8 +32,8 @@ def hardware() -> str:
 def fingerprint(module: Path, root: Path = ROOT) -> str:
     """A hash of the file `module` and of every file under `root` that it imports, directly or not.
 
-    Comments, docstrings and formatting are left out, so that mending a sentence does not cost hours of trials. For a
-    rival the agent is left out too: problems and rivals take only plain records from it, such as `Step`.
+    Comments and formatting are left out. For a rival so is the agent: problems and rivals take only plain records
+    from it, such as `Step`.
     """
     return _hash({module}, root, "ondemand_agent" if module.is_relative_to(root / "benchmarks" / "rivals") else None)
 
@@ -72,21 +62,7 @@ def _hash(files: set[Path], root: Path, skipped: str | None = None) -> str:
 @cache
 def _parsed(source: bytes) -> tuple[bytes, list[str]]:
     tree = ast.parse(source)
-    return ascii(_outline(tree)).encode(), list(_imported_names(tree))
-
-
-def _outline(node: object) -> object:
-    """Like `ast.dump`, but without docstrings, or the empty fields in which versions of Python differ."""
-    if isinstance(node, list):
-        return [_outline(item) for item in node if not _is_docstring(item)]
-    if isinstance(node, ast.AST):
-        fields = ((name, _outline(value)) for name, value in ast.iter_fields(node))
-        return type(node).__name__, {name: value for name, value in fields if value not in (None, [])}
-    return node
-
-
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return ast.dump(tree).encode(), list(_imported_names(tree))
 
 
 def _imported_names(tree: ast.AST) -> Iterator[str]:

@@ -63,11 +63,6 @@ class Published:
         codes = {(record["function"], record["source"], str(record["versions"])) for record in self._records()}
         return len(codes) > len({function for function, *_ in codes})
 
-    def outdated_functions(self) -> list[str]:
-        """The trial functions whose published results came from other code than the checkout's."""
-        today = {row.name: row.trials([0])[0].identity()["source"] for row in self.section.rows}
-        return sorted({record["function"] for record in self._records() if record["source"] != today[record["row"]]})
-
     def _records(self) -> list[Plain]:
         """The trials, each with its setup filled in."""
         if not self.file.exists():

@@ -17,13 +17,14 @@ from tqdm import tqdm
 
 from benchmarks.harness.provenance import fingerprint, hardware, versions
 from benchmarks.harness.store import DEFAULT_FOLDER, Plain, Store
-from benchmarks.harness.workers import Lost, on_cluster, on_cores
+from benchmarks.harness.workers import on_cluster, on_cores
 
 Values = dict[str, float]
 TrialFunction = Callable[..., Values]
 
 # The threads of one Dask worker would share a CPU clock, and the global generators that Stable-Baselines3 draws from.
 _ONE_AT_A_TIME = threading.Lock()
+_DIED = {"values": {}, "cpu_seconds": 0.0, "error": "Its worker process died, as from a crash or a lack of memory.\n"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def run(
     tries it again.
 
     Raises:
-        ClusterError: Dask is not installed, or the `scheduler` does not answer.
+        ClusterError: Dask is not installed, or the `scheduler` cannot be used.
     """
     store, identities = Store(folder), [trial.identity() for trial in trials]
     keys = [json.dumps(identity, sort_keys=True) for identity in identities]
@@ -81,11 +82,9 @@ def run(
     finished = on_cores(calls, jobs) if scheduler is None else on_cluster(calls, scheduler)
     for index, outcome in tqdm(finished, total=len(distinct), initial=len(outcomes), unit="trial", disable=None):
         key = missing[index]
-        if isinstance(outcome, Lost):
-            outcome = {"values": {}, "cpu_seconds": 0.0, "error": f"{outcome.reason}\n"}
-        if "error" not in outcome:
+        outcomes[key] = outcome or _DIED
+        if "error" not in outcomes[key]:
             store.save(distinct[key][1], outcome)
-        outcomes[key] = outcome
     return [Result(trial, **outcomes[key]) for key, trial in zip(keys, trials, strict=True)]
 
 

@@ -162,12 +162,12 @@ def test_the_command_line_refuses_with_a_remedy(arguments, remedy, capsys):
     assert remedy in capsys.readouterr().err
 
 
-def test_the_fingerprint_ignores_docstrings_and_not_values(tmp_path):
+def test_the_fingerprint_ignores_comments_and_not_values(tmp_path):
     def of(source):
         (tmp_path / "trial.py").write_text(source)
         return fingerprint.__wrapped__(tmp_path / "trial.py", tmp_path)
 
-    assert of("def f():\n    return 0") == of('"""Said."""\ndef f( ):\n    "So."\n    return 0  # Yes.')
+    assert of("def f():\n    return 0") == of("def f( ):\n    return 0  # Yes.")
     assert len({of(f"x = {value}") for value in ("0", "0.0", "False", "None", "''", "[]", "()")}) == 7
 
 

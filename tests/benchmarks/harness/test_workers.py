@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import dask
@@ -19,7 +18,6 @@ from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import run
-from benchmarks.harness.workers import _alone
 
 LOOPBACK = "127.0.0.1"
 
@@ -115,13 +113,6 @@ def test_a_dead_joblib_worker_means_a_retry_and_then_a_failure(tmp_path):
     assert (tmp_path / "died").exists()
     assert "worker process died" in results[4].error
     assert len(list((tmp_path / "store").iterdir())) == 5
-
-
-@pytest.mark.slow
-def test_a_call_whose_first_death_comes_when_it_runs_alone_is_tried_again(tmp_path):
-    marker = tmp_path / "died"
-    assert _alone(partial(dies, 0, always_at=None, once_at=0, marker=str(marker))) == {"score": 0}
-    assert marker.exists()
 
 
 @pytest.mark.parametrize(

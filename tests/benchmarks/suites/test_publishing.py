@@ -103,22 +103,6 @@ def test_rows_are_published_singly_in_a_stable_order(tmp_path):
     assert "same code" not in page.read_text()
 
 
-def test_a_table_from_other_code_says_so_until_all_its_rows_are_run_again(tmp_path, monkeypatch):
-    page = made_up.checkout(tmp_path, SCORES_PAGE)
-    publish_row(tmp_path, ROW, 1)
-    assert "other code" not in page.read_text()
-    monkeypatch.setattr(trials, "fingerprint", lambda module: "edited")
-    assert stale_tables(tmp_path) == ["scores"]
-    publish.main([], tmp_path)
-    assert "other code than today's**, so a new run may differ: trials of `play_agent`" in page.read_text()
-    monkeypatch.setattr(trials, "fingerprint", lambda module: "edited again")
-    assert stale_tables(tmp_path) == []
-    publish_row(tmp_path, OTHER_ROW, 1)
-    assert "other code" in page.read_text()
-    publish_row(tmp_path, ROW, 1)
-    assert "other code" not in page.read_text()
-
-
 def test_rows_from_different_libraries_say_so(tmp_path, monkeypatch):
     page = made_up.checkout(tmp_path, SCORES_PAGE)
     publish_row(tmp_path, ROW, 1)
