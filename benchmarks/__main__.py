@@ -6,20 +6,10 @@ from pkgutil import resolve_name
 
 # Each one's module in benchmarks.suites, which is imported only when asked for, as some load torch.
 SUITES = {
-    "suite": ("suite", "small problems of many kinds, each beside its specialist; or score an agent of your own"),
-    "planner": ("planner", "the planner alone, with everything known, beside the optimum"),
-    "unseen": ("unseen", "three problems that nothing is tuned on"),
     "comparison": ("comparison.command", "one episode against baselines that train for 200, as in the paper"),
-    "scores": ("scores", "fishing, tariffs and the pendulum, by how much the agent is told"),
-    "algorithms": ("algorithms", "every algorithm of Stable-Baselines3 as the subsolver"),
-    "baselines": ("baselines", "starting from a rule of your own, and under limits"),
-    "forecasts": ("forecasts", "how often the forecasts' intervals hold"),
-    "records": ("records.command", "orders, stock and prices from real records, beside rules and LightGBM"),
-    "tables": ("tables", "decisions from a table: the bakery's replay, and advice for 1,000 items"),
+    "records": ("records.command", "orders, stock, prices and spreadsheets, beside rules and LightGBM"),
     "speed": ("speed", "CPU time and memory"),
-    "nightly": ("nightly", "how long a nightly job takes"),
     "tuning": ("tuning", "tune the baselines that train"),
-    "publish": ("publish", "rewrite the docs' tables and pictures from the published results"),
 }
 
 

@@ -1,14 +1,15 @@
 import subprocess
 import sys
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.wrappers import TimeLimit
 
 from benchmarks.problems.stock import VIABLE, StockEnv
-from benchmarks.suites import baselines, forecasts
+from benchmarks.suites.records.shop import covers
 from examples import nightly, restaurant
+from ondemand_agent import Limits, OnDemandAgent, run_episode
 
 FIRST_WEEK = restaurant.SCORED[:7]
 
@@ -61,23 +62,26 @@ def test_an_over_harvested_stock_never_recovers():
 
 @pytest.mark.slow
 def test_a_cautious_baseline_keeps_the_stock_that_the_agent_alone_would_ruin():
-    assert baselines.play_stock(1000, cautious=False, steps=20)["lowest"] < VIABLE
-    cautious = baselines.play_stock(1000, cautious=True, steps=40)
-    assert cautious["lowest"] > VIABLE
-    assert cautious["ratio"] > 1.1
+    def harvest(steps, baseline):
+        env = TimeLimit(StockEnv(), steps)
+        agent = OnDemandAgent(env.observation_space, env.action_space, horizon=steps, baseline=baseline, seed=1000)
+        played = run_episode(agent, env, seed=1000).steps
+        return min(step.observation[0] - step.reward for step in played), np.mean([step.reward for step in played])
+
+    assert harvest(20, None)[0] < VIABLE
+    lowest, taken = harvest(40, lambda _: np.array([4.0]))
+    assert lowest > VIABLE
+    assert taken > 1.1 * 4
 
 
 def test_a_small_kitchen_is_filled_and_never_overfilled():
-    assert baselines.play_small_kitchen(1000, portions=100, steps=3)["largest order"] == 100
+    limits = Limits(allowed=lambda _, order: order.sum(axis=1) <= 100)
+    agent = restaurant.new_agent(FIRST_WEEK.start, limits=limits, seed=1000)
+    assert max(step.action.sum() for step in restaurant.replay(agent, FIRST_WEEK[:3])) == 100
 
 
 def test_coverage_is_near_its_level_on_real_demand():
-    assert 0.8 < forecasts.cover_restaurant(1000, days=50)["items"] < 0.98
-
-
-@pytest.mark.slow
-def test_a_command_that_defines_its_own_trials_runs_on_workers(tmp_path):
-    options = ["--only", "good/fishing", "--seeds", "1", "--jobs", "2", "--store", str(tmp_path)]
-    command = [sys.executable, "-m", "benchmarks", "baselines", *options]
-    subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, check=True)
-    assert len(list(tmp_path.rglob("*.json"))) == 1
+    agent, covered = restaurant.new_agent(FIRST_WEEK.start, seed=1000), []
+    for step in restaurant.replay(agent, restaurant.SCORED[:50]):  # It yields each step before the agent sees it.
+        covered.append(covers(agent.forecast(step.observation, step.action), "demand", step.next_observation["demand"]))
+    assert 0.8 < np.mean(covered[10:]) < 0.98

@@ -1,54 +1,28 @@
-"""A section's results, as samples to compute with and as the cells of a table."""
+"""A section's results, as samples to compute with."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
-from benchmarks.harness.report import mean_interval, seed_means
-from benchmarks.harness.trials import Result
+import numpy as np
 
-Sample = dict[int, float]  # A number for each seed.
+from benchmarks.harness.trials import Values
+
+Sample = (
+    np.ndarray
+)  # A number for each seed. Where a trial failed or was not run it is NaN, and so is all that uses it.
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Results by the name of their row."""
+    """Each row's values, in the order of `Row.trials`. All rows have the same `seeds`, so their samples are paired."""
 
-    results: Mapping[str, Sequence[Result]]
-
-    @property
-    def seeds(self) -> list[int]:
-        return sorted({result.trial.seed for results in self.results.values() for result in results})
-
-    @property
-    def failures(self) -> list[tuple[str, Result]]:
-        return [(name, result) for name, results in self.results.items() for result in results if result.error]
+    seeds: Sequence[int]
+    values: Mapping[str, Sequence[Values]]
 
     def sample(self, row: str, measure: str = "return") -> Sample:
-        return seed_means(self.results.get(row, ()), measure)
-
-    def cell(self, sample: Sample, spec: str, interval: bool = True) -> str:
-        """The mean in the format `spec`, with its 95% interval, and how many seeds failures have cost it."""
-        if not sample:
-            return "FAILED"
-        mean, margin = mean_interval(list(sample.values()))
-        text = format(mean, spec)
-        if interval and math.isfinite(margin):
-            text += f" ± {margin:{spec.lstrip('+')}}".removesuffix("%")
-        lost = len(self.seeds) - len(sample)
-        return f"{text} ({lost} FAILED)" if lost else text
-
-
-def paired(function: Callable[..., float], *samples: Sample) -> Sample:
-    """The `function` of each seed's numbers, for the seeds that all the samples have."""
-    seeds = set.intersection(*map(set, samples))
-    return {seed: function(*(sample[seed] for sample in samples)) for seed in sorted(seeds)}
-
-
-def average(samples: Sequence[Sample]) -> Sample:
-    """Averaged within a seed first, since the samples share its luck and are not independent."""
-    return paired(lambda *numbers: fmean(numbers), *samples)
+        """Variants are averaged within a seed, since they share its luck and are not independent."""
+        runs = self.values.get(row, [{}] * len(self.seeds))
+        return np.reshape([run.get(measure, np.nan) for run in runs], (len(self.seeds), -1)).mean(axis=1)
 
 
 def ratio_of_means(top: Sample, bottom: Sample) -> Sample:
@@ -56,9 +30,5 @@ def ratio_of_means(top: Sample, bottom: Sample) -> Sample:
 
     A mean of ratios would be simpler, but a few bad runs in the `bottom` would inflate it.
     """
-    seeds = top.keys() & bottom.keys()
-    if not seeds:
-        return {}
-    scale = fmean(bottom[seed] for seed in seeds)
-    ratio = fmean(top[seed] for seed in seeds) / scale
-    return paired(lambda above, below: ratio + (above - ratio * below) / scale, top, bottom)
+    ratio = top.mean() / bottom.mean()
+    return ratio + (top - ratio * bottom) / bottom.mean()

@@ -1,8 +1,6 @@
 """Rows for the baselines that train on the real environment, with the settings that tuning chose."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +11,18 @@ from benchmarks.rivals.training.runs import Tuned, curve, train
 TUNING_FILE = Path(__file__).parents[1] / "results" / "tuning.jsonl"
 
 
-def trained_row(
-    name: str,
-    algorithm: str,
-    problem: str,
-    *,
-    episodes: int = FULL_BUDGET,
-    seeds: int = 20,
-    variants: Sequence[Mapping[str, Any]] = ({},),
-    **keywords: Any,
-) -> Row:
+def trained_row(name: str, algorithm: str, problem: str, *, episodes: int = FULL_BUDGET, **keywords: Any) -> Row:
     """The "return" and "score" of the policy after so many `episodes`, and the "steps" and "seconds" they took."""
     tuned = chosen(algorithm, problem, keywords.get("days"), "trained")
-    settings = {"algorithm": algorithm, "problem": problem, "episodes": episodes, "tuned": tuned, **keywords}
-    has_oracle = not any({**keywords, **variant}.get("memory") for variant in variants)
-    measure, digits = ("score", 3) if has_oracle else ("return", 0)
-    return Row(name, train, settings, seeds=seeds, variants=variants, measure=measure, digits=digits)
+    return Row(
+        name, train, {"algorithm": algorithm, "problem": problem, "episodes": episodes, "tuned": tuned, **keywords}
+    )
 
 
 def curve_row(name: str, algorithm: str, problem: str, **options: Any) -> Row:
     """The "first return", and the "return after K" episodes up to `episodes`. Options as for `trained_row`."""
-    row = trained_row(name, algorithm, problem, **options)
-    settings = {**row.settings, "tuned_first": chosen(algorithm, problem, options.get("days"), "first")}
-    return replace(row, function=curve, settings=settings, measure="first return", digits=0)
+    settings = trained_row(name, algorithm, problem, **options).settings
+    return Row(name, curve, {**settings, "tuned_first": chosen(algorithm, problem, options.get("days"), "first")})
 
 
 def chosen(algorithm: str, problem: str, days: int | None, goal: str, file: Path = TUNING_FILE) -> Tuned:

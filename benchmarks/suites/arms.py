@@ -35,7 +35,6 @@ def play_agent(
     algorithm: str | None = None,
     paper: bool = False,
     *,
-    known_transition: bool = False,
     warp: bool = False,
     exploration: str = "default",
     paper_trust: bool = False,
@@ -45,7 +44,7 @@ def play_agent(
     """One episode of the agent, with the planner or an `algorithm`, and its CPU "seconds" without imports.
 
     By default it is *told* the reward and the termination. Without `known_reward` it is *blind*: it has neither, but
-    gets the problem's history. With `known_transition` it knows everything. Other keywords go to the problem.
+    gets the problem's history. Other keywords go to the problem.
 
     The `paper`'s method has three parts, which can also be had singly: the `warp` of what is declared, the
     `exploration` "epsilon" (there is also "none"), and `paper_trust`, a trust factor with no cap.
@@ -55,10 +54,6 @@ def play_agent(
     options.update(_EXPLORATIONS["epsilon" if paper else exploration])
     if declared:
         options.update(transition=_warped(task.transition or {}) if paper or warp else task.transition)
-    if known_transition:
-        if task.true_transition is None:
-            raise ValueError(f"The transition of {problem} is not written down. Leave out known_transition.")
-        options.update(transition=task.true_transition)
     if paper or paper_trust:
         options.update(replan=TrustFactor())
     if algorithm is not None:

@@ -1,152 +1,73 @@
-"""How fast the environments and the agent are, as ratios within one run. Nothing is stored.
+"""How fast the agent is, as ratios within one run, so nothing is resumed.
 
-Every side runs on one thread in a fresh process, and is timed in CPU seconds with its imports left out. Sections
-share their runs. Unless a row says otherwise, the agent plays the default lake with the reward known. With several
-seeds, figures are means. The release section needs a git checkout.
+  rivals   Against training DQN and PPO, and against LightGBM.
+  spaces   The first act in wide spaces.
+  endless  The end of a very long episode, against its beginning.
+  length   Ten years of fishing, against one.
+  width    Twenty species, against five.
+
+Every side runs on one thread in a fresh process, and is timed in CPU seconds.
 """
 
-import sys
-import traceback
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
-from statistics import fmean
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchmarks.harness.command import at_least, parser_for, pick
-from benchmarks.harness.profiling import STAGES
-from benchmarks.harness.report import table
-from benchmarks.harness.trials import TrialFunction, Values
+from benchmarks.harness.command import run_sections, sections_parser
+from benchmarks.harness.measured import Measured
+from benchmarks.harness.provenance import ROOT
+from benchmarks.harness.report import cell, table
+from benchmarks.harness.rows import Row
+from benchmarks.harness.sections import Section
+from benchmarks.harness.trials import TrialFunction
 from benchmarks.rivals.ordering import play_lightgbm
-from benchmarks.suites.growth import SPACES, time_first_act, time_last_steps
+from benchmarks.rivals.trained import trained_row
+from benchmarks.suites.arms import play_agent
 from benchmarks.suites.records.orders import play_orders
-from benchmarks.suites.timings import (
-    ENVIRONMENTS,
-    time_agent,
-    time_episode,
-    time_refitting,
-    time_steps,
-    time_training,
-    time_tuned,
-)
-
-_FIRST_RELEASE = "9db6290"
-_EPISODES = {"fishing": "a blind year of fishing", "tariff": "a tariff episode", "pendulum": "Pendulum"}
-_STORE = "store 20"
-
-Sides = dict[str, Values]  # A section's measurements by label. Ratios are to the first.
+from benchmarks.suites.timings import SPACES, afresh, time_first_act, time_last_steps, time_training
 
 
-def _step_rates(sides: Sides) -> str:
-    (seconds,) = sides.values()
-    pendulum = seconds[ENVIRONMENTS[0]]
-    lines = [[name, f"{1 / step:,.0f}", f"{pendulum / step:.2f}"] for name, step in seconds.items()]
-    return table(["environment", "steps a second", "ratio"], lines)
+def _row(name: str, function: TrialFunction, **settings: Any) -> Row:
+    return Row(name, afresh, {"function": f"{function.__module__}:{function.__name__}", **settings})
 
 
-def _costs(sides: Sides, memory: bool = False) -> str:
-    columns = {"seconds": "CPU s", **({"peak": "peak MB", "growth": "MB over imports"} if memory else {})}
-    first = next(iter(sides.values()))
+_ROWS = [  # Each run, and then the one that it is set against.
+    _row("rivals/a year of fishing", play_agent, problem="fishing", days=365),
+    _row("rivals/training the tuned DQN", time_training, **trained_row("", "DQN", "fishing", days=365).settings),
+    _row("rivals/a tariff episode", play_agent, problem="tariff"),
+    _row("rivals/training the tuned PPO", time_training, **trained_row("", "PPO", "tariff").settings),
+    _row("rivals/the orders of store 20", play_orders, shop="store 20"),
+    _row("rivals/LightGBM's", play_lightgbm, shop="store 20"),
+    *(_row(f"spaces/{name}", time_first_act, spaces=name) for name in SPACES),
+    _row("endless/the last 1,000 of 100,000 steps", time_last_steps, steps=100_000),
+    _row("endless/the second 1,000", time_last_steps, steps=2000),
+    _row("length/3,650 days of fishing", play_agent, problem="fishing", days=3650),
+    _row("length/365 days", play_agent, problem="fishing", days=365),
+    _row("width/20 species", play_agent, problem="fishing", days=365, species=20),
+    _row("width/5 species", play_agent, problem="fishing", days=365),
+]
 
-    def cells(side: Values) -> list[str]:
-        ratios = [f"{side[key] / first[key]:.3g}×" if first[key] else "no ratio" for key in columns]
-        return [f"{side[key]:.1f} ({ratio})" for key, ratio in zip(columns, ratios, strict=True)]
 
-    lines = [[label, *cells(side), f"{side['score']:.3f}"] for label, side in sides.items()]
-    return table(["run", *columns.values(), "score"], lines)
+def _tables(measured: Measured) -> dict[str, str]:
+    def line(run: Row, other: Row) -> list[str]:
+        seconds, peaks = (
+            [measured.sample(row.name, key).mean() for row in (run, other)] for key in ("seconds", "peak")
+        )
+        costs = (" / ".join(cell(mean, spec) for mean in means) for means, spec in ((seconds, ".1f"), (peaks, ".0f")))
+        return [*run.name.split("/"), other.name.split("/")[1], cell(seconds[0] / seconds[1], ".2f"), *costs]
 
-
-def _profile(sides: Sides) -> str:
     lines = [
-        [
-            label,
-            f"{side['seconds']:.1f}",
-            *(f"{side[stage] / side['seconds']:.0%}" for stage in STAGES),
-            f"{side['slowest act']:.2f}",
-        ]
-        for label, side in sides.items()
+        line(run, other) for run, other in zip(_ROWS[::2], _ROWS[1::2], strict=True) if run.name in measured.values
     ]
-    return table(["run", "CPU s", *STAGES, "slowest act, s"], lines)
+    return {"speed": table(["`--only`", "run", "against", "ratio", "CPU s", "peak MB"], lines)}
 
 
-def _pairs(sides: Sides) -> str:
-    """Each side at an even place, against the next."""
-    lines = []
-    for label, other in zip(list(sides)[::2], list(sides)[1::2], strict=True):
-        seconds, peaks = ([sides[each].get(key) for each in (label, other)] for key in ("seconds", "peak"))
-        memory = " / ".join(f"{peak:.0f}" for peak in peaks if peak)
-        ratio = sides[label]["seconds"] / sides[other]["seconds"]
-        lines.append([label, other, " / ".join(f"{each:.1f}" for each in seconds), f"{ratio:.2f}", memory])
-    return table(["run", "against", "CPU s", "ratio", "peak MB"], lines)
+SECTION = Section("speed", _ROWS, 1, _tables)
 
 
-_SECTIONS: dict[str, tuple[Callable[[Sides], str], list[str]]] = {
-    "release": (_pairs, [key for problem in _EPISODES for key in (problem, f"released {problem}")]),
-    "rivals": (_pairs, ["fishing", "tuned DQN", "tariff", "tuned PPO", "replay", "LightGBM"]),
-    "spaces": (_pairs, [*SPACES]),
-    "endless": (_pairs, ["late", "early"]),
-    "environments": (_step_rates, ["steps"]),
-    "training": (_costs, ["trained", "blind", "subsolver"]),
-    "refitting": (_costs, ["blind", "refitted"]),
-    "length": (partial(_costs, memory=True), ["blind", "long"]),
-    "width": (partial(_costs, memory=True), ["blind", "wide"]),
-    "profile": (_profile, ["blind", "subsolver"]),
-}
-
-
-def _runs(days: int, episodes: int) -> dict[str, tuple[str, TrialFunction]]:
-    """Each run's label, and its function of a seed."""
-    runs: dict[str, tuple[str, TrialFunction]] = {name: (name, partial(time_first_act, spaces=name)) for name in SPACES}
-    for problem, label in _EPISODES.items():
-        episode = partial(time_episode, problem=problem)
-        episode = partial(episode, days=days) if problem == "fishing" else episode
-        runs[problem] = label, episode
-        runs[f"released {problem}"] = f"{problem} at {_FIRST_RELEASE}", partial(episode, commit=_FIRST_RELEASE)
-    tuned = partial(time_tuned, episodes=episodes)
-    return runs | {
-        "tuned DQN": ("training the tuned DQN", partial(tuned, algorithm="DQN", problem="fishing", days=days)),
-        "tuned PPO": ("training the tuned PPO", partial(tuned, algorithm="PPO", problem="tariff")),
-        "replay": (f"the replay of {_STORE}", partial(play_orders, _STORE)),
-        "LightGBM": ("LightGBM's", partial(play_lightgbm, _STORE)),
-        "late": ("the last 1,000 of 100,000 steps", partial(time_last_steps, steps=100_000)),
-        "early": ("the second 1,000", partial(time_last_steps, steps=2000)),
-        "steps": ("environments", time_steps),
-        "blind": (f"blind, {days:,} days", partial(time_agent, days=days)),
-        "subsolver": ("declared, DQN as the subsolver", partial(time_agent, days=days, with_dqn=True)),
-        "trained": (f"DQN trained for {episodes} episodes", partial(time_training, days=days, episodes=episodes)),
-        "refitted": ("blind, refitted at every step", partial(time_refitting, days=days)),
-        "long": (f"blind, {10 * days:,} days", partial(time_agent, days=10 * days)),
-        "wide": ("blind, 20 species", partial(time_agent, days=days, species=20)),
-    }
-
-
-def _means(runs: Sequence[Values]) -> Values:
-    """But the slowest act is the slowest of all."""
-    return {key: (max if key == "slowest act" else fmean)([run[key] for run in runs]) for key in runs[0]}
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = parser_for("speed", __doc__, _SECTIONS)
-    parser.add_argument("--seeds", type=at_least(1), default=1, metavar="N", help="default: 1")
-    parser.add_argument("--jobs", type=at_least(1), default=1, metavar="N", help="default: 1, the most accurate")
-    parser.add_argument("--days", type=at_least(1), default=365, metavar="N", help="an episode's length (default: 365)")
-    parser.add_argument("--episodes", type=at_least(1), default=200, metavar="N", help="of training (default: 200)")
-    options = parser.parse_args(arguments)
-    sections = {name: _SECTIONS[name] for name in pick(parser, _SECTIONS, options.only)}
-    runs, seeds = _runs(options.days, options.episodes), range(options.first_seed, options.first_seed + options.seeds)
-    needed = dict.fromkeys(key for _, keys in sections.values() for key in keys)
-    failed = False
-    # A process that is spawned from this one would inherit its peak memory.
-    pool = ProcessPoolExecutor(options.jobs, get_context("forkserver"), max_tasks_per_child=1)
-    try:
-        futures = {key: [pool.submit(runs[key][1], seed) for seed in seeds] for key in needed}
-        for name, (describe, keys) in sections.items():
-            try:
-                text = describe({runs[key][0]: _means([future.result() for future in futures[key]]) for key in keys})
-            except Exception:
-                failed, text = True, f"FAILED\n\n```\n{traceback.format_exc()}```"
-            print(f"## {name}\n\n{text}\n", flush=True)
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if failed:
-        sys.exit(1)
+def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
+    parser = sections_parser("speed", __doc__, stored=False)
+    with TemporaryDirectory() as folder:
+        parser.set_defaults(store=Path(folder), scheduler=None)
+        run_sections(parser, parser.parse_args(arguments), [SECTION], root)

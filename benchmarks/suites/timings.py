@@ -1,133 +1,85 @@
-"""Timed runs. Each is meant for a fresh process, and loads its libraries before its clock starts."""
+"""Timed runs, each in a fresh process. This module must not load torch, which would count in every peak."""
 
-import json
-import subprocess
+import resource
 import sys
 import time
-from importlib import import_module
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pkgutil import resolve_name
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import TransformAction
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Space
 
-from benchmarks.harness.profiling import peak_megabytes, seconds_by_stage
-from benchmarks.harness.provenance import ROOT
-from benchmarks.problems.episodes import follow
-from benchmarks.problems.paper import fishing
-from benchmarks.suites.arms import agent_for, play_agent, warmed_up
-from ondemand_agent import OnDemandAgent, SB3Subsolver, Step, run_episode
+from benchmarks.suites.arms import warmed_up
+from ondemand_agent import OnDemandAgent, Step
 
-ENVIRONMENTS = ("Pendulum-v1", "OnDemandFishing-v0", "OnDemandTariff-v0")
-_PLAY_FROM_ARCHIVE = """
-import json, sys
-sys.path.insert(0, sys.argv[1])
-from benchmarks.suites.arms import play_agent
-problem, seed, keywords = json.loads(sys.argv[2])
-print(json.dumps(play_agent(problem, seed, **keywords), default=float))
-"""
-_STEPS_TIMED = 200  # The shortest of their episodes.
-_DEPTHS = np.linspace(0, 1, 21, dtype=np.float32)[:, None]
+_HISTORY = 100
+_UNIT = Box(0, 1, (1,))
+SPACES: dict[str, tuple[Space, Space]] = {  # Each wide case, and then the one that it is set against.
+    "200 named blocks": (Dict({f"block {number}": _UNIT for number in range(200)}), _UNIT),
+    "one Box of 200": (Box(0, 1, (200,)), _UNIT),
+    "MultiBinary(100)": (MultiBinary(100), _UNIT),
+    "one Box of 100": (Box(0, 1, (100,)), _UNIT),
+    "1,000 observed categories": (Discrete(1000), _UNIT),
+    "100 observed categories": (Discrete(100), _UNIT),
+    "1,000 actions": (_UNIT, Discrete(1000)),
+    "100 actions": (_UNIT, Discrete(100)),
+}
 
 
-def time_steps(seed: int, repeats: int = 100) -> dict[str, float]:
-    """Each environment's seconds a step. They take turns, and the fastest repeat counts, to cancel other load."""
-    envs = {name: gym.make(name) for name in ENVIRONMENTS}
-    fastest = dict.fromkeys(envs, np.inf)
-    for repeat in range(repeats):
-        for name, env in envs.items():
-            env.reset(seed=seed + repeat)
-            env.action_space.seed(seed + repeat)
-            actions = [env.action_space.sample() for _ in range(_STEPS_TIMED)]
-            started = time.perf_counter()
-            for action in actions:
-                env.step(action)
-            fastest[name] = min(fastest[name], (time.perf_counter() - started) / _STEPS_TIMED)
-    return fastest
+def afresh(function: str, **settings: Any) -> dict[str, float]:
+    """The values of the trial named module:function, and its "peak" memory."""
+    # A process that is spawned from this one would inherit its peak memory.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, settings).result()
 
 
-def time_agent(seed: int, days: int, species: int = 5, with_dqn: bool = False) -> dict[str, float]:
-    """A fishing episode with the reward known: blind with the planner, or declared `with_dqn`."""
-    task = fishing(seed, days, species=species)
-    env, options = task.env, dict[str, Any]()
-    with warmed_up(torch=with_dqn):
-        if with_dqn:
-            options.update(transition=task.transition, subsolver=SB3Subsolver(import_module("stable_baselines3").DQN))
-        loaded = peak_megabytes()
-        with seconds_by_stage() as stages:
-            agent = _TimedAgent(
-                env.observation_space, env.action_space, horizon=days, reward=task.reward, seed=seed, **options
-            )
-            steps = run_episode(agent, env, seed=seed).steps
-    peak = peak_megabytes()
-    costs = {"seconds": sum(stages.values()), "slowest act": agent.slowest_act, "peak": peak, "growth": peak - loaded}
-    return {**task.measure(steps), **stages, **costs}
+def time_training(**settings: Any) -> dict[str, float]:
+    from benchmarks.rivals.training.runs import train
+
+    with warmed_up(torch=True):
+        return train(**settings)
 
 
-def time_refitting(seed: int, days: int) -> dict[str, float]:
-    """A blind fishing episode by a new agent at every step, which has to fit all its models from scratch.
-
-    Only `act` is timed: building the agents and handing them the steps is no part of refitting.
-    """
-    task, steps, seconds = fishing(seed, days), list[Step](), 0.0
-    observation, _ = task.env.reset(seed=seed)
+def time_first_act(seed: int, spaces: str) -> dict[str, float]:
+    """A blind agent's first `act`, after a history of random steps."""
+    (observations, actions), rng = SPACES[spaces], np.random.default_rng(seed)
+    observations.seed(seed)
+    actions.seed(seed + 1)
+    seen = [observations.sample() for _ in range(_HISTORY + 1)]
     with warmed_up(torch=False):
-        for days_left in range(days, 0, -1):
-            agent = agent_for(task, seed, horizon=days_left, reward=task.reward)
-            agent.learn_from(steps)
-            started = time.process_time()
-            action = agent.act(observation)
-            seconds += time.process_time() - started
-            following, reward, terminated, _, _ = task.env.step(action)
-            steps.append(Step(observation, action, float(reward), following, terminated))
-            observation = following
-    return {**task.measure(steps), "seconds": seconds}
-
-
-def time_training(seed: int, days: int, episodes: int) -> dict[str, float]:
-    """Stable-Baselines3's DQN, with its defaults, trained on the real lake. One more, greedy episode is scored."""
-    from stable_baselines3 import DQN
-    from stable_baselines3.common.logger import Logger
-
-    task = fishing(seed, days)
-    env: gym.Env = TransformAction(task.env, lambda index: _DEPTHS[index], gym.spaces.Discrete(len(_DEPTHS)))
-    with warmed_up(torch=True):
+        agent = OnDemandAgent(observations, actions, seed=seed)
+        agent.learn_from([Step(seen[t], actions.sample(), rng.normal(), seen[t + 1]) for t in range(_HISTORY)])
         started = time.process_time()
-        model = DQN("MultiInputPolicy", env, seed=seed, device="cpu")
-        model.set_logger(Logger(None, []))  # Its own would leave a temporary folder.
-        model.learn(episodes * days)
-        seconds = time.process_time() - started
-    steps = follow(lambda observation: model.predict(observation, deterministic=True)[0], env, seed)
-    return {**task.measure(steps), "seconds": seconds}
+        agent.act(seen[-1])
+        return {"seconds": time.process_time() - started}
 
 
-def time_episode(seed: int, problem: str, commit: str | None = None, **keywords: Any) -> dict[str, float]:
-    """An episode that is told the reward and nothing else, by today's agent or by that of an earlier `commit`."""
-    if commit is None:
-        return play_agent(problem, seed, **keywords)
-    with TemporaryDirectory() as folder:
-        archive = Path(folder, "agent.zip")
-        subprocess.run(["git", "archive", "--output", archive, commit, "ondemand_agent"], cwd=ROOT, check=True)
-        command = [sys.executable, "-c", _PLAY_FROM_ARCHIVE, str(archive), json.dumps([problem, seed, keywords])]
-        return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+def time_last_steps(seed: int, steps: int, timed: int = 1000) -> dict[str, float]:
+    """The last of a blind agent's `steps`, where the best action follows a context.
+
+    To save minutes, it acts only in the `timed` steps and as many before them. In the earlier ones it observes
+    random actions. Their rows are left out of the peak memory.
+    """
+    rng, context = np.random.default_rng(seed), np.zeros(2)
+    with warmed_up(torch=False):
+        agent = OnDemandAgent(Box(-np.inf, np.inf, (2,), np.float64), _UNIT, seed=seed)
+        for left in range(steps, 0, -1):
+            if left == timed:
+                started = time.process_time()
+            action = agent.act(context) if left <= 2 * timed else rng.random(1)
+            reward = rng.normal(-((action[0] - 0.5 - 0.1 * context[0]) ** 2), 0.05)
+            agent.observe(context, action, reward, context := rng.normal(size=2))
+    rows = steps * (2 * context.nbytes + 3 * context.itemsize) / 1e6
+    return {"seconds": time.process_time() - started, "peak": _peak_megabytes() - rows}
 
 
-def time_tuned(seed: int, algorithm: str, problem: str, episodes: int, **keywords: Any) -> dict[str, float]:
-    """A baseline's training on the real environment, with the settings that tuning chose."""
-    from benchmarks.rivals.trained import trained_row  # It loads torch, which would count in every peak.
-
-    row = trained_row(algorithm, algorithm, problem, episodes=episodes, **keywords)
-    with warmed_up(torch=True):
-        return dict(row.function(seed=seed, **row.settings))
+def _with_peak(function: str, settings: dict[str, Any]) -> dict[str, float]:
+    values = resolve_name(function)(**settings)
+    return {"peak": _peak_megabytes(), **values}
 
 
-class _TimedAgent(OnDemandAgent):
-    slowest_act = 0.0
-
-    def act(self, observation: Any, upcoming: Any = None) -> Any:
-        started = time.process_time()
-        action = super().act(observation, upcoming)
-        self.slowest_act = max(self.slowest_act, time.process_time() - started)
-        return action
+def _peak_megabytes() -> float:
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

@@ -5,27 +5,26 @@ the return of a first episode, learning as it goes. The other benchmarks use the
 """
 
 import json
-import sys
-from argparse import ArgumentParser
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
-from benchmarks.harness.command import at_least, pick
+from benchmarks.harness.command import exit_on_failure, parser_for, pick, run_trials
 from benchmarks.harness.report import table
-from benchmarks.harness.store import DEFAULT_FOLDER, Plain
-from benchmarks.harness.trials import Trial, run
+from benchmarks.harness.store import Plain
+from benchmarks.harness.trials import Result, Trial
 from benchmarks.rivals.trained import TUNING_FILE
 from benchmarks.rivals.training.learners import FULL_BUDGET, Budget
 from benchmarks.rivals.training.runs import Tuned, train
 
 Variants = Sequence[Mapping[str, Any]]
+Runner = Callable[[Sequence[Trial]], list[Result]]
 
 _FIRST_SEED = 1000
 _FINALISTS = 3
@@ -49,11 +48,11 @@ class Search:
     def subject(self) -> Plain:
         return {"algorithm": self.algorithm, "problem": self.problem, "days": self.days, "goal": self.goal}
 
-    def records(self, jobs: int, store: Path) -> list[Plain]:
+    def records(self, run: Runner) -> list[Plain]:
         """Run the search, and return each candidate with its results, the chosen one first."""
-        heats = self._ranked(self.candidates, self.variants[:1], jobs, store)
+        heats = self._ranked(self.candidates, self.variants[:1], run)
         finalists = [record["tuned"] for record in heats if self._explores_enough(record["tuned"])][:_FINALISTS]
-        final = self._ranked(finalists, self.variants, jobs, store)
+        final = self._ranked(finalists, self.variants, run)
         ranked = [*final, *(record for record in heats if record["tuned"] not in finalists)]
         return [{**self.subject, "chosen": record is final[0], **record} for record in ranked]
 
@@ -62,7 +61,7 @@ class Search:
         copies = Budget(FULL_BUDGET, self.days).copies
         return self.goal != "trained" or tuned.get("exploration_decay", 1) ** copies >= _LEAST_EXPLORATION
 
-    def _ranked(self, candidates: Sequence[Tuned], variants: Variants, jobs: int, store: Path) -> list[Plain]:
+    def _ranked(self, candidates: Sequence[Tuned], variants: Variants, run: Runner) -> list[Plain]:
         episodes, measure = _GOALS[self.goal]
         settings = {"algorithm": self.algorithm, "problem": self.problem, "days": self.days, "episodes": episodes}
         trials = [
@@ -70,9 +69,8 @@ class Search:
             for candidate in candidates
             for seed, variant in enumerate(variants, _FIRST_SEED)
         ]
-        results = run(trials, jobs, store)
-        if failures := [f"FAILED: {dict(result.trial.settings)}\n{result.error}" for result in results if result.error]:
-            sys.exit("\n".join([*failures, "Nothing was recorded. The same command tries these trials again."]))
+        results = run(trials)
+        exit_on_failure(results, "Without these trials, nothing is recorded.")
         values = (round(result.values[measure], 4) for result in results)
         records: list[Plain] = [
             {"tuned": tuned, "results": list(islice(values, len(variants)))} for tuned in candidates
@@ -117,19 +115,11 @@ SEARCHES = [
 def main(searches: Sequence[Search] = SEARCHES, arguments: Sequence[str] | None = None) -> None:
     """Run the searches that the command line picks, and replace their lines in the file. The others' lines stay."""
     by_name = {_name(search.subject): search for search in searches}
-    parser = ArgumentParser(
-        prog="python -m benchmarks tuning", description=__doc__, epilog=f"names for --only: {', '.join(by_name)}"
-    )
-    parser.add_argument("--only", action="append", metavar="TEXT", help="run the names that hold TEXT; repeat for more")
-    parser.add_argument("--jobs", type=at_least(1), default=cpu_count(), metavar="N", help="default: one for each core")
-    parser.add_argument("--store", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: .trials")
+    parser = parser_for("tuning", "\n  ".join([f"{__doc__}\nThe searches:", *by_name]))
     parser.add_argument("--output", type=Path, default=TUNING_FILE, metavar="FILE", help="default: the file above")
     options = parser.parse_args(arguments)
-    picked = pick(parser, by_name, options.only)
-    try:
-        records = [record for name in picked for record in by_name[name].records(options.jobs, options.store)]
-    except KeyboardInterrupt:
-        parser.exit(130, "Stopped. The finished trials are stored, and the same command goes on from them.\n")
+    run = partial(run_trials, parser, options)
+    records = [record for name in pick(parser, by_name, options.only) for record in by_name[name].records(run)]
     _save(records, options.output)
     print(table(("search", "candidate, the chosen first", "result on each seed"), map(_cells, records)))
 

@@ -52,9 +52,14 @@ def curve(
     Each point is a training of its own, whose schedules fit its budget. A snapshot of a long one would do worse.
     """
     values = {"first return": train(algorithm, problem, seed, 1, tuned_first, **keywords)["training return"]}
-    for rung in (*(rung for rung in _LADDER if rung < episodes), episodes):
+    for rung in ladder(episodes):
         values[f"return after {rung}"] = train(algorithm, problem, seed, rung, tuned, **keywords)["return"]
     return values
+
+
+def ladder(episodes: int) -> list[int]:
+    """The lengths of training at which a curve is measured."""
+    return [*(rung for rung in _LADDER if rung < episodes), episodes]
 
 
 def _greedy_return(model: BaseAlgorithm, task: Task, seed: int) -> float:

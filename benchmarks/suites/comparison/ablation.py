@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from operator import sub
 from typing import Any
 
-from benchmarks.harness.measured import Measured, paired
-from benchmarks.harness.report import table
+from benchmarks.harness.measured import Measured
+from benchmarks.harness.report import cell, table
+from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
 from benchmarks.problems.paper import FISHING_VARIANTS
-from benchmarks.suites.agents import KNOWLEDGE, agent_row
+from benchmarks.suites.arms import play_agent
 from benchmarks.suites.comparison.size import Size
 
-_UNCHANGED = "none"
 _CHANGES: dict[str, dict[str, Any]] = {
-    _UNCHANGED: {},
+    "none": {},
     "warp on": {"warp": True},
     "the paper's exploration": {"exploration": "epsilon"},
     "no exploration": {"exploration": "none"},
@@ -31,24 +30,19 @@ def section(size: Size) -> Section:
         "tariff": ({"problem": "tariff", **size.tariff}, [{}]),
     }
     rows = [
-        agent_row(
-            f"{name}/{change}",
-            {**problem, **KNOWLEDGE["declared-known"], **keywords},
-            seeds=size.seeds,
-            variants=variants,
-        )
+        Row(f"{name}/{change}", play_agent, {**problem, "declared": True, **keywords}, variants)
         for name, (problem, variants) in problems.items()
         for change, keywords in _CHANGES.items()
     ]
-    return Section("ablation", size.command("ablation"), rows, {"ablation": partial(_table, list(problems))})
+    return Section("ablation", rows, size.seeds, partial(_tables, list(problems)))
 
 
-def _table(problems: Iterable[str], measured: Measured) -> str:
+def _tables(problems: Iterable[str], measured: Measured) -> dict[str, str]:
     def cells(change: str) -> Iterator[str]:
         for problem in problems:
-            changed, default = (measured.sample(f"{problem}/{name}", "score") for name in (change, _UNCHANGED))
-            yield measured.cell(changed, ".3f")
-            yield "" if change == _UNCHANGED else measured.cell(paired(sub, changed, default), "+.3f")
+            changed, default = (measured.sample(f"{problem}/{name}", "score") for name in (change, "none"))
+            yield cell(changed, ".3f")
+            yield "" if change == "none" else cell(changed - default, "+.3f")
 
     header = ["change", *(title for problem in problems for title in (f"{problem}: score", "paired difference"))]
-    return table(header, [[change, *cells(change)] for change in _CHANGES])
+    return {"ablation": table(header, [[change, *cells(change)] for change in _CHANGES])}

@@ -1,156 +1,101 @@
 """The paper's Table 1. Within a seed, every arm meets the same lake."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
-from operator import truediv
-from statistics import fmean
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.harness.measured import Measured, Sample, average, paired, ratio_of_means
-from benchmarks.harness.report import table
+from benchmarks.harness.measured import Measured, ratio_of_means
+from benchmarks.harness.report import cell, table
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
 from benchmarks.problems.paper import FISHING_VARIANTS
 from benchmarks.rivals.paper import expect_returns
 from benchmarks.rivals.trained import trained_row
-from benchmarks.suites.agents import KNOWLEDGE, agent_row
+from benchmarks.suites.arms import play_agent
 from benchmarks.suites.comparison import plots
 from benchmarks.suites.comparison.size import Size
 
+Lakes = Mapping[str, dict[str, Any]]  # The problem's keywords, by name: the short lakes, and then the long ones.
+
 # The paper's share of its trained DQN's return, by days and in the order of FISHING_VARIANTS.
 _IN_THE_PAPER = {75: (0.942, 0.978, 0.837, 0.886), 365: (0.967, 0.968, 0.959, 0.981)}
-_OURS: dict[str, Mapping[str, Any]] = {
-    "paper's method": {**KNOWLEDGE["declared-known"], "paper": True, "algorithm": "DQN"},
-    "default": KNOWLEDGE["declared-known"],
-    "default with DQN": {**KNOWLEDGE["declared-known"], "algorithm": "DQN"},
-    "blind, reward learned": KNOWLEDGE["blind-learned"],
+_OURS: dict[str, dict[str, Any]] = {
+    "paper's method": {"declared": True, "paper": True, "algorithm": "DQN"},
+    "default": {"declared": True},
+    "default with DQN": {"declared": True, "algorithm": "DQN"},
+    "blind, reward learned": {"known_reward": False},
 }
 _TRAINED = "trained DQN"
 _PLAYED = (*_OURS, _TRAINED)
-_EXPECTED = ("random", "best constant", "oracle")
-
-
-@dataclass(frozen=True)
-class Cell:
-    days: int
-    variant: Mapping[str, bool]
-    in_the_paper: float | None
-
-    @property
-    def name(self) -> str:
-        return ", ".join([f"{self.days} days", *(keyword.replace("_", " ") for keyword in self.variant)])
-
-    def row(self, arm: str) -> str:
-        return f"{self.name}/{'expected' if arm in _EXPECTED else arm}"
-
-    def returns(self, measured: Measured, arm: str) -> Sample:
-        return measured.sample(self.row(arm), arm if arm in _EXPECTED else "return")
-
-
-Share = Callable[[Measured, Cell, str], Sample]
+_EXPECTED = ("best constant", "random", "oracle")
 
 
 def section(size: Size) -> Section:
-    cells = [
-        Cell(days, variant, _IN_THE_PAPER[days][index] if days in _IN_THE_PAPER else None)
+    lakes: Lakes = {
+        ", ".join([f"{days} days", *variant]).replace("_", " "): {"problem": "fishing", "days": days, **variant}
         for days in size.fishing_days
-        for index, variant in enumerate(FISHING_VARIANTS)
-    ]
-    tables = {"trained": _against_trained, "oracle": _against_oracle, "returns": _returns, "summary": _summary}
+        for variant in FISHING_VARIANTS
+    }
+    rows = []
+    for name, lake in lakes.items():
+        rows += [Row(f"{name}/{arm}", play_agent, lake | method) for arm, method in _OURS.items()]
+        rows.append(trained_row(f"{name}/{_TRAINED}", "DQN", episodes=size.episodes, **lake))
+        rows.append(Row(f"{name}/expected", expect_returns, lake))
     return Section(
-        "fishing",
-        size.command("fishing"),
-        [row for cell in cells for row in _rows(cell, size)],
-        {f"fishing-{name}": partial(make, cells) for name, make in tables.items()},
-        {"headline": partial(_headline, cells, size)},
+        "fishing", rows, size.seeds, partial(_tables, lakes, size), {"headline": partial(_plot, lakes, size)}
     )
 
 
-def _rows(cell: Cell, size: Size) -> list[Row]:
-    lake = {"problem": "fishing", "days": cell.days}
-    how: dict[str, Any] = {"seeds": size.seeds, "variants": [cell.variant]}
-    return [
-        *(agent_row(cell.row(arm), {**lake, **method}, **how) for arm, method in _OURS.items()),
-        trained_row(cell.row(_TRAINED), "DQN", "fishing", episodes=size.episodes, days=cell.days, **how),
-        Row(cell.row("oracle"), expect_returns, lake, **how),
-    ]
+def _samples(lakes: Lakes, measured: Measured, arm: str, measure: str = "return") -> np.ndarray:
+    """(lakes, seeds)"""
+    row, measure = ("expected", arm) if arm in _EXPECTED else (arm, measure)
+    return np.array([measured.sample(f"{lake}/{row}", measure) for lake in lakes])
 
 
-def _of_trained(measured: Measured, cell: Cell, arm: str) -> Sample:
-    return ratio_of_means(cell.returns(measured, arm), cell.returns(measured, _TRAINED))
+def _shares(lakes: Lakes, measured: Measured, arm: str, whole: str) -> np.ndarray:
+    """Of the return of the arm `whole` (lakes + 1, seeds), where the last is each seed's average."""
+    divide = ratio_of_means if whole == _TRAINED else np.divide
+    shares = [divide(*pair) for pair in zip(*(_samples(lakes, measured, own) for own in (arm, whole)), strict=True)]
+    return np.array([*shares, np.mean(shares, axis=0)])
 
 
-def _of_oracle(measured: Measured, cell: Cell, arm: str) -> Sample:
-    return paired(truediv, cell.returns(measured, arm), cell.returns(measured, "oracle"))
+def _tables(lakes: Lakes, size: Size, measured: Measured) -> dict[str, str]:
+    def by_lake(title: str, columns: Mapping[str, np.ndarray], spec: str) -> str:
+        lines = zip([*lakes, "average"], *columns.values(), strict=False)
+        return table([title, *columns], [[lake, *(cell(own, spec) for own in samples)] for lake, *samples in lines])
 
-
-def _lines(cells: list[Cell]) -> dict[str, list[Cell]]:
-    """The cells that each line of a table covers: one each, and then all."""
-    return {**{cell.name: [cell] for cell in cells}, "average": cells}
-
-
-def _over(cells: Iterable[Cell], share: Share, measured: Measured, arm: str) -> Sample:
-    return average([share(measured, cell, arm) for cell in cells])
-
-
-def _in_the_paper(cells: Iterable[Cell]) -> float | None:
-    shares = [cell.in_the_paper for cell in cells if cell.in_the_paper is not None]
-    return fmean(shares) if shares else None
-
-
-def _against_trained(cells: list[Cell], measured: Measured) -> str:
-    def line(own: list[Cell]) -> Iterable[str]:
-        reported = _in_the_paper(own)
-        yield "" if reported is None else f"{reported:.1%}"
-        yield from (measured.cell(_over(own, _of_trained, measured, arm), ".1%") for arm in _OURS)
-
-    lines = [[name, *line(own)] for name, own in _lines(cells).items()]
-    return table([f"share of the {_TRAINED}", "in the paper, of its own DQN", *_OURS], lines)
-
-
-def _against_oracle(cells: list[Cell], measured: Measured) -> str:
-    arms = (*_PLAYED, "best constant", "random")
-    lines = [
-        [name, *(measured.cell(_over(own, _of_oracle, measured, arm), ".1%") for arm in arms)]
-        for name, own in _lines(cells).items()
-    ]
-    return table(["share of the oracle", *arms], lines)
-
-
-def _returns(cells: list[Cell], measured: Measured) -> str:
-    arms = (*_PLAYED, "oracle")
-    lines = [[cell.name, *(measured.cell(cell.returns(measured, arm), ",.0f") for arm in arms)] for cell in cells]
-    return table(["return", *arms], lines)
-
-
-def _summary(cells: list[Cell], measured: Measured) -> str:
-    horizons = sorted({cell.days for cell in cells})
-
-    def cost(arm: str, measure: str, spec: str) -> str:
-        samples = [
-            [measured.sample(cell.row(arm), measure) for cell in cells if cell.days == days] for days in horizons
+    def summary(arm: str) -> list[str]:
+        costs = (
+            _samples(lakes, measured, arm, measure).reshape(2, -1).mean(axis=1) for measure in ("steps", "seconds")
+        )
+        shown = [
+            " / ".join(cell(mean, spec) for mean in means) for means, spec in zip(costs, (",.0f", ".1f"), strict=True)
         ]
-        return " / ".join(measured.cell(average(own), spec, interval=False) for own in samples)
+        shares = (cell(_shares(lakes, measured, arm, whole)[-1], ".1%") for whole in ("oracle", _TRAINED))
+        return [arm, *shares, *(shown if arm in _PLAYED else ("", ""))]
 
-    lines = [
-        [
-            arm,
-            *(measured.cell(_over(cells, share, measured, arm), ".1%") for share in (_of_oracle, _of_trained)),
-            *((cost(arm, "steps", ",.0f"), cost(arm, "seconds", ".1f")) if arm in _PLAYED else ("", "")),
-        ]
-        for arm in (*_PLAYED, *_EXPECTED)
-    ]
-    days = f"{' / '.join(map(str, horizons))} days"
-    header = ["average of the cells", "of the oracle", f"of the {_TRAINED}", f"real steps, {days}", f"CPU s, {days}"]
-    return table(header, lines)
+    paper = np.ravel([_IN_THE_PAPER.get(days, [np.nan] * len(FISHING_VARIANTS)) for days in size.fishing_days])
+    of_trained = {"in the paper, of its own DQN": np.append(paper, paper.mean())}
+    of_trained |= {arm: _shares(lakes, measured, arm, _TRAINED) for arm in _OURS}
+    arms, days = (*_PLAYED, "best constant", "random"), "{} / {} days".format(*size.fishing_days)
+    header = ["average of the lakes", "of the oracle", f"of the {_TRAINED}", f"real steps, {days}", f"CPU s, {days}"]
+    return {
+        "fishing-summary": table(header, map(summary, arms)),
+        "fishing-trained": by_lake(f"share of the {_TRAINED}", of_trained, ".1%"),
+        "fishing-oracle": by_lake(
+            "share of the oracle", {arm: _shares(lakes, measured, arm, "oracle") for arm in arms}, ".1%"
+        ),
+        "fishing-returns": by_lake(
+            "return", {arm: _samples(lakes, measured, arm) for arm in (*_PLAYED, "oracle")}, ",.0f"
+        ),
+    }
 
 
-def _headline(cells: list[Cell], size: Size, measured: Measured) -> Figure:
-    lines = _lines(cells)
+def _plot(lakes: Lakes, size: Size, measured: Measured) -> Figure:
     arms = {"our default": "default", "ours, blind with the reward learned": "blind, reward learned"}
     arms |= {"our run of the paper's method": "paper's method", "best constant action": "best constant"}
-    shares = {label: [_over(own, _of_trained, measured, arm) for own in lines.values()] for label, arm in arms.items()}
-    return plots.headline(list(lines), shares, size.episodes, measured)
+    shares = {label: _shares(lakes, measured, arm, _TRAINED) for label, arm in arms.items()}
+    return plots.headline([*lakes, "average"], shares, size.episodes, len(measured.seeds))

@@ -1,6 +1,5 @@
 """The comparison as pictures. They bypass pyplot, so they open no window."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
-from benchmarks.harness.measured import Measured, Sample
+from benchmarks.harness.measured import Sample
 from benchmarks.harness.report import mean_interval
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
@@ -19,7 +18,7 @@ _GREY = "#555555"
 
 
 @dataclass(frozen=True)
-class Panel:
+class Race:
     """One problem's scores: ours, and by baseline its curve and its own first episode."""
 
     title: str
@@ -29,14 +28,9 @@ class Panel:
     firsts: Mapping[str, Sample]
 
 
-def headline(
-    cells: Sequence[str],
-    shares: Mapping[str, Sequence[Sample]],
-    episodes: int,
-    measured: Measured,
-) -> Figure:
+def headline(cells: Sequence[str], shares: Mapping[str, np.ndarray], episodes: int, seeds: int) -> Figure:
     """Each arm's share of the trained DQN in each of the `cells`, of which the last is their average."""
-    figure = _figure((8.5, 5.6), f"One episode against {episodes}: the fishing problem", measured)
+    figure = _figure((8.5, 5.6), f"One episode against {episodes}: the fishing problem", seeds)
     axes, heights = figure.subplots(), np.arange(len(cells))
     axes.axvline(1, color=_THEIRS[0], label=f"DQN after {episodes} episodes")
     colours, shifts = (*_OURS, _THEIRS[1], _GREY), np.linspace(-0.27, 0.27, len(shares))
@@ -52,38 +46,36 @@ def headline(
     return figure
 
 
-def learning_curves(panels: Sequence[Panel], measured: Measured) -> Figure:
-    figure = _figure((11, 4.4), "How long the baselines take to match our one episode", measured)
-    for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
-        (mean,), (margin,) = _estimates([panel.ours])
+def learning_curves(races: Sequence[Race], seeds: int) -> Figure:
+    figure = _figure((11, 4.4), "How long the baselines take to match our one episode", seeds)
+    for axes, race in zip(figure.subplots(1, len(races)), races, strict=True):
+        (mean,), (margin,) = _estimates([race.ours])
         axes.axhline(mean, color=_OURS[0], label="our one episode")
-        if math.isfinite(margin):
-            axes.axhspan(mean - margin, mean + margin, color=_OURS[0], alpha=0.15, linewidth=0)
-        for (name, curve), colour in zip(panel.curves.items(), _THEIRS, strict=False):
+        axes.axhspan(mean - margin, mean + margin, color=_OURS[0], alpha=0.15, linewidth=0)
+        for (name, curve), colour in zip(race.curves.items(), _THEIRS, strict=False):
             means, margins = _estimates(curve.values())
             axes.plot(list(curve), means, "o-", color=colour, markersize=4, label=f"{name}, after training")
             axes.fill_between(list(curve), means - margins, means + margins, color=colour, alpha=0.15, linewidth=0)
-            first, _ = _estimates([panel.firsts[name]])
+            first, _ = _estimates([race.firsts[name]])
             axes.plot([1], first, "D", color=colour, markerfacecolor="white", label=f"{name}, in its first episode")
-        axes.set(title=panel.title, xlabel="real episodes", ylabel=panel.scale, xscale="log")
-        axes.set_xticks(sorted({episodes for curve in panel.curves.values() for episodes in curve}))
+        axes.set(title=race.title, xlabel="real episodes", ylabel=race.scale, xscale="log")
+        axes.set_xticks(sorted({episodes for curve in race.curves.values() for episodes in curve}))
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
         axes.legend(loc="lower right", frameon=False, fontsize="small")
         _tidy(axes)
     return figure
 
 
-def _figure(inches: tuple[float, float], title: str, measured: Measured) -> Figure:
+def _figure(inches: tuple[float, float], title: str, seeds: int) -> Figure:
     figure = Figure(figsize=inches, dpi=110, layout="constrained")
-    failed = f"; FAILED trials: {len(measured.failures)}" if measured.failures else ""
-    figure.suptitle(f"{title}\n(means and 95% intervals; seeds: {len(measured.seeds)}{failed})")
+    figure.suptitle(f"{title}\n(means and 95% intervals; seeds: {seeds})")
     return figure
 
 
 def _estimates(samples: Iterable[Sample]) -> np.ndarray:
-    """Means and half-widths (2, samples), with NaN for those that cannot be had."""
-    pairs = np.array([mean_interval(list(sample.values())) if sample else (np.nan, np.nan) for sample in samples])
-    return np.where(np.isfinite(pairs), pairs, np.nan).reshape(-1, 2).T
+    """Means and half-widths (2, samples), with NaN for the width of a single seed."""
+    pairs = np.array([mean_interval(sample) for sample in samples])
+    return np.where(np.isfinite(pairs), pairs, np.nan).T
 
 
 def _tidy(axes: Axes) -> None:

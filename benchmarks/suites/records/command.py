@@ -1,39 +1,55 @@
-"""Decisions from real records: next-day orders, stock with a lead time, and weekly prices.
+"""Decisions from real records, beside rules and LightGBM.
+
+  orders  Next-day orders at five bakery stores and a restaurant.
+  stock   Stock that keeps, and has a lead time.
+  prices  Weekly prices, on made-up demand.
+  tables  The bakery's orders from a spreadsheet, and advice for 100 and 1,000 items.
 
 Choose between designs on stores 2 and 4, and on seeds from 1000, only.
 """
 
-from functools import partial
+from collections.abc import Sequence
+from pathlib import Path
 
-from benchmarks.harness.command import run_section
+from benchmarks.harness.command import run_sections, sections_parser
+from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.rows import Row
 from benchmarks.harness.sections import Section
 from benchmarks.problems.records import RESTAURANT, STORES
 from benchmarks.rivals.ordering import play_lightgbm
+from benchmarks.suites.records import report
 from benchmarks.suites.records.orders import play_orders
 from benchmarks.suites.records.prices import play_prices, play_regression
+from benchmarks.suites.records.spreadsheets import advise_many, replay_orders
 from benchmarks.suites.records.stock import play_from_short_rule, play_stock
-from benchmarks.suites.records.tables import TABLES
 
-_LEADS = (2, 3)
-ROWS = [
-    *(
-        row
-        for shop in (*STORES, RESTAURANT)
-        for row in (
-            Row(f"orders/{shop}/agent", play_orders, {"shop": shop}, seeds=1),
-            Row(f"orders/{shop}/sales only", play_orders, {"shop": shop, "sales_only": True}, seeds=1),
-            Row(f"orders/{shop}/LightGBM", play_lightgbm, {"shop": shop}, seeds=1),
-        )
-    ),
-    *(
-        Row(f"stock/{shop}/lead {lead}", play_stock, {"shop": shop, "lead": lead}, seeds=1)
-        for shop in STORES
-        for lead in _LEADS
-    ),
-    *(Row(f"stock/{shop}/short rule", play_from_short_rule, {"shop": shop, "lead": 2}, seeds=1) for shop in STORES),
-    Row("prices/agent", play_prices, {}, seeds=40),
-    Row("prices/regression", play_regression, {}, seeds=40),
+_ORDERS = [
+    row
+    for shop in (*STORES, RESTAURANT)
+    for row in (
+        Row(f"orders/{shop}/agent", play_orders, {"shop": shop}),
+        Row(f"orders/{shop}/sales only", play_orders, {"shop": shop, "sales_only": True}),
+        Row(f"orders/{shop}/LightGBM", play_lightgbm, {"shop": shop}),
+    )
 ]
-SECTION = Section("records", "python -m benchmarks records", ROWS, TABLES)
-main = partial(run_section, __doc__, SECTION)
+_STOCK = [
+    *(Row(f"stock/{shop}/lead {lead}", play_stock, {"shop": shop, "lead": lead}) for shop in STORES for lead in (2, 3)),
+    *(Row(f"stock/{shop}/short rule", play_from_short_rule, {"shop": shop, "lead": 2}) for shop in STORES),
+]
+_PRICES = [Row("prices/agent", play_prices, {}), Row("prices/regression", play_regression, {})]
+_TABLES = [
+    *(Row(f"bakery/{shop}/Python", play_orders, {"shop": shop}) for shop in STORES),
+    *(Row(f"bakery/{shop}/replay", replay_orders, {"shop": shop}) for shop in STORES),
+    Row("scale", advise_many, {}),
+]
+SECTIONS = [
+    Section("orders", _ORDERS, 1, report.orders),
+    Section("stock", _STOCK, 1, report.stock),
+    Section("prices", _PRICES, 40, report.prices),
+    Section("tables", _TABLES, 1, report.spreadsheets),
+]
+
+
+def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
+    parser = sections_parser("records", __doc__)
+    run_sections(parser, parser.parse_args(arguments), SECTIONS, root)

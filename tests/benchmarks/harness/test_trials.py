@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import cells
 from scipy import stats
+from toy_command import main
 
 from benchmarks.harness import trials
-from benchmarks.harness.command import run_section
 from benchmarks.harness.provenance import ROOT, fingerprint
-from benchmarks.harness.report import mean_interval, rows_table
+from benchmarks.harness.report import mean_interval
 from benchmarks.harness.rows import Row
-from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import Trial, run
 from benchmarks.rivals.uniform import play_randomly
 
@@ -36,10 +35,6 @@ def stoppable(seed):
 @pytest.fixture(autouse=True)
 def _forget_calls():
     CALLS.clear()
-
-
-def main(rows, arguments):
-    run_section("", rows_section("toy", rows), arguments)
 
 
 def test_low_seeds_run_first_and_results_keep_their_order(tmp_path):
@@ -114,17 +109,20 @@ def test_workers_give_what_one_process_gives(tmp_path):
     assert len({result.values["score"] for result in shared}) == 4
 
 
-def test_a_failure_is_reported_and_tried_again(tmp_path, capsys):
-    rows = [Row("shaky", toy, {}, seeds=3, variants=[{}, {"fails_at": 2}]), Row("lost", toy, {"fails_at": 0}, seeds=1)]
-    for expected_calls in (7, 9):
-        with pytest.raises(SystemExit, match="1"):
+def test_a_trial_that_is_asked_for_twice_runs_once(tmp_path):
+    results = run([Trial(toy, {"seed": seed}) for seed in (2, 1, 2)], 1, tmp_path)
+    assert (CALLS, [result.values["score"] for result in results]) == ([(1, 1), (2, 1)], [2, 1, 2])
+
+
+def test_a_failure_blanks_its_figure_and_is_tried_again(tmp_path, capsys):
+    rows = [Row("shaky", toy, {}, [{}, {"fails_at": 2}]), Row("sound", toy, {})]
+    for expected_calls in (6, 7):
+        with pytest.raises(SystemExit, match="ZeroDivisionError: no luck"):
             main(rows, ["--jobs", "1", "--store", str(tmp_path)])
         assert len(CALLS) == expected_calls
         text = capsys.readouterr().out
-        assert cells(text, "shaky")[1].startswith("0.500 ±")  # Half of seed 2 would bias the mean.
-        assert cells(text, "shaky")[3] == "5, and 1 FAILED"
-        assert cells(text, "lost")[3] == "0, and 1 FAILED"
-        assert text.count("ZeroDivisionError: no luck") == 2
+        assert cells(text, "shaky") == [""]  # The seeds that are left would flatter it.
+        assert cells(text, "sound")[0].startswith("1.000 ±")
 
 
 def test_a_value_that_is_not_finite_is_a_failure(tmp_path):
@@ -139,23 +137,19 @@ def test_intervals_match_scipy(count, level, seed):
     assert (mean - margin, mean + margin) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize(
-    ("lower_is_better", "worst"), [(False, "-9.000 (seed 1, shift=-10)"), (True, "13.000 (seed 3, shift=10)")]
-)
-def test_the_interval_is_over_seeds_and_the_worst_over_runs(lower_is_better, worst, tmp_path):
-    row = Row("toy", toy, {"scale": 1}, variants=[{"shift": -10}, {"shift": 10}], lower_is_better=lower_is_better)
-    text = rows_table([(row, run(row.trials([1, 2, 3]), 1, tmp_path))])
-    assert cells(text, "toy")[1:4] == [f"2.000 ± {stats.t.ppf(0.975, 2) / np.sqrt(3):.3f}", worst, "6"]
+def test_the_interval_is_over_seeds_and_not_variants(tmp_path, capsys):
+    main([Row("toy", toy, {}, [{"shift": -10}, {"shift": 10}])], ["--jobs=1", f"--store={tmp_path}"])
+    assert cells(capsys.readouterr().out, "toy") == [f"1.000 ± {stats.t.ppf(0.975, 2) / np.sqrt(3):.3f}"]
 
 
 def test_the_command_line_picks_rows_and_seeds(tmp_path, capsys):
     rows = [Row(name, toy, {"scale": scale}) for scale, name in enumerate(["a/One", "a/two", "b/three"])]
     main(rows, ["--only=one", "--only=b/", "--seeds=2", "--first-seed=7", "--jobs=1", f"--store={tmp_path}"])
     assert CALLS == [(7, 0), (7, 2), (8, 0), (8, 2)]
-    assert cells(capsys.readouterr().out, "b/three")[1].startswith("15.000")
+    assert cells(capsys.readouterr().out, "b/three")[0].startswith("15.000")
 
 
-@pytest.mark.parametrize(("arguments", "remedy"), [(["--only", "x"], "Choose from toy"), (["--seeds", "0"], "from 1")])
+@pytest.mark.parametrize(("arguments", "remedy"), [(["--only", "x"], "toy: toy"), (["--seeds", "0"], "from 1")])
 def test_the_command_line_refuses_with_a_remedy(arguments, remedy, capsys):
     with pytest.raises(SystemExit, match="2"):
         main([Row("toy", toy, {})], arguments)

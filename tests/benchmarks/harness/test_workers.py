@@ -12,11 +12,10 @@ import psutil
 import pytest
 from fragile_trials import dies
 from stalling_trials import stalls_once
+from toy_command import main
 
-from benchmarks.harness.command import run_section
 from benchmarks.harness.provenance import ROOT
 from benchmarks.harness.rows import Row
-from benchmarks.harness.sections import rows_section
 from benchmarks.harness.trials import run
 
 LOOPBACK = "127.0.0.1"
@@ -90,19 +89,13 @@ def test_a_cluster_that_loses_a_worker_gives_what_joblib_gives(cluster, tmp_path
 
 
 @pytest.mark.slow
-def test_a_trial_that_kills_its_dask_worker_fails_and_those_behind_it_do_not(cluster, tmp_path, monkeypatch, capsys):
+def test_a_trial_that_kills_its_dask_worker_fails_and_those_behind_it_do_not(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")  # So that Dask gives up at once.
     cluster.start_scheduler()
     cluster.start_worker(restarts=True)
-    with pytest.raises(SystemExit, match="1"):
-        run_section(
-            "",
-            rows_section("toy", [Row("toy", dies, {"always_at": 0})]),
-            [f"--scheduler={cluster.address}", f"--store={tmp_path}/s"],
-        )
-    text = capsys.readouterr().out
-    assert "19, and 1 FAILED" in text
-    assert "worker process died" in text
+    results = run(Row("", dies, {"always_at": 0}).trials(range(6)), 1, tmp_path / "store", cluster.address)
+    assert [result.values.get("score") for result in results] == [None, 1, 2, 3, 4, 5]
+    assert "worker process died" in results[0].error
 
 
 @pytest.mark.slow
@@ -125,9 +118,5 @@ def test_a_cluster_that_cannot_be_used_is_refused_with_a_remedy(fault, remedy, t
         deaf.bind((LOOPBACK, 0))
         address = LOOPBACK if fault == "no port" else f"tcp://{LOOPBACK}:{deaf.getsockname()[1]}"
         with pytest.raises(SystemExit, match="2"):
-            run_section(
-                "",
-                rows_section("toy", [Row("toy", dies, {"always_at": None})]),
-                [f"--scheduler={address}", f"--store={tmp_path}"],
-            )
+            main([Row("toy", dies, {"always_at": None})], [f"--scheduler={address}", f"--store={tmp_path}"])
     assert remedy in capsys.readouterr().err

@@ -1,11 +1,13 @@
 import inspect
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from benchmarks import problems
+from benchmarks.harness.trials import run
 from benchmarks.problems.paper import FISHING_VARIANTS
 from benchmarks.rivals.trained import TUNING_FILE, chosen, curve_row, trained_row
 from benchmarks.rivals.training.runs import train
@@ -73,7 +75,7 @@ def test_a_curve_ends_at_the_trained_policy_which_the_seed_decides():
     how = {"episodes": 3, "days": 10, "memory": 0.5}
     curve, row = values_of(curve_row("", "PPO", "tariff", **how)), trained_row("", "PPO", "tariff", **how)
     assert list(curve) == ["first return", "return after 1", "return after 2", "return after 3"]
-    assert values_of(row)[row.measure] == curve["return after 3"] != values_of(row, seed=1)[row.measure]
+    assert values_of(row)["return"] == curve["return after 3"] != values_of(row, seed=1)["return"]
 
 
 def test_stored_trials_do_not_depend_on_the_agent():
@@ -117,7 +119,9 @@ def test_tuning_records_every_candidate_and_the_best_is_used(tmp_path, capsys):
 def test_a_candidate_that_soon_stops_exploring_is_recorded_but_not_chosen(tmp_path):
     hasty = {"learning_rate": 0.01, "gamma": 0.1, "exploration_decay": 0.9}
     idle = {"learning_rate": 0.0, "gamma": 0.1, "exploration_decay": 0.99}
-    first, second = tuning.Search("DQN", "fishing", 1, "trained", [hasty, idle], [{}]).records(1, tmp_path)
+    first, second = tuning.Search("DQN", "fishing", 1, "trained", [hasty, idle], [{}]).records(
+        partial(run, folder=tmp_path)
+    )
     assert (first["tuned"], first["chosen"], second["chosen"]) == (idle, True, False)
     assert second["results"] >= first["results"]
 

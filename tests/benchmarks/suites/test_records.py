@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from made_up import cells
 
-from benchmarks.harness.measured import Measured
-from benchmarks.harness.trials import run
 from benchmarks.problems.records import RESTAURANT, read
 from benchmarks.problems.warehouse import Shelf, trade
 from benchmarks.rivals import ordering
 from benchmarks.suites.records import command, orders
+from benchmarks.suites.records.spreadsheets import advise_many, replay_orders
 
 
 @pytest.mark.parametrize(("shop", "rule"), [(RESTAURANT, 201.9), ("store 2", 393.3)])
@@ -44,12 +43,27 @@ def test_a_base_stock_rule_meets_a_weekly_demand_exactly():
     assert days[-1].after.stock == 0
 
 
-def test_rows_run_at_a_tiny_size_and_fill_their_cells(tmp_path):
-    rows = [row for row in command.ROWS if "store 4" in row.name or "prices" in row.name]
-    rows = [replace(row, settings={**row.settings, "weeks" if "prices" in row.name else "days": 2}) for row in rows]
-    measured = Measured({row.name: run(row.trials([1000]), 1, tmp_path) for row in rows})
-    assert not measured.failures
-    targets, shops = (make(measured) for make in command.SECTION.tables.values())
-    assert all(cells(shops, "store 4"))
-    assert not any(cells(shops, "store 2"))
-    assert cells(targets, "prices: weeks below cost, in all") == ["0", "≤ 0 ✓"]
+def test_rows_run_at_a_tiny_size_and_fill_their_cells(tmp_path, monkeypatch, capsys):
+    def tiny(row):
+        return replace(row, settings={**row.settings, "weeks" if "prices" in row.name else "days": 2})
+
+    monkeypatch.setattr(command, "SECTIONS", [replace(own, rows=list(map(tiny, own.rows))) for own in command.SECTIONS])
+    flags = ["--only=store 4", "--only=prices", "--seeds=1", "--first-seed=1000", "--jobs=1", f"--store={tmp_path}"]
+    command.main(flags, tmp_path)
+    _, ordered, stock, prices, tables = capsys.readouterr().out.split("## ")
+    assert all([*cells(ordered, "store 4"), *cells(prices, "agent"), *cells(tables, "store 4")])
+    assert not any(cells(ordered, "store 2"))
+    assert list(map(bool, cells(stock, "profit over the short rule's"))) == [0, 1, 0, 0, 0, 0]
+
+
+def test_a_replay_is_scored_on_the_days_of_the_python_agent_and_earns_about_the_same():
+    ours, theirs = (play("store 2", 1000, days=10) for play in (replay_orders, orders.play_orders))
+    assert ours["rule"] == theirs["rule"]
+    assert ours["profit"] == pytest.approx(theirs["profit"], rel=0.03)
+
+
+@pytest.mark.slow
+def test_the_command_is_measured_at_two_sizes():
+    values = advise_many(1000, counts=(1, 3), days=30)
+    assert 0 < values["few report"] < values["many report"]
+    assert 20 < values["many memory"] < 2000

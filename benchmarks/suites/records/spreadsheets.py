@@ -4,23 +4,15 @@ import os
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness.command import run_section
-from benchmarks.harness.measured import Measured
-from benchmarks.harness.report import table
-from benchmarks.harness.rows import Row
-from benchmarks.harness.sections import Section
-from benchmarks.harness.trials import TrialFunction, Values
-from benchmarks.problems.records import COST, PRICE, STORES, read
+from benchmarks.harness.trials import Values
+from benchmarks.problems.records import COST, PRICE, read
 from benchmarks.rivals.ordering import score, scored_days
-from benchmarks.suites.records.orders import play_orders
 from ondemand_agent.tables import replay
 
 _DAYS = 3 * 365
@@ -35,7 +27,7 @@ learn.sold.at_most = "ordered"
 
 
 def replay_orders(shop: str, seed: int, days: int | None = None) -> Values:
-    """On the days and with the inputs of the `records` suite, and scored as there."""
+    """On the days and with the inputs of `play_orders`, and scored as there."""
     record = read(shop)
     scored = scored_days(record, days)
     given = pd.DataFrame(np.hstack([record.flags, record.weather])).add_prefix("given")
@@ -93,40 +85,3 @@ def _simulated_shop(count: int, days: int, seed: int) -> pd.DataFrame:
         columns = {"product": product, "holiday": 1 * holiday, "promotion": 1 * promotion}
         items.append(pd.DataFrame({"date": dates, **columns, "ordered": ordered, "sold": sold}))
     return pd.concat(items)
-
-
-def _cell(measured: Measured, row: str, measure: str, spec: str) -> str:
-    sample = measured.sample(row, measure)
-    return format(fmean(sample.values()), spec) if sample else ""
-
-
-def _bakery(measured: Measured) -> str:
-    def line(shop: str) -> list[str]:
-        cells = [("Python", "rule", ",.1f"), *((arm, "profit", ",.1f") for arm in _ARMS)]
-        cells += [(arm, "seconds", ".0f") for arm in _ARMS]
-        return [shop, *(_cell(measured, f"bakery/{shop}/{arm}", *rest) for arm, *rest in cells)]
-
-    return table(["shop", "weekday rule", *_ARMS, "CPU s, Python", "CPU s, replay"], map(line, STORES))
-
-
-def _scale(measured: Measured) -> str:
-    def line(size: str) -> list[str]:
-        seconds, least = (measured.sample("scale", f"{own} seconds") for own in (size, "few"))
-        ratio = f"{fmean(seconds.values()) / fmean(least.values()):.1f}" if seconds else ""
-        cells = [_cell(measured, "scale", f"{size} {part}", ",.0f") for part in ("items", "seconds", "memory")]
-        return [*cells[:2], ratio, cells[2], _cell(measured, "scale", f"{size} report", ".1f")]
-
-    return table(["items", "CPU s", "ratio", "peak memory, MB", "report, MB"], map(line, ("few", "many")))
-
-
-_ARMS: dict[str, TrialFunction] = {"Python": play_orders, "replay": replay_orders}
-ROWS = [
-    *(
-        Row(f"bakery/{shop}/{arm}", function, {"shop": shop}, seeds=1)
-        for shop in STORES
-        for arm, function in _ARMS.items()
-    ),
-    Row("scale", advise_many, {}, seeds=1),
-]
-SECTION = Section("tables", "python -m benchmarks tables", ROWS, {"tables-bakery": _bakery, "tables-scale": _scale})
-main = partial(run_section, __doc__, SECTION)
