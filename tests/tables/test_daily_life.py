@@ -50,11 +50,14 @@ def test_a_flag_that_is_only_ever_ticked_is_no_where_blank():
     pd.testing.assert_frame_equal(advise(ORDER, ticked), advise(ORDER, shop()))
 
 
-def test_of_a_repeated_date_the_last_row_counts():
+def test_rows_of_one_date_must_agree():
     table = shop()
-    advice = advise(ORDER, pd.concat([table[5:6].assign(sold=3), table]))
-    pd.testing.assert_frame_equal(advice, advise(ORDER, table))
-    assert "Rows 2, 8: more than one row has the same day" in notes(advice)
+    again = pd.concat([table[5:8], table[9:10].assign(sold=np.nan), table])
+    pd.testing.assert_frame_equal(advise(ORDER, again), advise(ORDER, table))
+    with pytest.raises(
+        ValueError, match=r"rows 2, 8: the same day, 2025-01-11, has different values of sold.*add them"
+    ):
+        advise(ORDER, pd.concat([table[5:6].assign(sold=3), table]))
 
 
 def test_a_forgotten_item_column_is_an_error():

@@ -48,8 +48,6 @@ def _typos(record: Timeline, adviser: Adviser) -> Iterator[Note]:
 
 def _gaps(record: Timeline) -> Iterator[Note]:
     noun = record.layout.period.noun
-    if len(record.repeated):
-        yield Note(f"more than one row has the same {noun}. The last of them counts.", record.repeated.tolist())
     missing = np.flatnonzero((record.open & (record.rows == 0))[: record.last])
     if len(missing):
         filled = np.flatnonzero(record.rows)
