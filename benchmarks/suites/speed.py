@@ -57,9 +57,8 @@ def _tables(measured: Measured) -> dict[str, str]:
         costs = (" / ".join(cell(mean, spec) for mean in means) for means, spec in ((seconds, ".1f"), (peaks, ".0f")))
         return [*run.name.split("/"), other.name.split("/")[1], cell(seconds[0] / seconds[1], ".2f"), *costs]
 
-    lines = [
-        line(run, other) for run, other in zip(_ROWS[::2], _ROWS[1::2], strict=True) if run.name in measured.values
-    ]
+    pairs = zip(_ROWS[::2], _ROWS[1::2], strict=True)
+    lines = [line(*pair) for pair in pairs if any(row.name in measured.values for row in pair)]
     return {"speed": table(["`--only`", "run", "against", "ratio", "CPU s", "peak MB"], lines)}
 
 
