@@ -18,12 +18,14 @@ class Scale(NamedTuple):
         random_error: That mean's standard error.
         reference: The informed rule's.
         constant: The best constant action's, which is chosen under other luck.
+        doubtful: Whether further checks, where there are any, leave the reference's lead in doubt.
     """
 
     random: float
     random_error: float
     reference: float
     constant: float
+    doubtful: bool = False
 
 
 @dataclass(frozen=True)

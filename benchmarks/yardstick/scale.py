@@ -31,7 +31,8 @@ def settle(family: Family, seed: int) -> tuple[int, Scale]:
     for drawn in range(seed, seed + _DRAWS * _REDRAW, _REDRAW):
         problem = family.draw(drawn)
         scale = problem.scale(drawn) if problem.scale else played_scale(problem, drawn)
-        if scale.reference - scale.random > _CLEAR * scale.random_error + 1e-9 * abs(scale.random):
+        lead = scale.reference - scale.random
+        if lead > _CLEAR * scale.random_error + 1e-9 * abs(scale.random) and not scale.doubtful:
             return drawn, scale
     raise RuntimeError(f"The reference of {family.name} beat random play in none of {_DRAWS} draws. Improve it.")
 
