@@ -48,14 +48,20 @@ def package_fingerprint(name: str) -> str:
     return _hash(files, ROOT if installed else places[0].parent)
 
 
-def _hash(files: set[Path], root: Path, skipped: str | None = None) -> str:
+@cache
+def problem_fingerprint(module: Path, root: Path = ROOT) -> str:
+    """Likewise without the agent, or the packages above an imported module, which may list every other problem."""
+    return _hash({module}, root, "ondemand_agent", parents=False)
+
+
+def _hash(files: set[Path], root: Path, skipped: str | None = None, parents: bool = True) -> str:
     sources, pending = {}, set(files)
     while pending:
         file = pending.pop()
         sources[file], names = _parsed(file.read_bytes())
         for name in names:
             if name.partition(".")[0] != skipped:
-                pending |= _files_of(name, root) - sources.keys()
+                pending |= _files_of(name, root, parents) - sources.keys()
     return hashlib.sha256(b"\0".join(sources[file] for file in sorted(sources))).hexdigest()[:16]
 
 
@@ -74,8 +80,8 @@ def _imported_names(tree: ast.AST) -> Iterator[str]:
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def _files_of(name: str, root: Path) -> set[Path]:
+def _files_of(name: str, root: Path, parents: bool) -> set[Path]:
     """The files that importing a dotted name runs: its own, and those of the packages above it."""
     parts = name.split(".")
-    stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+    stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))][0 if parents else -2 :]
     return {file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from benchmarks.yardstick.problem import Problem, Rule
 
 
@@ -34,3 +36,7 @@ def play(problem: Problem, rule: Rule, seed: int, observe: Callable[..., object]
 
 def total(steps: Sequence[Step]) -> float:
     return math.fsum(step.reward for step in steps)
+
+
+def batch_of_one(value: Any) -> Any:
+    return {name: np.array([part]) for name, part in value.items()} if isinstance(value, dict) else np.array([value])

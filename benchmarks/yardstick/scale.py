@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from benchmarks.yardstick.episode import play, total
+from benchmarks.yardstick.episode import batch_of_one, play, total
 from benchmarks.yardstick.problem import Family, Problem, Rule, Scale
 
 WORST, BEST = -1.0, 1.2
@@ -37,13 +37,14 @@ def settle(family: Family, seed: int) -> tuple[int, Scale]:
     raise RuntimeError(f"The reference of {family.name} beat random play in none of {_DRAWS} draws. Improve it.")
 
 
-def played_scale(problem: Problem, seed: int) -> Scale:
-    """The scale of any problem, from at most a hundred episodes."""
-    if problem.reference is None:
-        raise ValueError("The problem has neither a reference nor a scale. Give it one of them.")
+def played_scale(problem: Problem, seed: int, reference: float | None = None) -> Scale:
+    """The scale of any problem, from about a hundred episodes. The `reference`'s return may be known already."""
+    if reference is None:
+        if problem.reference is None:
+            raise ValueError("The problem has neither a reference nor a scale. Give it one of them.")
+        reference = total(play(problem, problem.reference(), seed))
     rule = random_rule(problem, seed)
     random = [total(play(problem, rule, seed)) for _ in range(_RANDOM_EPISODES)]
-    reference = total(play(problem, problem.reference(), seed))
     action = _best_constant(problem)
     constant = total(play(problem, lambda _: action, seed))
     return Scale(fmean(random), stdev(random) / len(random) ** 0.5, reference, constant)
@@ -63,12 +64,12 @@ def random_rule(problem: Problem, seed: int) -> Rule:
 
 
 def action_at(space: spaces.Space, shares: NDArray) -> Any:
-    """The action whose coordinates lie at these `shares` (width,) of their ranges. A category is one coordinate."""
+    """The action, or batch, at these `shares` (..., width) of its ranges. A category is one coordinate."""
     if isinstance(space, spaces.Dict):
-        parts = np.split(shares, np.cumsum([width(part) for part in space.values()])[:-1])
+        parts = np.split(shares, np.cumsum([width(part) for part in space.values()])[:-1], axis=-1)
         return {name: action_at(space[name], part) for name, part in zip(space, parts, strict=True)}
     low, high = bounds(space)
-    shares = shares.reshape(low.shape)
+    shares = shares.reshape(shares.shape[:-1] + low.shape)
     if np.issubdtype(space.dtype, np.floating):
         return (low + shares * (high - low)).clip(low, high).astype(space.dtype)
     return np.minimum(low + np.floor(shares * (high - low + 1)), high).astype(space.dtype)[()]
@@ -115,7 +116,3 @@ def _compass(value: Callable[[NDArray], float], size: int) -> NDArray:
 def _is_allowed(problem: Problem, observation: Any, action: Any) -> bool:
     allowed = getattr(problem.options.get("limits"), "allowed", None)
     return allowed is None or bool(allowed(batch_of_one(observation), batch_of_one(action))[0])
-
-
-def batch_of_one(value: Any) -> Any:
-    return {name: np.array([part]) for name, part in value.items()} if isinstance(value, dict) else np.array([value])

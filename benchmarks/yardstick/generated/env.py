@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.yardstick.episode import batch_of_one
 from benchmarks.yardstick.generated.chance import Draw, Luck
 from benchmarks.yardstick.generated.disguise import Disguise
 from benchmarks.yardstick.generated.plant import Plant
@@ -56,10 +57,10 @@ class GeneratedEnv(gym.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         if action not in self.action_space:
             raise ValueError(f"The action {action!r} is not in {self.action_space}.")
-        before, action = _batch(self._seen), _batch(action)
+        before, action = batch_of_one(self._seen), batch_of_one(action)
         self._seen = self._gauges.element(self._run.send(self._levers.values(action)))
         self._elapsed += 1
-        step = before, action, _batch(self._seen)
+        step = before, action, batch_of_one(self._seen)
         terminated = self.world.plant.can_end and self.termination(*step).item()
         return self._seen, self.reward(*step).item(), terminated, self._elapsed >= self.world.horizon, {}
 
@@ -70,7 +71,3 @@ def _scale(env: GeneratedEnv, seed: int) -> Scale:
         env.currency * x + wages for x in (natural.random, natural.reference, natural.constant)
     )
     return Scale(random, env.currency * natural.random_error, reference, constant, natural.doubtful)
-
-
-def _batch(value: Any) -> Any:
-    return {name: np.array([part]) for name, part in value.items()} if isinstance(value, dict) else np.array([value])
