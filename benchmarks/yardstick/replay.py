@@ -44,7 +44,7 @@ def replay(task: Task, sides: Mapping[str, Side], file: Path) -> str:
 def _series(task: Task, factory: str) -> tuple[str, dict[str, NDArray]]:
     problem = task.case.family.draw(task.drawn)
     steps, _ = run_agent(problem, factory, task.drawn, task.mode == "told")
-    series = {}
+    series: dict[str, NDArray] = {}
     for name, values in (
         ("observation", [step.observation for step in steps]),
         ("action", [step.action for step in steps]),

@@ -29,9 +29,9 @@ def report(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> str:
         for mode, chosen in by_mode.items()
     ]
     totals: list = []
-    for mode, chosen in {**by_mode, **({"both": pairs} if len(by_mode) > 1 else {})}.items():
+    for mode, chosen in {**by_mode, **({"both": list(pairs)} if len(by_mode) > 1 else {})}.items():
         groups = _grouped(chosen, lambda task: task.case.group)
-        groups |= {"all": list(chosen)} if len(groups) > 1 else {}
+        groups |= {"all": chosen} if len(groups) > 1 else {}
         totals += [SEPARATING_LINE, *(_row(f"{mode}, {group}", members) for group, members in groups.items())]
     return "\n\n".join([*tables, _table("totals", totals[1:]), *_worst(pairs, replay)])
 

@@ -22,7 +22,7 @@ from benchmarks.yardstick.sides import Side
 from benchmarks.yardstick.trial import run_agent
 
 MODES = "told", "blind"
-_LIBRARIES = "GPy", "gymnasium", "numpy", "scipy"
+_LIBRARIES = "gymnasium", "numpy", "scipy"
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ def _code(family: Family, method: Callable) -> Plain:
     """What a result depends on, apart from the agent."""
     draw, arguments = family.draw, list[Any]()
     while isinstance(draw, partial):
-        draw, arguments = draw.func, [*arguments, *draw.args, *draw.keywords.values()]
+        arguments += [*draw.args, *draw.keywords.values()]
+        draw = draw.func
     parts = [method, draw, *(part for part in arguments if inspect.isclass(part) or inspect.isfunction(part))]
     return {
         "family": family.name,

@@ -47,7 +47,7 @@ class World:
         return np.atleast_2d(self.plant.reward(before, action, after)).sum(axis=0)
 
     def ended(self, after: Values) -> NDArray:
-        return np.atleast_2d(self.plant.ended(after)).any(axis=0)
+        return np.atleast_2d(self.plant.ended(after)).max(axis=0)
 
     def returns(self, policy: Policy, luck: Luck) -> NDArray:
         """Of each episode (n,)."""
