@@ -15,6 +15,7 @@ from benchmarks.yardstick.episode import Step, play
 from benchmarks.yardstick.problem import Problem
 
 _WARM_UP_STEPS = 12
+_UNDECLARED = dict.fromkeys(["reward", "termination", "limits", "baseline"])
 
 
 def run_agent(problem: Problem, factory: str, seed: int, told: bool) -> tuple[list[Step], float]:
@@ -22,7 +23,7 @@ def run_agent(problem: Problem, factory: str, seed: int, told: bool) -> tuple[li
     from ondemand_agent import Known
 
     known = {"reward": problem.reward, "termination": problem.termination} if told else {}
-    options = {**problem.options, **{name: Known(function) for name, function in known.items() if function}}
+    options = {**_UNDECLARED, **problem.options, **{name: Known(given) for name, given in known.items() if given}}
     build, env, clock = _warmed_up(factory), problem.env, _Clock()
     with threadpool_limits(1):
         agent = clock.timed(build)(
@@ -51,7 +52,7 @@ def _warmed_up(factory: str) -> Callable[..., Any]:
     """The factory, after a few steps that load whatever it would otherwise load during the first timed run."""
     build, space = resolve_name(factory), Box(0, 1, (1,), np.float64)
     with suppress(Exception):  # An agent need not handle these spaces. Real runs show its faults.
-        agent, seen = build(space, space, horizon=_WARM_UP_STEPS, seed=0), np.zeros(1)
+        agent, seen = build(space, space, horizon=_WARM_UP_STEPS, seed=0, **_UNDECLARED), np.zeros(1)
         for _ in range(_WARM_UP_STEPS):
             action = agent.act(seen)
             agent.observe(seen, action, float(seen[0]), seen := (seen + action) / 2, False)
