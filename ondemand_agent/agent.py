@@ -115,25 +115,26 @@ class OnDemandAgent:
             RuntimeError: The episode has terminated or reached its horizon.
             ValueError: The observation is not in its space, or the limits permit no action.
         """
-        return self._layout.action.element(self._decide(observation, upcoming, "act").action)
+        return self._layout.action.element(self._decide(observation, upcoming, "act")[0].action)
 
     def explain(self, observation: Any, upcoming: Iterable[Mapping[str, Any]] | None = None) -> Explanation:
         """`act`'s `.action`, with its `.kind`, `.low`, `.high`, `.gain`, `.plan` and `.drivers`.
 
         It raises as `act` does. Asking for it in place of `act`, or as well, changes no later advice.
         """
-        decision = self._decide(observation, upcoming, "explain")
+        decision, listed = self._decide(observation, upcoming, "explain")
         with one_blas_thread():
-            return explain(decision, self._controller)
+            return explain(decision, self._controller, listed)
 
-    def _decide(self, observation: Any, upcoming: Any, caller: str) -> Decision:
+    def _decide(self, observation: Any, upcoming: Any, caller: str) -> tuple[Decision, int]:
+        """The decision, and how many steps `upcoming` lists."""
         experience = self._record.experience()
         if reason := ending(experience, self._horizon):
             raise RuntimeError(f"The episode is over: {reason}")
         row = _read(self._record.present, observation, f"{caller} at step {experience.observed}")
         ahead = Upcoming.read(upcoming, self._controller.declarations, experience.observed)
         with one_blas_thread():
-            return self._controller.advise(experience, row, ahead)
+            return self._controller.advise(experience, row, ahead), ahead.listed
 
     def observe(
         self,

@@ -2,17 +2,18 @@
 
 import math
 import warnings
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from tqdm.auto import tqdm
 
 from ondemand_agent.agent import OnDemandAgent, ending, internals
 from ondemand_agent.data.encoding import Layout
 from ondemand_agent.data.step import Step
+from ondemand_agent.model.scaling import SURPRISE
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,9 @@ class Episode:
 def run_episode(agent: OnDemandAgent, env: gym.Env, *, seed: int | None = None, progress: bool = False) -> Episode:
     """Reset `env` once, and let `agent` act until termination, truncation or its horizon.
 
-    An observation outside its space is moved to the nearest value inside, with one warning. Truncation does not end
-    the agent's episode: another call resets `env` again, and adds to the agent's steps.
+    An observation just outside its space is moved to the nearest value inside, with one warning. One that is off by
+    more than a tenth of the range raises `ValueError`. Truncation does not end the agent's episode: another call resets
+    `env` again, and adds to the agent's steps.
 
     Returns:
         The `.steps` that this call took, and their `.total_reward`.
@@ -65,9 +67,16 @@ def _in_space(layout: Layout, observation: Any) -> tuple[Any, ValueError | None]
     try:
         layout.read(observation)
     except ValueError as fault:
-        # What has no nearest value, such as NaN, is left for the agent to refuse.
-        with suppress(ValueError):
-            return layout.element(layout.nearest(observation)), fault
+        try:
+            row = layout.shaped(observation)
+        except ValueError:  # What has no nearest value, such as NaN, is left for the agent to refuse.
+            return observation, None
+        if (np.abs(row - row.clip(layout.low, layout.high)) > SURPRISE * (layout.high - layout.low)).any():
+            raise ValueError(
+                f"The environment is far outside its observation space: {fault} The nearest value would be a false "
+                "record. If you want it all the same, clip the observation in a wrapper."
+            ) from None
+        return layout.element(layout.nearest(observation)), fault
     return observation, None
 
 

@@ -156,10 +156,10 @@ class ScriptedEnv(gym.Env):
     ("space", "returned", "recorded"),
     [
         (Box(0, 10, ()), [5, 10.5, -1, 7], [5, 10, 0, 7]),
-        (Box(0, 10, ()), [10.5, 11, 1, 12], [10, 10, 1, 10]),
+        (Box(0, 10, ()), [10.5, 11, 1, 10.2], [10, 10, 1, 10]),
         (Box(0, 10, (), np.int64), [1, 2.2, 3, 11], [1, 2, 3, 10]),
-        (Discrete(3), [0, 1, 2, 3], [0, 1, 2, 2]),
-        (Multiset((2,), 4), [[0, 0], [3, 3], [1, 0], [9, 0]], [[0, 0], [2, 2], [1, 0], [4, 0]]),
+        (Discrete(12), [0, 1, 2, 12], [0, 1, 2, 11]),
+        (Multiset((2,), 4), [[0, 0], [3, 3], [1, 0], [4, 0]], [[0, 0], [2, 2], [1, 0], [4, 0]]),
     ],
 )
 def test_an_observation_outside_its_space_costs_one_warning_and_no_step(
@@ -181,8 +181,16 @@ def test_an_observation_outside_its_space_costs_one_warning_and_no_step(
 
 def test_the_step_is_kept_where_warnings_are_errors():
     agent = OnDemandAgent(UNIT, Discrete(2))
-    with pytest.raises(UserWarning, match=r"holds 1\.5"):
-        run_episode(agent, ScriptedEnv(UNIT, [0, 1.5]))
+    with pytest.raises(UserWarning, match=r"holds 1\.05"):
+        run_episode(agent, ScriptedEnv(UNIT, [0, 1.05]))
+    assert [step.next_observation for step in agent.steps] == [1]
+
+
+@pytest.mark.parametrize(("space", "value"), [(Box(0, 10, ()), 500), (Box(0, 10, ()), -1.5), (Discrete(3), 3)])
+def test_an_observation_far_outside_its_space_is_refused_and_not_recorded(space, value):
+    agent = OnDemandAgent(space, Discrete(2))
+    with pytest.raises(ValueError, match="far outside its observation space"):
+        run_episode(agent, ScriptedEnv(space, [0, 1, value]))
     assert [step.next_observation for step in agent.steps] == [1]
 
 

@@ -10,11 +10,11 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Indicators, Shares
 from ondemand_agent.model.world import World
+from ondemand_agent.planning.limits import TrustRegion
 from ondemand_agent.planning.simulator import Simulator, Situation
 
 _LEAST_STEPS = 3  # With fewer, the model's uncertainty means little.
-_FIRST_RADIUS = 0.1  # Of the trust region, in action ranges.
-_GROWTH = 0.5  # The trust radius, as a share of the range of the harmless actions, or of the rule's action.
+_GROWTH = 0.5  # The least trust radius, as a share of the range of the harmless actions.
 _NEW_GROUND = 0.05  # The share of its range by which a number must break its record to send the agent back to the rule.
 _TRIAL_BUDGET = 0.02  # The share of the reward that trials may be expected to cost.
 _RISK_WEIGHT = 0.25  # The share of a trial's downside that counts as its cost.
@@ -90,11 +90,9 @@ class Baseline:
         experience = world.experience
         harmless = ~_breaks_new_ground(world, experience.next_observations) & ~np.isnan(experience.actions[:, 0])
         taken = np.vstack([usual, experience.actions[harmless]])
-        low, high, last = taken.min(axis=0), taken.max(axis=0), taken[-1]
-        # A rule that uses little of the range says that a little may be much.
-        first = np.minimum(_FIRST_RADIUS * layout.span, _GROWTH * np.where(usual == 0, np.inf, np.abs(usual)))
-        radius = np.maximum(np.maximum(first, _GROWTH * (high - low)), layout.whole)
-        target = np.where(layout.categorical, proposal, proposal.clip(low - radius, high + radius))
+        tried, last = TrustRegion.of_record(layout, taken, ~layout.categorical), taken[-1]
+        region = tried.with_trials(layout, np.maximum(_GROWTH * np.ptp(taken, axis=0), layout.whole))
+        target, radius = region.nearest(proposal), np.where(layout.categorical, 0, region.high - taken.max(axis=0))
         moves = rng.uniform(-1, 1, (2, layout.width)) * radius
         nearby = np.where(layout.categorical, layout.sample(rng, 4), np.vstack([last + moves, usual - moves]))
         between = np.where(layout.categorical, target, last + shares[:2] * (target - last))

@@ -11,9 +11,11 @@ import numpy as np
 from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.decision import Decision, Solution
 from ondemand_agent.acting.exploration import Exploration, Outlook
+from ondemand_agent.acting.misuse import check_clipping, check_dates
 from ondemand_agent.acting.oddities import believed
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
+from ondemand_agent.acting.trusted import situated
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations
@@ -25,7 +27,6 @@ from ondemand_agent.planning.simulator import Simulator, Situation
 from ondemand_agent.planning.states import StateCodec
 from ondemand_agent.planning.upcoming import Upcoming
 
-_RECENT_HINTS = 4
 _BATCHES = 512  # The model lags by less than this part of the observed steps.
 
 
@@ -103,14 +104,15 @@ class Controller:
     def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
-        situation = self._situation(experience, observation, usual)
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
         world, ahead = self.world(experience), self._ahead(upcoming)
+        rng = self._rng(_Stream.FEASIBLE, elapsed)
+        constraints, situation = situated(self.constraints, world, experience, observation, usual, self.explores, rng)
         if self.baseline is None and not self.constraints.has_rule:  # The user's safeguards get the reading as it is.
             situation = situation._replace(observation=believed(world, self.outliers, experience, observation))
-        simulator = Simulator(world, self.constraints, self.horizon, self.discount, seed, upcoming=ahead)
+        simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)
         if self.baseline is None or usual is None:
             action, solution = self._proposal(simulator, situation)
             trial = solution is None
@@ -122,6 +124,9 @@ class Controller:
             action, trial = self.baseline.choose(simulator, situation, usual, proposal, self.explores, rng)
         action = simulator.permitted(situation, action[None])[0]
         self.constraints.warn_if_overridden(action, situation.last_action)
+        if self._advised_on is None or elapsed.bit_count() == 1:  # Such faults last, so a rare look finds them.
+            check_dates(world, observation)
+            check_clipping(world, situation.observation, action)
         return Decision(action, trial, usual, simulator, situation, solution)
 
     def _ahead(self, upcoming: Upcoming) -> Upcoming | None:
@@ -130,20 +135,6 @@ class Controller:
             # From now on states are one number longer, so what the subsolver has kept no longer fits.
             self._was_told_ahead, self._memory, self._solution = True, {}, None
         return upcoming if self._was_told_ahead or self.declarations.given else None
-
-    def _situation(self, experience: Experience, observation: Array, usual: Array | None) -> Situation:
-        recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
-        last = experience.last_action
-        hints = recent if usual is None else np.vstack([usual, recent])
-        feasible = self.constraints.feasible_points(
-            observation, last, hints, self._rng(_Stream.FEASIBLE, experience.observed)
-        )
-        if self.constraints.has_rule and not len(feasible):
-            raise ValueError(
-                "No action was found that the limits allow for this observation. Loosen Limits' allowed, "
-                "or pass a baseline that returns an allowed action."
-            )
-        return Situation(observation, experience.observed, last, feasible)
 
     def _proposal(self, simulator: Simulator, situation: Situation) -> tuple[Array, Solution | None]:
         """An exploring action if one is due, or else the policy's, with that policy."""

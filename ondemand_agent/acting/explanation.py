@@ -11,7 +11,8 @@ from ondemand_agent.acting.comparison import CAUTION
 from ondemand_agent.acting.controller import Controller
 from ondemand_agent.acting.decision import Decision, Solution
 from ondemand_agent.acting.drivers import Drivers, drivers
-from ondemand_agent.acting.forecast import Interval
+from ondemand_agent.acting.forecast import Interval, forecast
+from ondemand_agent.acting.trusted import recorded
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.effects import short_depth
 from ondemand_agent.planning.problem import SimulatedProblem
@@ -19,6 +20,7 @@ from ondemand_agent.planning.simulator import Situation
 from ondemand_agent.planning.view import FlatProblem
 
 _NEARLY = 0.02  # The share of one step's reward that an action may lose, and still be nearly as good.
+_MOST_SDS = 10  # A reward of more standard deviations than this has an offset, which is no measure of a loss.
 _PLAN_STEPS = 5  # How far the plan goes if nothing is upcoming.
 _SCENARIOS = 128
 _COARSE = np.geomspace(1e-4, 1, 14)  # Shares of the way to a bound.
@@ -30,7 +32,8 @@ class Explanation(NamedTuple):
 
     Attributes:
         action: The same as `act`'s.
-        kind: "baseline" if it is the baseline's action, "trial" if it is taken to learn from, and else "best".
+        kind: "baseline" if it is the baseline's action, "trial" if it is taken to learn from or lies outside the
+            actions recorded, and else "best".
         low: With `high`, how far each coordinate can move alone, within the limits, and be expected to lose under 2%
             of one step's reward. Both are elements of the action space.
         gain: The reward per step over the baseline's, with a 90% interval for the model's error. `None` without one.
@@ -47,7 +50,8 @@ class Explanation(NamedTuple):
     drivers: Drivers
 
 
-def explain(decision: Decision, controller: Controller) -> Explanation:
+def explain(decision: Decision, controller: Controller, listed: int) -> Explanation:
+    """`listed` is the number of steps in the user's `upcoming`."""
     action, trial, usual, simulator, situation, solution = decision
     element = simulator.layout.action.element
     usual = None if usual is None else simulator.permitted(situation, usual[None])[0]
@@ -55,7 +59,7 @@ def explain(decision: Decision, controller: Controller) -> Explanation:
     low, high, gain, plan, reasons = action, action, None, action[None][:0], Drivers({}, {})
     if not simulator.world.untrained:
         depth = short_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
-        length = len(simulator.upcoming or range(_PLAN_STEPS))
+        length = listed or _PLAN_STEPS
         course = _course(decision, controller.policy(decision), max(depth, 1 + length))
         low, high, improvable = _nearly_as_good(decision, course[:depth])
         plan, reasons = course[1 : 1 + length], drivers(simulator.world, situation.observation, action)
@@ -67,6 +71,7 @@ def explain(decision: Decision, controller: Controller) -> Explanation:
                 verdict = controller.baseline.compare(simulator, situation, np.vstack([usual, action]))
                 errors = ndtri(0.95) / CAUTION * np.array([0, -verdict.downside[1], verdict.upside[1]])
                 gain = Interval(*map(float, verdict.gain[1] + errors))
+    trial |= bool(recorded(simulator.world, situation.observation).excludes(action))
     kind: Any = "baseline" if is_usual else "trial" if trial else "best"
     return Explanation(element(action), kind, element(low), element(high), gain, tuple(map(element, plan)), reasons)
 
@@ -94,8 +99,12 @@ def _nearly_as_good(decision: Decision, course: Array) -> tuple[Array, Array, bo
     layout, discounts = simulator.layout.action, simulator.discount ** np.arange(len(course))
     own = simulator.rollout(situation, course[None], None, _SCENARIOS)[0]
     seen = simulator.world.experience.rewards[~np.isnan(simulator.world.experience.rewards)]
+    spread, (_, least, most) = (
+        seen.std() if len(seen) else 0,
+        forecast(simulator.world, situation.observation, action, 0.5).reward,
+    )
     # A reward that is near 0 on average gives no scale, but its spread does.
-    tolerance = _NEARLY * max(np.abs(own).mean(), seen.std() if len(seen) else 0)
+    tolerance = _NEARLY * max(min(np.abs(own).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)
     gains = [0.0]
 
     def as_good(column: int, values: Array) -> tuple[Array, Array]:
@@ -117,13 +126,13 @@ def _nearly_as_good(decision: Decision, course: Array) -> tuple[Array, Array, bo
 
 def _edge(as_good: Callable[[Array], tuple[Array, Array]], start: float, bound: float) -> float:
     """The last value on the way from `start` to `bound` before the first that is not good."""
-    edge = start
-    for shares in (_COARSE, _FINE):
+    edge = origin = start
+    for shares in (_COARSE, _FINE, _FINE):
         asked = start + shares * (bound - start)
         values, good = as_good(asked)
         if count := int(np.cumprod(good).sum()):
             edge, start = values[count - 1], asked[count - 1]
-        if count == len(asked):
+        bound = asked[count] if count < len(asked) else bound
+        if abs(bound - start) <= _FINE[0] * abs(start - origin):
             break
-        bound = asked[count]
     return edge

@@ -22,13 +22,13 @@ class OddStep(NamedTuple):
         block: Its block's name, or `None` for the reward.
         coordinate: Its index within that block.
         value: What was recorded.
-        expected: The model's forecast of it. For an input, the value that stands in.
+        expected: The model's forecast of it. For an input, the value that stands in, and for an action the one before.
     """
 
     step: int
     key: str | None
     observation: Any
-    field: Literal["observation", "next_observation", "reward"]
+    field: Literal["observation", "action", "next_observation", "reward"]
     block: str | None
     coordinate: tuple[int, ...]
     value: float
@@ -47,9 +47,10 @@ def odd_steps(
         start = (step, keys[step], layout.element(recorded.observations[step]), field)
         if field == "reward":
             return OddStep(*start, None, (), float(recorded.rewards[step]), expectations[outlier])
-        block = next(block for block in layout.blocks.values() if column < block.columns.stop)
+        blocks = (world.declarations.layout.action if field == "action" else layout).blocks
+        block = next(block for block in blocks.values() if column < block.columns.stop)
         coordinate = tuple(map(int, np.unravel_index(column - block.columns.start, block.shape)))
-        values = recorded.observations if field == "observation" else recorded.next_observations
+        values = getattr(recorded, f"{field}s")
         return OddStep(*start, block.name, coordinate, float(values[step, column]), expectations[outlier])
 
     return tuple(map(described, sorted(expectations)))
@@ -73,6 +74,9 @@ def _expected(world: World, outlier: Outlier) -> float:
     )
     if field == "reward":
         return float(world.rewards(rows)[0][0])
+    if field == "action":
+        ages = (rows[0] - experience.observations[experience.acted])[:, world.declarations.date_columns][:, 0]
+        return float(experience.actions_taken[np.lexsort([np.abs(ages), ages < 0])[0], column])
     for inputs, processes in world.processes if field == "next_observation" else ():
         for process in processes:
             if column in (quantity := process.delta.quantity).columns and quantity.block.max_size is None:

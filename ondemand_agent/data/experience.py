@@ -50,6 +50,15 @@ class Experience:
         taken = self.actions_taken
         return taken[-1] if len(taken) else np.full(taken.shape[1], np.nan)
 
+    def by_date(self, date_columns: Array) -> Self:
+        """With the `latest` step the one that has an action and the latest date, if one column holds the date."""
+        steps = np.arange(len(self))[self.acted][::-1]
+        dates = self.observations[:, date_columns][steps]
+        return replace(self, latest=int(steps[dates.argmax()])) if dates.size else self
+
+    def without_actions(self, steps: list[int]) -> Self:
+        return replace(self, actions=np.where(np.isin(np.arange(len(self)), steps)[:, None], np.nan, self.actions))
+
     def with_gaps(self, layout: Layout, gaps: Array) -> Self:
         """As if the numbers marked in `gaps` (n, 2, observation width) had not been recorded either."""
         values = np.stack([self.observations, self.next_observations], axis=1)

@@ -49,6 +49,11 @@ class KnownTransition:
         values = self._typical(rows if self._outcome else rows[:2], chance)
         return np.rint(values) if self._fractional and isinstance(chance, Independent) else values
 
+    def unclipped(self, rows: tuple[Array, ...]) -> Array:
+        """One draw of the function's own values."""
+        answer = self.function(rows if self._outcome else rows[:2], np.random.default_rng(0), 1)
+        return self._space.rows(answer, len(rows[0]))
+
     def _clip(self, rows: Array) -> Array:
         block = self._fractional
         return self._space.clip(rows) if block is None else np.minimum(np.maximum(rows, block.low), block.high)
@@ -114,8 +119,11 @@ class Declarations:
         self.learned: list[tuple[Block, Learned, Inputs]] = []
         shared: dict[Hashable, Factors | Features] = {}  # Equal inputs are computed once.
         for name, knowledge in learned.items():
-            key = name if callable(knowledge.inputs) else None if knowledge.inputs is None else tuple(knowledge.inputs)
-            if key not in shared:
+            _check_directed(knowledge, blocks[name], dates)
+            key: Hashable = (
+                name if callable(knowledge.inputs) else None if knowledge.inputs is None else tuple(knowledge.inputs)
+            )
+            if (key := (key, *knowledge.directions.items())) not in shared:
                 shared[key] = inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given)
             is_series = dates and knowledge.model is None and blocks[name].kind is Kind.NUMBERS
             inputs = Dated(shared[key], blocks[dates[0]].columns.start) if is_series else shared[key]
@@ -194,6 +202,15 @@ def _check_given(given: Collection[str], dates: list[Block]) -> None:
         raise ValueError(f"{[block.name for block in dates]} all have time=True. Keep it for the date alone.")
     if dates and (dates[0].kind is not Kind.NUMBERS or dates[0].width > 1):
         raise ValueError(f"{dates[0].label} has time=True, so it must be a Box of one number: the date, in days.")
+
+
+def _check_directed(knowledge: Learned, block: Block, dates: Collection[str]) -> None:
+    if knowledge.directions and block.kind is not Kind.NUMBERS:
+        raise ValueError(f"{block.label} has rises_with or falls_with, which only plain numbers can. Make it a Box.")
+    if block.name in knowledge.directions and knowledge.target == "change":
+        raise ValueError(f"{block.label} has a direction in itself, which holds of its level. Leave target out.")
+    if set(dates) & set(knowledge.directions):
+        raise ValueError(f"{block.label} drifts along the date, and cannot have a direction in it. Leave it out.")
 
 
 def _check_signals(reward: Known | Learned | None, termination: Known | Learned | None) -> None:

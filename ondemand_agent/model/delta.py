@@ -75,6 +75,10 @@ class Delta(NamedTuple):
             outputs = self.sign * np.maximum(outputs * (outputs**2 + 3 * variances) - self.offset, 0)
         return self.quantity.nearest(self._origin(observations) + (unwarp(outputs) if self.warped else outputs))
 
+    def convexity(self, outputs: Array) -> Array | float:
+        """The second derivative (k,) of the value in the output, over the first, at the mean of `outputs` (n, k)."""
+        return 2 / outputs.mean(axis=0) if self.sign and not self.log else float(self.log)
+
     def log_jacobian(self, observations: Array, following: Array, counted: Array | bool = True) -> float:
         """Summed over the values (n, k) that are `counted`."""
         if not self.sign:

@@ -1,6 +1,6 @@
 """What a learned model may depend on: the paper's factors, or the user's own features."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class Design(NamedTuple):
     widths: Array  # (d,), the distance between each input's bounds
     columns: Array  # (d,), the observation's column that each input shows, or -1. A multiset's size shows its first.
     uses_action: bool
+    directions: Array  # (d,): 1 where the mean is declared to rise with an input, -1 to fall, and else 0
 
 
 class _Piece(NamedTuple):
@@ -46,7 +47,13 @@ class Factors:
     """
 
     def __init__(
-        self, names: Collection[str] | None, label: str, arity: int, layout: StepLayout, given: Collection[str]
+        self,
+        names: Collection[str] | None,
+        label: str,
+        arity: int,
+        layout: StepLayout,
+        given: Collection[str],
+        directions: Mapping[str, int],
     ) -> None:
         blocks = layout.observation.blocks
         self._is_reward = arity > NEXT
@@ -58,22 +65,25 @@ class Factors:
         # Plans seldom know a given block's next value, so nothing rests on it unless the user says so.
         chosen = set(offered) - {f"next.{name}" for name in given} if names is None else names
         self._layouts = (layout.observation, layout.action, layout.observation, layout.observation)
+        self._directions = _directions(directions, chosen, label, layout)
         self._pieces: list[_Piece] = []
         columns = layout.observation.feature_columns
         for name, block in blocks.items():
             own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
             sources = [source for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")) if prefix + name in chosen]
-            sources += [CHANGE] if len(sources) == 2 and block.kind is Kind.NUMBERS else []
+            free = not {name, f"next.{name}"} & set(directions)
+            sources += [CHANGE] if len(sources) == 2 and block.kind is Kind.NUMBERS and free else []
             self._pieces += [_Piece(source, own, block.kind is Kind.MULTISET) for source in sources]
         named = layout.action.per_column(lambda block: "action" in chosen or f"action.{block.name}" in chosen)
         if named.any():
             self._pieces.append(_Piece(ACTION, np.flatnonzero(named[layout.action.feature_columns])))
         for source, positions, *_ in self._pieces.copy() if self._is_reward else ():
             flags = positions[self._layouts[source].flags[self._layouts[source].feature_columns[positions]]]
+            flags = flags[self._directions[source][self._layouts[source].feature_columns[flags]] == 0]
             self._pieces += [_Piece(source, flags, counted=True)] if len(flags) > MOST_FLAGS_APART else []
         low, high = layout.action.bounds
         wide = named & ~layout.action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
-        if wide.any():
+        if (wide := wide & (self._directions[ACTION] == 0)).any():
             self._pieces.append(_Piece(ACTION, np.flatnonzero(wide[layout.action.feature_columns]), logged=True))
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
@@ -95,7 +105,7 @@ class Factors:
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
         described: list[tuple[float, ...]] = []  # Of each input: its width, the column that it shows, and its `Roles`.
-        group = 0
+        group, directions = 0, dict[int, float]()
         for source, positions, is_multiset, logged, counted in self._pieces:
             if counted:
                 described.append(
@@ -121,7 +131,7 @@ class Factors:
                 described.append((widths[0], columns[0], 0, 0, 0, 0, source, 0 if self._is_reward else group))
                 continue
             for width, column in zip(widths, columns, strict=True):
-                categorical = layout.categorical[column]
+                categorical, directions[len(described)] = layout.categorical[column], self._directions[source][column]
                 if source == ACTION:
                     described.append((width, -1, 1, categorical, 0, 0, source, 0))
                 elif context[column]:
@@ -134,7 +144,29 @@ class Factors:
             action, categorical, contexts, dated, np.zeros_like(action), sources.astype(int), groups.astype(int)
         )
         x = self((experience.observations, experience.actions, experience.next_observations))
-        return Design(x, roles, widths, shown, bool(roles.action.any()))
+        signs = np.array([directions.get(index, 0) for index in range(len(widths))])
+        return Design(x, roles, widths, shown, bool(roles.action.any()), signs)
+
+
+def _directions(signs: Mapping[str, int], chosen: Collection[str], label: str, layout: StepLayout) -> list[Array]:
+    """The declared direction of each column, for each source of inputs."""
+    found = [np.zeros(own.width) for own in (layout.observation, layout.action, layout.observation, layout.observation)]
+    places = [(name, OBSERVATION, block) for name, block in layout.observation.blocks.items()]
+    places += [(f"next.{name}", NEXT, block) for name, _, block in places]
+    places += [(own, ACTION, b) for b in layout.action.blocks.values() for own in ("action", f"action.{b.name}")]
+    for name, sign in signs.items():
+        own = [
+            (source, block)
+            for key, source, block in places
+            if key == name and (name in chosen or (source == ACTION and {"action", f"action.{block.name}"} & {*chosen}))
+        ]
+        if not own:
+            raise ValueError(f"The direction of {label} names {name!r}. Choose from its inputs, {sorted(chosen)}.")
+        for source, block in own:
+            if block.kind is not Kind.NUMBERS and not np.all(block.flags):
+                raise ValueError(f"{label} cannot rise or fall with {block.label}, which has no order. Make it a Box.")
+            found[source][block.columns] = sign
+    return found
 
 
 class Features:
@@ -160,7 +192,7 @@ class Features:
         x = np.where(unrecorded & moves, np.nan, under(np.where(unrecorded, self._probes[0], experience.actions)))
         action = moves.any(axis=0)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles.plain(action), widths, np.full(len(widths), -1), bool(action.any()))
+        return Design(x, Roles.plain(action), widths, np.full(len(widths), -1), bool(action.any()), 0 * action)
 
 
 class Dated(NamedTuple):
@@ -179,6 +211,7 @@ class Dated(NamedTuple):
             roles=Roles(*map(np.append, design.roles, date)),
             widths=np.append(design.widths, np.inf),
             columns=np.append(design.columns, self.column),
+            directions=np.append(design.directions, 0),
         )
 
 
@@ -192,4 +225,4 @@ def inputs_of(
     if callable(knowledge.inputs):
         function = UserFunction(knowledge.inputs, f"The feature function of {label}", arity, layout, learned)
         return Features(function, arity, layout)
-    return Factors(knowledge.inputs, label, arity, layout, given)
+    return Factors(knowledge.inputs, label, arity, layout, given, knowledge.directions)

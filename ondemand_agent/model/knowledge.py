@@ -61,6 +61,8 @@ class Learned:
         at_most: A batched cap, `(observation, action) -> (n, *shape)`. What is observed is the smaller of a hidden
             number and the cap, as sales are of the demand and the order, so a value at its cap means "at least this".
         gaps: Whether `None` or NaN in it means "not recorded". The step's other numbers still count.
+        rises_with: Names, as in `inputs`, with which its mean never falls, whatever the `model` and the steps say.
+        falls_with: Those with which it never rises, as sales do not with the price.
     """
 
     inputs: Sequence[str] | Callable[..., Any] | None = None
@@ -70,6 +72,8 @@ class Learned:
     model: Model | None = None
     at_most: Callable[..., Any] | None = None
     gaps: bool = False
+    rises_with: Sequence[str] = ()
+    falls_with: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _check_flags(gaps=self.gaps)
@@ -79,13 +83,26 @@ class Learned:
             check_methods("model", self.model, ["fit"], "GaussianProcess()")
         if self.target not in ("auto", "change", "level"):
             raise ValueError(f"target must be 'auto', 'change' or 'level', not {self.target!r}.")
-        if self.inputs is None or callable(self.inputs):
-            return
-        several = isinstance(self.inputs, Iterable) and not isinstance(self.inputs, str)
-        names = tuple(self.inputs) if several else (self.inputs,)
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError(f"inputs must be names, such as ['action'], or a function, not {self.inputs!r}.")
-        object.__setattr__(self, "inputs", names)
+        named = self.inputs is not None and not callable(self.inputs)
+        for field in ["rises_with", "falls_with", *["inputs"] * named]:
+            object.__setattr__(self, field, _names(field, getattr(self, field)))
+        if both := set(self.rises_with) & set(self.falls_with):
+            raise ValueError(f"{min(both)!r} is in both rises_with and falls_with. Keep it in one.")
+        if self.directions and callable(self.inputs):
+            raise ValueError("rises_with and falls_with name inputs, so inputs cannot be a function. List names.")
+
+    @property
+    def directions(self) -> dict[str, int]:
+        return dict.fromkeys(self.rises_with, 1) | dict.fromkeys(self.falls_with, -1)
+
+
+def _names(field: str, value: Any) -> tuple[str, ...]:
+    names = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(
+            f"{field} must be names, such as ['action']{', or a function' * (field == 'inputs')}, not {value!r}."
+        )
+    return names
 
 
 def _check_flags(**flags: Any) -> None:

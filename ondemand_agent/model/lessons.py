@@ -21,6 +21,7 @@ from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import SURPRISE, spans
 from ondemand_agent.model.series import Series
+from ondemand_agent.model.shape import Shape
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
 _MOST_SERIES_APART = 12  # A series is quick to fit, and better with features of its own. Wider blocks share theirs.
@@ -84,6 +85,7 @@ class Lessons:
             y = values[rows, None]
             surprise = SURPRISE * spans(y, np.zeros(1), 1)
             sample = Sample(design.x[rows], y, np.ones(len(y)), design.roles, design.widths, surprise, output="signal")
+            sample = sample._replace(shape=Shape(design.directions, np.zeros_like(design.roles.action)))
             if last is None or last.is_stale(sample):
                 return Regression.fit(signal.model, sample, last)
             return last.updated(sample)

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations, Signal
 from ondemand_agent.model.inputs import Design
+from ondemand_agent.model.levers import levers
 from ondemand_agent.model.scaling import SURPRISE
 
 _LEAST_STEPS = 8
@@ -19,12 +21,13 @@ _GAP = 3.0  # A wild value lies this many ranges of the ordinary ones beyond the
 _STEPS_PER_MISTAKE = 50  # Apart from the first two. More wild values than that are the way things are.
 _NEIGHBOURS = 5
 _MARGIN = 0.1  # Inputs are familiar up to this share of their range beyond it.
+_LASTING = 3  # So many like actions in a row are meant.
 _RETRIES = 5  # For how many steps a windfall is believed, so that it can be tried for again.
 
 
 class Outlier(NamedTuple):
     step: int
-    field: Literal["observation", "next_observation", "reward"]
+    field: Literal["observation", "action", "next_observation", "reward"]
     column: int = 0
 
 
@@ -43,14 +46,17 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
             least[block.columns] = max(np.median(readings[..., block.columns].max(axis=2)), 1)
     before, after = (wild_sides(readings[:, time], least) * measured for time in (0, 1))
     outliers = [*_outcomes(declarations, experience, after), *_inputs(declarations, readings, before, after)]
+    slips = _actions(declarations, experience, readings[:, 1]) if declarations.date_columns.any() else []
     if outliers:
         gaps = np.zeros(readings.shape, dtype=bool)
         for step, field, column in outliers:  # One step's outcome is often the next one's input.
             gaps[..., column] |= readings[..., column] == readings[step, int(field != "observation"), column]
         experience = experience.with_gaps(layout, gaps)
+    if slips:
+        experience = experience.without_actions([slip.step for slip in slips])
     if steps := _rewards(declarations, experience):
         experience = experience.without_rewards(steps)
-    return experience, outliers + [Outlier(step, "reward") for step in steps if not declarations.knows_reward]
+    return experience, outliers + slips + [Outlier(step, "reward") for step in steps if not declarations.knows_reward]
 
 
 def wild_sides(values: Array, least: Array | float = 0.0) -> Array:
@@ -92,6 +98,43 @@ def _inputs(declarations: Declarations, readings: Array, before: Array, after: A
             yield Outlier(step, "observation", column)
 
 
+def _actions(declarations: Declarations, experience: Experience, outcomes: Array) -> list[Outlier]:
+    """Numbers that stand apart from all the other actions, that did not last, and that the `outcomes` do not show.
+
+    A lever is judged closely, since one such value would bend its learned effect and stretch the trust region.
+    """
+    layout, steps = declarations.layout.action, np.arange(len(experience))[experience.acted]
+    steps = steps[np.argsort(experience.observations[steps][:, declarations.date_columns][:, 0], kind="stable")]
+    if len(steps) < _LEAST_STEPS:
+        return []
+    actions = experience.actions[steps]
+    sides = apart(actions, _GAP * SURPRISE, layout.whole) * ~layout.categorical
+    if not sides.any():
+        return []
+    gross = (apart(actions, 1 - 1 / _GAP, layout.whole) != 0) & (actions != 0)
+    sides *= gross | levers(declarations, experience.observations[-1])
+    learned = declarations.learned_columns & ~declarations.layout.observation.categorical
+    whole = declarations.layout.observation.whole[learned]
+    shown = np.abs(apart(outcomes[:, learned], _GAP * SURPRISE, whole)[steps]).sum(axis=1) > 0
+    lasting = binary_opening(sides != 0, np.ones((_LASTING, 1)))
+    slips = np.argwhere((sides != 0) & ~lasting & ~shown[:, None])
+    return [Outlier(int(steps[row]), "action", column) for row, column in slips.tolist()]
+
+
+def apart(values: Array, share: float, least: Array) -> Array:
+    """As `wild_sides`, for a gap that passes `least` (k,), this `share` of its larger end, and what chance leaves."""
+    spare, ordered = len(values) // _STEPS_PER_MISTAKE, np.sort(values, axis=0)
+    sides = np.zeros(values.shape, dtype=int)
+    for side, rising in ((1, ordered), (-1, -ordered[::-1])):
+        tops = rising[-spare - 3 :]
+        sizes = np.maximum(np.abs(tops[1:]), np.abs(tops[:-1]))
+        chance = np.maximum(tops[:-1] - rising[spare + 1], 0) * _LEAST_STEPS / len(values)
+        # After nothing but zeros there is no scale.
+        breaks = (np.diff(tops, axis=0) > np.maximum(np.maximum(share * sizes, chance), least)) & (tops[:-1] != 0)
+        sides += side * (side * values >= np.where(breaks, tops[1:], np.inf).min(axis=0))
+    return sides
+
+
 def _rewards(declarations: Declarations, experience: Experience) -> list[int]:
     rewards, recorded = experience.rewards, ~np.isnan(experience.rewards)
     if not isinstance(declarations.reward, Signal) or recorded.sum() < _LEAST_STEPS:
@@ -115,7 +158,9 @@ def _unexplained(sides: Array, design: Design, experience: Experience) -> Iterat
     for step in np.flatnonzero(known & (sides != 0) & ~experience.terminated).tolist():
         x = design.x[step]
         inside = ((low - margin <= x) & (x <= high + margin)).all()
-        if inside and (ordinary[:, categorical] == x[categorical]).all(axis=1).any():
+        # Along a date effects add, so one ordinary holiday speaks for those on other weekdays.
+        same = ordinary[:, categorical] == x[categorical]
+        if inside and (same.any(axis=0).all() if design.roles.dates.any() else same.all(axis=1).any()):
             distances = (((design.x - x) / np.where(high > low, high - low, 1)) ** 2).sum(axis=1)
             nearest = np.lexsort([np.abs(steps - step), distances])[1 : 1 + _NEIGHBOURS]
             if sides[step] not in sides[np.union1d(nearest, steps[np.abs(steps - step) == 1])]:

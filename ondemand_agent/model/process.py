@@ -18,6 +18,7 @@ from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.series import Series
+from ondemand_agent.model.shape import Shape
 
 _RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
@@ -64,6 +65,8 @@ class Process:
             output = _OUTPUTS.get(type(quantity), delta.target)
             spread = delta.prior_sd(after, y.shape[1])
             plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
+            continued = roles.action & ~roles.categorical & isinstance(model, Series)
+            plain = plain._replace(shape=Shape(design.directions * (delta.sign or 1), continued, delta.convexity(y)))
             if at_cap is None or not isinstance(model, Series):
                 return plain
             return plain._replace(y=np.where(at_cap, delta.bounds(before, after), y), capped=at_cap * (delta.sign or 1))
@@ -135,6 +138,7 @@ def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array,
     is_series = isinstance(knowledge.model, Series)
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.
     may_persist = knowledge.at_most is None and (own_input or not is_series)
+    may_persist &= quantity.block.name not in knowledge.directions  # A level may rise where its change falls.
     contenders: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
     # Where most values are 0, a root would only be chosen for how it stretches them.
     plain = quantity.on_simplex or (is_series and 2 * np.count_nonzero(values := quantity.read(after)) < values.size)

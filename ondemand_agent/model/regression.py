@@ -19,6 +19,7 @@ from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import is_one_way, spans
+from ondemand_agent.model.shape import Shape, Shaped
 
 _RESCALE_GROWTH = 1.4
 _MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
@@ -44,6 +45,7 @@ class Sample(NamedTuple):
     pooled: bool = False  # Whether the outputs share their units, and so one scale.
     output: Output = "level"
     capped: Array | None = None  # As in `Data`.
+    shape: Shape | None = None
 
 
 class Scales(NamedTuple):
@@ -120,7 +122,7 @@ class Regression:
         scales = Scales.of(sample)
         previous = last.belief if last is not None and last.data.roles.matches(sample.roles) else None
         data = scales.apply(sample)
-        return cls(model, scales, data, _fitted(model, data, previous), len(data))
+        return cls(model, scales, data, _shaped(_fitted(model, data, previous), data, sample, scales), len(data))
 
     def is_stale(self, sample: Sample) -> bool:
         """Whether `sample` has outgrown these scales."""
@@ -133,7 +135,9 @@ class Regression:
     def updated(self, sample: Sample) -> Self:
         """The same scales, on new data."""
         data = self.scales.apply(sample)
-        return replace(self, data=data, belief=_fitted(self.model, data, self.belief))
+        return replace(
+            self, data=data, belief=_shaped(_fitted(self.model, data, self.belief), data, sample, self.scales)
+        )
 
     def predict(self, x: Array, with_sd: bool = True) -> tuple[Array, Array]:
         """Means (n, k), and their epistemic standard deviations (n, k), which are 0 unless asked for."""
@@ -203,10 +207,17 @@ class _Ignorance(NamedTuple):
         return np.zeros((len(x), self.outputs)), np.ones((len(x), self.outputs))
 
 
+def _shaped(belief: Belief, data: Data, sample: Sample, scales: Scales) -> Belief:
+    if (shape := sample.shape) is None or not len(data) or not (shape.directions.any() or shape.continued.any()):
+        return belief
+    return Shaped(belief, data, shape._replace(convexity=shape.convexity * scales.y_sd))
+
+
 def _fitted(model: Model, data: Data, previous: Belief | None) -> Belief:
     if not len(data):
         return _Ignorance(data.y.shape[1])
     previous = None if isinstance(previous, _Ignorance) else previous
+    previous = previous.belief if isinstance(previous, Shaped) else previous
     belief = model.fit(data, previous)
     if previous is None:
         _check(model, belief, data)

@@ -26,7 +26,8 @@ class SimulatedProblem:
     Attributes:
         observation_space: The user's observation space.
         action_space: The user's action space.
-        action_range: The lowest and highest flat action to search: the bounds, unless one stands in for infinity.
+        action_range: The lowest and highest flat action to search: the bounds, unless one stands in for infinity
+            or a trust region lies within them.
         steps_left: How many steps remain from `start`, or `None` for no known end.
         discount: The weight of each next reward.
         steps_seen: How many steps the model has learned from, history included.
@@ -44,7 +45,7 @@ class SimulatedProblem:
         self._visited = b"", _situation  # The last other state asked about, as a search asks many times.
         self.observation_space: gym.Space = self._layout.observation.space
         self.action_space: gym.Space = self._layout.action.space
-        self.action_range: tuple[Array, Array] = self._layout.action.low, self._layout.action.high
+        self.action_range: tuple[Array, Array] = _simulator.constraints.action_range
         self.steps_left: int | None = None if _simulator.horizon is None else _simulator.horizon - _situation.elapsed
         self.discount: float = _simulator.discount
         self.steps_seen: int = len(_simulator.world.experience)

@@ -17,6 +17,7 @@ class Upcoming:
     given: Array  # (steps + 2, observation width)
     actions: Array  # (steps + 2, action width)
     present: int  # How many steps have been observed.
+    listed: int  # How many steps the user listed, with the empty ones at the end, which say nothing and are not kept.
 
     @classmethod
     def read(cls, steps: Any, declarations: Declarations, present: int) -> Self:
@@ -45,7 +46,8 @@ class Upcoming:
                     actions[index + 1] = layout.action.read(action)
             except ValueError as error:
                 raise ValueError(f"In upcoming[{index}], {error}") from None
-        return cls(given, actions, present)
+        said = np.flatnonzero(~np.isnan(np.hstack([given, actions])).all(axis=1)).max(initial=0)
+        return cls(given[: said + 2], actions[: said + 2], present, len(steps))
 
     def __len__(self) -> int:
         return len(self.given) - 2

@@ -80,8 +80,12 @@ class Layout:
         return np.hstack([own[0][0].read_many([part for _, part in own], own[0][0].name in gaps) for own in parts])
 
     def nearest(self, value: Any) -> Array:
-        """A value of the right form, whether or not it is within bounds, as the nearest row (width,) in the space."""
-        return self.clip(np.concatenate([block.shaped(part) for block, part in self._parts(value)])[None])[0]
+        """A value of the right form as the nearest row (width,) in the space."""
+        return self.clip(self.shaped(value)[None])[0]
+
+    def shaped(self, value: Any) -> Array:
+        """A value of the right form as a row (width,), whether or not it is within bounds."""
+        return np.concatenate([block.shaped(part) for block, part in self._parts(value)])
 
     def rows(self, values: Any, count: int) -> Array:
         """A batch of `count` values as rows (count, width), whether or not they are within bounds."""

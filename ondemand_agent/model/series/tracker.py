@@ -2,6 +2,7 @@
 
 Filters discount a wild error, and so would be slow to believe a jump. Page's cumulative sums tell the two apart. At
 their alarm the level is forgotten, and what was believed before is kept aside, since a closure or a rush may end.
+A jump to one repeated value, such as 0, is taken for a closure, which the first sign of life ends.
 
 A weekday that is always at its cap has no upper bound, which a normal belief soon forgets. So a long run of caps keeps
 the coefficient that they share as uncertain as a jump.
@@ -41,11 +42,14 @@ class Tracker:
     rise: float = 0.0  # The log likelihood ratios for a jump.
     fall: float = 0.0
     calm: Filters | None = None  # As they were before the last jump.
+    last: float = math.nan  # The last value below its cap.
+    stuck: bool = False  # Whether it has not changed since before the last jump.
 
     def run(self, loadings: Array, times: Array, values: Array, sides: Array) -> tuple[Self, Track]:
         """The tracker after n more rows, in order of time. `loadings` (n, m) are 1, 1 and the features."""
         filters, rise, fall, calm = self.filters.copy(), self.rise, self.fall, self.calm
         runs, watching = self.runs.copy(), self.runs.any() or sides.any()
+        last, stuck = self.last, self.stuck
         track = Track(*np.empty((3, len(times), len(filters.noise))))
         rows = zip(loadings, times.tolist(), values.tolist(), sides.tolist(), strict=True)
         for index, (loading, time, value, side) in enumerate(rows):
@@ -56,7 +60,9 @@ class Tracker:
             rise, fall = max(rise + _evidence(typical, side), 0), max(fall + _evidence(-typical, -side), 0)
             if calm is not None and time - calm.time > _RECALL:
                 calm = None
-            recalled = calm and _recalled(calm, loading, time, value, side, typical)
+            moved = side * (value - last) > 0 if side else value != last
+            recalled = calm and _recalled(calm, loading, time, value, side, typical, _ALARM * (not (stuck and moved)))
+            stuck, last = not moved and (stuck or fall > _ALARM), last if side else value
             if recalled or max(rise, fall) > _ALARM:
                 if recalled:
                     filters, calm = recalled, None
@@ -73,7 +79,7 @@ class Tracker:
                 if side and runs[part := (runs * on).argmax()] >= _LONG_RUN:
                     lacking = (1 + _JUMP**2) * filters.noise - filters.forecast(loading)[2]
                     filters.covariances[:, part, part] += np.maximum(lacking, 0)
-        return replace(self, filters=filters, runs=runs, rise=rise, fall=fall, calm=calm), track
+        return replace(self, filters=filters, runs=runs, rise=rise, fall=fall, calm=calm, last=last, stuck=stuck), track
 
 
 def _evidence(z: float, side: float) -> float:
@@ -82,15 +88,17 @@ def _evidence(z: float, side: float) -> float:
     return min(ratio, _MOST_EVIDENCE)
 
 
-def _recalled(calm: Filters, loading: Array, time: float, value: float, side: float, z: float) -> Filters | None:
-    """The `calm` filters, if they explain a value that is `z` sds from the present forecast decisively better."""
-    if _surprise(z, side) < _ALARM:
+def _recalled(
+    calm: Filters, loading: Array, time: float, value: float, side: float, z: float, margin: float
+) -> Filters | None:
+    """The `calm` filters, if they explain a value that is `z` sds from the present forecast better by a `margin`."""
+    if _surprise(z, side) < margin:
         return None
     calm = calm.copy()
     calm.advance(time)
     _, means, variances = calm.forecast(loading)
     surprise = _surprise(float(np.mean((value - means) / np.sqrt(variances))), side)
-    return calm if surprise < min(_surprise(z, side) - _ALARM, math.inf if side else _ALARM) else None
+    return calm if surprise < min(_surprise(z, side) - margin, math.inf if side else _ALARM) else None
 
 
 def _surprise(z: float, side: float) -> float:

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.planning.limits.feasible import feasible_points
 from ondemand_agent.planning.limits.region import Region, box_within_reach
 from ondemand_agent.planning.limits.repair import repaired
+from ondemand_agent.planning.limits.trust import TrustRegion
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Limits:
     """Bounds on every action that `act` returns. They never bind `observe`: a person may overrule.
 
     Args:
-        max_change: How far each numeric (`Box`) coordinate may be from the last action taken.
+        max_change: How far each numeric (`Box`) coordinate may be from the last credible action taken.
             A scalar, or shaped like the action.
         allowed: `(observation, action) -> booleans (n,)`, batched. It wins a conflict, with a warning.
     """
@@ -34,7 +36,10 @@ class Limits:
 
 
 class Constraints:
-    """`Limits` on flat rows. A last action of NaN means that none was taken yet."""
+    """`Limits` on flat rows. A last action of NaN means that none was taken yet.
+
+    In a conflict the rule comes first, then `max_change`, then the trust region. Each is left by as little as can be.
+    """
 
     def __init__(self, limits: Limits, layout: StepLayout, estimated: Collection[str]) -> None:
         self._layout = layout.action
@@ -42,6 +47,28 @@ class Constraints:
         self._rule = limits.allowed and UserFunction(limits.allowed, "Limits' allowed", 2, layout, estimated)
         self.needs_last_action = bool(np.isfinite(self._reach).any())
         self.has_rule = self._rule is not None
+        self.trust: TrustRegion | None = None
+
+    def within(self, trust: TrustRegion) -> Self:
+        """These limits, and a trust region too."""
+        narrowed = copy(self)
+        narrowed.trust = trust
+        return narrowed
+
+    @property
+    def action_range(self) -> tuple[Array, Array]:
+        """The lowest and the highest action (width,) that are worth a search."""
+        low, high, trust = self._layout.low, self._layout.high, self.trust
+        return (low, high) if trust is None else (trust.low.clip(low, high), trust.high.clip(low, high))
+
+    def anchor(self, recorded: Array, credible: Array) -> Array:
+        """The action (width,) that `max_change` counts from: the last `recorded`, unless it is a wild leap."""
+        if (leaps := np.abs(recorded - credible) > self._reach).any():
+            warnings.warn(
+                "The last action looks mistyped, so max_change counts from the one before. See odd_steps().",
+                stacklevel=2,
+            )
+        return np.where(leaps | np.isinf(self._reach), credible, recorded)
 
     def feasible_points(self, observation: Array, last: Array, hints: Array, rng: np.random.Generator) -> Array:
         """Allowed actions (a, width) to repair others towards, within reach if any are; none if none is found."""
@@ -51,6 +78,8 @@ class Constraints:
 
     def repair(self, observations: Array, actions: Array, last: Array, feasible: Array) -> Array:
         """Each action (n, width) or, where the limits forbid it, a permitted one near it, which depends on no other."""
+        if self.trust is not None:
+            actions = self._layout.clip(self.trust.nearest(actions))
         if self.needs_last_action:
             actions = self._layout.clip(actions.clip(*box_within_reach(self._layout, self._reach, last)))
         if not self.has_rule:
@@ -76,7 +105,7 @@ class Constraints:
 
     def _region(self, observations: Array, last: Array) -> Region:
         assert self._rule is not None
-        return Region(self._layout, self._reach, self._rule.flags, observations, last)
+        return Region(self._layout, self._reach, self._rule.flags, observations, last, self.trust)
 
 
 def _reach(max_change: Any, layout: ActionLayout) -> Array:

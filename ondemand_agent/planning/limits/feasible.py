@@ -24,16 +24,19 @@ def feasible_points(region: Region, hints: Array, rng: np.random.Generator) -> A
     found = next((allowed for pool in _pools(region, hints, rng) if len(allowed := _allowed(region, pool))), None)
     if found is None:
         return hints[:0]
-    centre = np.where(np.isnan(last) | np.isinf(region.reach), found[0], last)
+    centre = np.where(np.isnan(last) | ~region.bound, found[0], last)
     neighbours, mixes = _along_coordinates(region, found[layout.distance(found, centre).argmin()], centre, rng)
     found, spare = np.vstack([found[:_KEPT_OF_A_KIND], _allowed(region, mixes)[:_KEPT_OF_A_KIND]]), found[:_KEPT]
     known = _enough_to_tell_packs(region, _distinct(np.vstack([found, neighbours])))
     wishes = layout.clip(np.vstack([centre, scatter(layout, *_near_box(region), _KEPT, rng)]))
     repairs = _allowed(region, repaired(region[np.zeros(len(wishes), dtype=int)], wishes, known))
     points = _distinct(np.vstack([found, repairs, spare, neighbours]))
-    within_reach = points[~region.out_of_reach(points[None])[0]]
+    within_reach = points[region.out_of_reach(points[None])[0] == 0]
     if not len(within_reach):
-        return points[[layout.distance(points, centre).argmin()]]
+        nearest = points[[layout.distance(points, centre).argmin()]]
+        for _ in _SEARCHES:  # Each repair comes nearer to the edge of what is allowed.
+            nearest = repaired(region, layout.clip(nearest.clip(*region.box())), np.vstack([nearest, known]))
+        return nearest
     return _enough_to_tell_packs(region, within_reach)
 
 
@@ -41,7 +44,7 @@ def _pools(region: Region, hints: Array, rng: np.random.Generator) -> Iterator[A
     """Ever larger batches of actions to try: within reach first, and then anywhere."""
     layout, last = region.layout, region.last[0]
     boxes = [_near_box(region)]
-    if np.isfinite(region.reach + last).any():
+    if region.bound.any():
         boxes.append((layout.low, layout.high))
     for (low, high), bounds in zip(boxes, (region.box(), layout.bounds), strict=False):
         middle = layout.clip(np.where(np.isnan(last), (low + high) / 2, last)[None])
@@ -59,9 +62,8 @@ def _pools(region: Region, hints: Array, rng: np.random.Generator) -> Iterator[A
 
 
 def _near_box(region: Region) -> tuple[Array, Array]:
-    """The box within reach, kept to the range that is searched in coordinates that `max_change` does not bind."""
-    (low,), (high,) = region.box()
-    bound = np.isfinite(region.reach + region.last[0])
+    """The box within reach, kept to the range that is searched in coordinates that it does not narrow."""
+    ((low,), (high,)), bound = region.box(), region.bound
     return np.where(bound, low, region.layout.low), np.where(bound, high, region.layout.high)
 
 

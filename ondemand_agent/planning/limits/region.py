@@ -1,4 +1,4 @@
-"""The permitted actions: a box around the last one, cut by a rule that can only be asked yes or no."""
+"""The permitted actions: a box within reach and trust, cut by a rule that can only be asked yes or no."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ondemand_agent.data.encoding import ActionLayout, Array
+from ondemand_agent.planning.limits.trust import TrustRegion
 
 _OUT_OF_REACH = 2.0  # What it adds to a cost, which is otherwise below 1.
 
@@ -20,13 +21,20 @@ class Region:
     rule: Callable[[tuple[Array, Array]], Array]
     observations: Array  # (n, observation width)
     last: Array  # (n, width), NaN before the first action
+    trust: TrustRegion | None = None
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, observations=self.observations[rows], last=self.last[rows])
 
     def box(self) -> tuple[Array, Array]:
         """The lowest and highest actions (n, width) within reach."""
-        return box_within_reach(self.layout, self.reach, self.last)
+        low, high = box_within_reach(self.layout, self.reach, self.last)
+        return (low, high) if self.trust is None else (self.trust.low.clip(low, high), self.trust.high.clip(low, high))
+
+    @property
+    def bound(self) -> Array:
+        """The coordinates (width,) that the first situation's box narrows."""
+        return np.isfinite(self.reach + self.last[0]) | (self.trust is not None and self.trust.binds)
 
     def rounded(self, candidates: Array) -> Array:
         """The candidates as elements of the space."""
@@ -39,10 +47,11 @@ class Region:
         return self.rule((np.repeat(self.observations, each, axis=0), actions)).reshape(count, each)
 
     def out_of_reach(self, candidates: Array) -> Array:
-        """Which candidates (n, k) move further than `max_change`."""
-        if np.isinf(self.reach).all():
-            return np.zeros((len(self.last), candidates.shape[1]), dtype=bool)
-        return (np.abs(candidates - self.last[:, None]) > self.reach).any(axis=2)
+        """A rank (n, k) for each candidate: 2 for passing `max_change`, plus 1 for leaving the trust region."""
+        far = np.zeros((len(self.last), candidates.shape[1]), dtype=int)
+        if np.isfinite(self.reach).any():
+            far += 2 * (np.abs(candidates - self.last[:, None]) > self.reach).any(axis=2)
+        return far if self.trust is None else far + self.trust.excludes(candidates)
 
     def nearest(self, candidates: Array, wanted: Array) -> tuple[Array, Array]:
         """The best candidate (n, width) for each `wanted` action, and whether the rule allows it (n,).

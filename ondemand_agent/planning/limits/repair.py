@@ -43,7 +43,7 @@ def _start(region: Region, wanted: Array, feasible: Array, packs: Array) -> Arra
     def landmarks(rows: Array, count: int) -> Array:
         fixed = scatter(layout, layout.low, layout.high, count, np.random.default_rng(0))
         pool = np.tile(layout.clip(np.vstack([feasible, layout.low, layout.high, fixed])), (len(rows), 1, 1))
-        if np.isinf(region.reach).all():
+        if np.isinf(region.reach).all() and region.trust is None:
             return pool
         low, high = region[rows].box()
         return np.concatenate([pool, region.rounded(pool.clip(low[:, None], high[:, None]))], axis=1)
@@ -54,7 +54,7 @@ def _start(region: Region, wanted: Array, feasible: Array, packs: Array) -> Arra
     last = np.where(np.isnan(region.last), wanted, region.last)
     start, found = region.nearest(np.concatenate([known, region.rounded(np.stack([last, wanted], axis=1))], 1), wanted)
     # A simulated state may allow none of the real one's feasible points, or be too far from them.
-    if len(rows := np.flatnonzero(~found | region.out_of_reach(start[:, None])[:, 0])):
+    if len(rows := np.flatnonzero(~found | (region.out_of_reach(start[:, None])[:, 0] > 0))):
         totals = at_observed_totals(region[rows], wanted[rows], region[rows].box(), packs)
         start[rows], found[rows] = best(rows, np.concatenate([totals, landmarks(rows, _LANDMARKS[0])], axis=1))
     for count in _LANDMARKS[1:]:

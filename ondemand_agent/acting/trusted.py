@@ -1,0 +1,53 @@
+"""Where a decision may lie: the user's limits, and with a date the trust region, both from the credible actions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.data.experience import Experience
+from ondemand_agent.model.levers import levers
+from ondemand_agent.model.world import World
+from ondemand_agent.planning.limits import Constraints, TrustRegion, pack_sizes
+from ondemand_agent.planning.simulator import Situation
+
+_RECENT_HINTS = 4
+
+
+def recorded(world: World, observation: Array, usual: Array | None = None) -> TrustRegion:
+    """The actions that the record supports."""
+    declarations = world.declarations
+    tried = world.experience.actions_taken
+    return TrustRegion.of_record(declarations.layout.action, tried, levers(declarations, observation), usual)
+
+
+def situated(
+    constraints: Constraints,
+    world: World,
+    experience: Experience,
+    observation: Array,
+    usual: Array | None,
+    trials: bool,
+    rng: np.random.Generator,
+) -> tuple[Constraints, Situation]:
+    """The limits of one decision, and its situation. The `world` has the credible part of the `experience`."""
+    layout, dates, last = world.declarations.layout.action, world.declarations.date_columns, experience.last_action
+    if dates.any():
+        credible = world.experience.by_date(dates)
+        last = constraints.anchor(
+            replace(credible, actions=experience.actions).by_date(dates).last_action, credible.last_action
+        )
+    recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
+    hints = recent if usual is None else np.vstack([usual, recent])
+    feasible = constraints.feasible_points(observation, last, hints, rng)
+    if constraints.has_rule and not len(feasible):
+        raise ValueError(
+            "No action was found that the limits allow for this observation. Loosen Limits' allowed, "
+            "or pass a baseline that returns an allowed action."
+        )
+    if dates.any() and ((trust := recorded(world, observation, usual)).binds.any() or trust.categories):
+        steps = layout.whole * pack_sizes(layout, feasible)
+        constraints = constraints.within(trust.with_trials(layout, steps) if trials else trust)
+        nearer = constraints.feasible_points(observation, last, np.vstack([hints, feasible]), rng)
+        feasible = nearer if len(nearer) else feasible
+    return constraints, Situation(observation, experience.observed, last, feasible)
