@@ -13,7 +13,7 @@ from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.cli import method, tables
 from ondemand_agent.cli.environment import Problem, make_problem
 from ondemand_agent.cli.figure import FORMATS, check_destination, save_episode
-from ondemand_agent.cli.messages import plain_messages, tell
+from ondemand_agent.cli.messages import plain_messages, show, tell
 from ondemand_agent.cli.predictions import PredictionLog
 from ondemand_agent.cli.report import Report
 from ondemand_agent.cli.settings import parse_settings
@@ -124,7 +124,7 @@ def run(
                 log = PredictionLog(problem.env, agent)
                 interrupted = _play(agent, problem if plot is None else problem._replace(env=log), seed, steps)
                 report = Report.of(problem, agent.steps, name, paper, reward is not None, seed, interrupted)
-        typer.echo(report.json() if as_json else report.text())
+        show(report.json() if as_json else report.text())
         if destination is not None and report.steps:
             save_episode(destination, report, agent, log.errors())
             tell(f"The plot is in {plot}.")

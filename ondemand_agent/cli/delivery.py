@@ -8,7 +8,7 @@ from shlex import quote
 import typer
 from joblib import parallel_config
 
-from ondemand_agent.cli.messages import plain_messages, tell
+from ondemand_agent.cli.messages import plain_messages, show, tell
 from ondemand_agent.tables.reading.guess import Kind
 from ondemand_agent.tables.run import Results, Run
 from ondemand_agent.tables.settings.checks import read_roles
@@ -22,10 +22,10 @@ from ondemand_agent.tables.writing.starter import write_settings
 def start(table: Path, kind: str | None) -> None:
     with plain_messages():
         path, guessed = write_settings(table, None if kind is None else Kind(kind))
-        typer.echo(f"Wrote {path}, for decisions of the kind {guessed}. Check its guesses.")
+        show(f"Wrote {path}, for decisions of the kind {guessed}. Check its guesses.")
         if lines := unfilled(path.read_text(encoding="utf-8")):
-            typer.echo(lines)
-        typer.echo(f"Then run: ondemand advise {quote(str(path))}")
+            show(lines)
+        show(f"Then run: ondemand advise {quote(str(path))}")
 
 
 def deliver(
@@ -41,27 +41,34 @@ def deliver(
 ) -> None:
     with plain_messages():
         roles = read_roles(settings)
-        if out:
-            files.check_out(out, table or roles.settings.table or settings)
-        if page:
-            files.check_report(page)
+
+        def check_files() -> None:
+            if out:
+                files.check_out(out, roles.settings, table or roles.settings.table or settings)
+            if page:
+                files.check_report(page)
+
+        check_files()
         with _workers(scheduler):
             results = work(Run(roles, table, seed, -1 if scheduler else jobs, detailed=page is not None))
         layout, frame, verdict = results.layout, results.frame, results.verdict
         for note in results.notes:
             tell(f"Note: {printable(note)}")
-        if as_json:
-            typer.echo(files.as_json(layout, frame))
-        elif not (verdict and (out or page)):
-            typer.echo(rows_text(layout, frame) + "\n" * bool(verdict))
-        if verdict:
-            typer.echo(verdict_text(layout, verdict), err=as_json)
-        if out:
-            files.write_rows(out, layout, frame)
-            tell(f"The rows are in {out}.")
-        if page:
-            files.write(page, report(results).encode())
-            tell(f"The report is in {page}.")
+        try:
+            if as_json:
+                show(files.as_json(layout, frame))
+            elif not (verdict and (out or page)):
+                show(rows_text(layout, frame) + "\n" * bool(verdict))
+            if verdict:
+                (tell if as_json else show)(verdict_text(layout, verdict))
+        finally:  # The files do not depend on anyone's reading the screen.
+            check_files()  # They may have been changed in the meantime.
+            if out:
+                files.write_rows(out, layout, frame)
+                tell(f"The rows are in {out}.")
+            if page:
+                files.write(page, report(results).encode())
+                tell(f"The report is in {page}.")
     for error in results.errors:
         tell(f"Error: {printable(error)}")
     if results.errors:

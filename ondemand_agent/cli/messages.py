@@ -1,18 +1,37 @@
-"""Errors and warnings as plain sentences on stderr."""
+"""Results on stdout, and errors and warnings as plain sentences on stderr."""
 
+import os
 import re
+import sys
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import typer
 
 _GYMNASIUM_DRESSING = re.compile(r"\x1b\[\d+m(WARN: )?")
 
 
+def show(result: str) -> None:
+    try:
+        typer.echo(result)
+    except OSError as error:
+        _discard(sys.stdout)
+        raise ValueError(f"The result cannot be printed: {error.strerror}. Check where the output goes.") from None
+
+
 def tell(message: str) -> None:
-    typer.echo(message, err=True)
+    try:
+        typer.echo(message, err=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would try again as it exits, and fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -16,6 +16,7 @@ AHEAD = 400
 LEAD_TIME = 50
 PLAN = 120  # The periods that a plan looks ahead.
 FORMULA_CHARACTERS = 2_000
+FORMULA_VALUES = 2_000  # With each row of its windows.
 FORMULA_DEPTH = 100
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from ondemand_agent.tables import limits
@@ -105,11 +106,11 @@ class Run:
         return Rows(self.roles, table)
 
     def _over(self, rows: Rows, work: Work, decisions: int) -> Results:
-        # Under joblib's parallel_config, such as for a Dask cluster, `None` leaves the choice to that.
+        backend, configured = get_active_backend()  # Under joblib's parallel_config, such as for a Dask cluster.
         cores = min(cpu_count(), (decisions + _FIT * len(rows)) // _WORKER, len(rows))
-        jobs = min(self.jobs, len(rows)) if self.jobs else cores if cores > 1 else None
+        jobs = min(self.jobs, len(rows)) if self.jobs else configured or (cores if cores > 1 else None)
         calls = (delayed(_guarded)(work, rows.layout, item, self.seed, self.detailed) for item in rows)
-        done = Parallel(jobs, return_as="generator")(calls)
+        done = Parallel(jobs, return_as="generator" if backend.supports_return_generator else "list")(calls)
         items = list(tqdm(done, total=len(rows), unit="item", disable=None, leave=False))
         results = Results(rows.layout, items, rows.notes)
         if all(item.rows is None for item in items):

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 from hashlib import blake2b
 
+TICKS = ("✓", "✔", "✔\ufe0f", "☑", "☑\ufe0f", "✅", "√")
 FLAGS = {
-    **dict.fromkeys(["yes", "y", "true", "on", "x", "ja", "wahr", "oui", "vrai", "sí"], 1.0),
-    **dict.fromkeys(["no", "n", "false", "off", "nein", "falsch", "non", "faux"], 0.0),
+    **dict.fromkeys(["yes", "y", "true", "on", "x", "ja", "wahr", "oui", "vrai", "sí", "si", "sì", "sim", *TICKS], 1.0),
+    **dict.fromkeys(["no", "n", "false", "off", "nein", "falsch", "non", "faux", "nee", "nej", "não", *"✗✘❌☐"], 0.0),
 }
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 

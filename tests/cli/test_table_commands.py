@@ -1,16 +1,22 @@
+import errno
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
+import tempfile
 
 import pandas as pd
 import pytest
 from distributed import LocalCluster
+from joblib import parallel_config
 from python_calamine import CalamineWorkbook
 from small_tables import EXAMPLES, items, shop
 from typer.testing import CliRunner
 
 from ondemand_agent.cli import app
-from ondemand_agent.tables import advise
+from ondemand_agent.tables import advise, run
 
 SETTINGS = """
 table = "shop.csv"
@@ -71,6 +77,71 @@ def test_no_file_of_the_users_is_overwritten(folder, arguments):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.parametrize("name", ["advice.csv", "advice.xlsx"])
+@pytest.mark.parametrize("added", ["first", "middle", "last", "untitled", "row", "sheet", "comment"])
+def test_an_output_that_was_added_to_is_not_replaced(folder, name, added):
+    advice = advise("shop.toml")
+    if added == "row":
+        advice.loc[9, "product"] = "Ring the mill"
+    elif added in ("first", "middle", "last", "untitled") or name.endswith("csv"):
+        place = {"first": 0, "middle": 3}.get(added, advice.shape[1])
+        advice.insert(place, "" if added == "untitled" else "checked", "yes")
+    if name.endswith("csv"):
+        advice.to_csv(name, index=False)
+    else:
+        with pd.ExcelWriter(name, engine="xlsxwriter") as book:
+            advice.to_excel(book, sheet_name="advice", index=False)
+            if added == "sheet":
+                book.book.add_worksheet("mine")
+            if added == "comment":
+                book.sheets["advice"].write_comment("C2", "Too many?")
+    before = (folder / name).read_bytes()
+    assert "holds more than our own output" in ondemand("advise", "shop.toml", "--out", name).stderr
+    assert (folder / name).read_bytes() == before
+
+
+def test_an_output_keeps_its_link_and_its_mode(folder):
+    (folder / "shared.csv").touch(0o600)
+    (folder / "link.csv").symlink_to("shared.csv")
+    assert ondemand("advise", "shop.toml", "--out", "link.csv").exit_code == 0
+    assert (folder / "link.csv").is_symlink()
+    assert len(pd.read_csv("shared.csv")) == 2
+    assert (folder / "shared.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_is_a_clear_error_and_leaves_the_earlier_output(folder, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    ondemand("advise", "shop.toml", "--out", "advice.xlsx")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    monkeypatch.setattr(os, "fsync", full)
+    monkeypatch.setattr(tempfile, "mkstemp", full)
+    result = ondemand("advise", "shop.toml", "--out", "advice.xlsx", "--ahead", 2)
+    assert "Error: advice.xlsx cannot be written: No space left" in result.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.slow
+def test_the_output_is_written_though_nobody_reads_the_screen():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ondemand_agent", "advise", "shop.toml", "--out", "advice.csv"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writer)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith("Error: The result cannot be printed")
+    assert len(pd.read_csv("advice.csv")) == 2
+
+
+def test_joblibs_own_settings_count(monkeypatch):
+    monkeypatch.setattr(run, "_WORKER", 1)
+    monkeypatch.setattr(run, "cpu_count", lambda: 2)
+    monkeypatch.setattr(run, "advise_item", lambda *_, **__: sys.exit(os.getpid()))
+    with parallel_config("multiprocessing", n_jobs=1), pytest.raises(SystemExit, match=f"^{os.getpid()}$"):
+        advise("shop.toml")
+
+
 def test_one_bad_item_makes_the_status_1_and_the_rest_are_advised():
     items(rye=shop(15).assign(sold="many"), wheat=shop(15)).to_csv("other.csv", index=False)
     result = ondemand("advise", "shop.toml", "--table", "other.csv")
@@ -126,6 +197,17 @@ def test_init_finds_the_roles_of_columns_with_any_names(folder):
     path = folder / "odd.toml"
     path.write_text(path.read_text().replace("FILL_IN", "3", 1).replace("FILL_IN", "1"))
     assert 95 < advise(path)['a "1"'][0] < 112
+
+
+@pytest.mark.parametrize(("form", "encoding"), [("%m/%d/%y", "utf-8"), ("%b-%y", "cp1252"), ("%Y-%m", "utf-16")])
+def test_init_takes_ordinary_files(folder, form, encoding):
+    months = shop(24)[:-1].assign(date=pd.date_range("2023-01-01", periods=24, freq="MS"), a="Brötchen für Köln", b="")
+    months = months.rename(columns={"a": "note", "b": "note"})
+    months.to_csv("months.csv", index=False, date_format=form, encoding=encoding)
+    assert ondemand("init", "months.csv").exit_code == 0
+    path = folder / "months.toml"
+    path.write_text(path.read_text().replace("FILL_IN", "3", 1).replace("FILL_IN", "1"))
+    assert advise(path).date[0] == pd.Timestamp("2025-01-01")
 
 
 @pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater"])

@@ -50,6 +50,12 @@ def test_a_flag_that_is_only_ever_ticked_is_no_where_blank():
     pd.testing.assert_frame_equal(advise(ORDER, ticked), advise(ORDER, shop()))
 
 
+def test_a_cost_that_was_once_nothing_is_no_flag():
+    table = shop().assign(cost=[1, 1, 0] + [1] * 32 + [np.nan])
+    costed = ORDER | {"given": ["promotion", "cost"], "maximize": "3 * sold - cost * ordered"}
+    assert "cost is not filled in for 2025-02-10, and is taken as 1." in notes(advise(costed, table))
+
+
 def test_rows_of_one_date_must_agree():
     table = shop()
     again = pd.concat([table[5:8], table[9:10].assign(sold=np.nan), table])

@@ -24,6 +24,10 @@ ROW |= {Ref("blank"): np.nan, Ref("in"): 4.0}
         ("1 < a <= 5", 0),
         ("0.1 + 0.2 <= 0.3", 1),
         ("where(blank > 1, 1, 2)", np.nan),
+        ("a * 110% - 5", 1.6),
+        ("a % 4 + max(0,5) + where(a,1,2)", 8),
+        ("ceil(1.1 * 10) + ceil(0.2) + floor(-0.5) + sqrt(in)", 13),
+        ("round(2.5) * 10 + round(-0.5)", 29),
         ("9 ^ 9 ^ 9 ^ 9", np.inf),
     ],
 )
@@ -41,6 +45,15 @@ def test_values(text, value):
         ("a[1]", r"Write sold\[-7\]"),
         ("a[-401]", "the limit is 400"),
         ("0,5 * a", "Write decimals with a point"),
+        ("min(a, 1,2 * a)", "comma between digits"),
+        ("round(1,5 * a)", "comma between digits"),
+        ("a% - 5", "cannot be read"),
+        ("mean(a)", r"no window.*mean\(sold"),
+        ("a[-7:] + 1", "name no earlier row"),
+        ("mean(a[-3:-7])", "no rows"),
+        ("sum(a[-7::2])", "name no earlier rows"),
+        ("sum(a[-401:])", "the limit is 400"),
+        ("sum(a[-400:]) + " * 6 + "1", "the limit is 2,000"),
         ("unit price * 2", "backticks"),
         ("a = 1", "Compare with =="),
         ("mni(a, 1)", "Did you mean min"),
@@ -55,9 +68,17 @@ def test_refusals_name_the_key_and_the_cause(text, message):
         Formula("key", text)
 
 
-WORDS = (
-    "a|b[-1]|`c d`|'x'|1|.5|1e999|min(|where(|log(|(|)|[|]|,|+|-|*|/|**|%|<|==|and|not|if|else|.|:|{|}|@|~|\\|\n|_0|f'"
-)
+@pytest.mark.parametrize("function", ["mean", "sum", "min", "max"])
+@pytest.mark.parametrize(("text", "rows"), [("-4:", slice(-4, None)), ("-6:-2", slice(-6, -2))])
+def test_a_window_is_pythons_slice_of_the_earlier_rows(function, text, rows):
+    earlier = np.array([np.nan, 9, 1, 4, 7, 2])
+    expected = getattr(np, function if function == "sum" else f"nan{function}")(earlier[rows])
+    value = Formula("key", f"{function}(a[{text}])")(lambda ref: earlier[-ref.lag])
+    assert value == pytest.approx(expected, nan_ok=True)
+
+
+WORDS = "a|b[-1]|b[-2:]|`c d`|'x'|1|.5|1e999|min(|sum(|where(|log(|(|)|[|]|,|+|-|*|/|**|%|<|==|and|not|if|else|.|:|{|}"
+WORDS += "|@|~|\\|\n|_0|_comma|f'"
 GRAMMATICAL = st.recursive(
     st.sampled_from(["a", "b[-1]", "0", "1e308", "'x'"]),
     lambda part: st.builds(

@@ -1,117 +1,132 @@
-"""The text of cells as numbers and dates. Each different text is read once."""
+"""The text of cells as numbers. Each different text is read once."""
 
 import re
 import unicodedata
-import warnings
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from datetime import datetime, timedelta
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from babel.numbers import parse_decimal
-from dateutil import parser
+from babel import Locale, numbers
 from numpy.typing import NDArray
 
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.words import FLAGS, folded
 
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "na", "nan", "null", "#n/a"}
+_ERROR = re.compile(r"#[^\W\d][\w/¡]*[!?]|#{3,}|err:\d+", re.I)  # A spreadsheet's, such as #REF!.
 _LOCALES = {".": "en_US", ",": "de_DE"}
+# Where a currency is written in letters, such as kr or zł.
+_LETTERED = "sv_SE da_DK pl_PL cs_CZ hu_HU ro_RO bg_BG sr_RS pt_BR es_PE id_ID ms_MY en_KE en_PK".split()  # noqa: SIM905
 _LARGEST = 1e15
+_CURRENCY = re.compile(r"^([-+(]?)([^\W\d_]+)\.?|([^\W\d_]+)\.?(?=[-)]?$)")
+_WHOLE = re.compile(r"(?<=\d)[.,][-–—]+$")  # 3,- on a price tag.
 _NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")  # As accountants write it.
 _STORED = re.compile(r"-?\d\.\d{14}e[-+]\d+")
-_SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?|[2-6]\.\d{14}e\+04")  # A spreadsheet's count of days, from 1954 to 2091.
-_DAY_OR_MONTH = re.compile(r"\D*(\d\d?)([-/. ]) ?\d\d?\.?[-/. ] ?\d")
-_YEARS = range(1900, 2200)
+
+
+def stored(value: float) -> str:
+    """With an exponent, a number that was stored as one reads the same under either decimal mark."""
+    return f"{value:.14e}" if value % 1 else str(value).removesuffix(".0")
+
+
+def label(text: str) -> str:
+    """A cell as a name. Some exports write the article number 101 as 101.0."""
+    return f"{float(text):.15g}" if _STORED.fullmatch(text) else re.sub(r"^(\d+)\.0$", r"\1", text.strip())
 
 
 def is_blank(text: str) -> bool:
     return folded(text) in _BLANKS
 
 
+def is_error(text: str) -> bool:
+    return bool(_ERROR.fullmatch(text.strip()))
+
+
 def each(column: pd.Series, read: Callable[[str], Any], dtype: type) -> NDArray[Any]:
     """What `read` makes of each cell of a categorical column."""
-    return np.array([read(text) for text in column.cat.categories], dtype)[column.cat.codes]
+    return np.array([read(text) for text in column.cat.categories.tolist()], dtype)[column.cat.codes]
 
 
 def number(text: str, decimal: str) -> float:
     """The number or the flag in a cell, or NaN."""
     if (word := folded(text)) in FLAGS:
         return FLAGS[word]
-    word = "".join(sign for sign in word.replace("−", "-") if sign not in " '’" and unicodedata.category(sign) != "Sc")
-    word = _NEGATIVE.sub(r"-\1\2", word)
+    if word.strip("0123456789."):
+        signs = (sign for sign in word.replace("r$", "") if sign not in " '’" and unicodedata.category(sign) != "Sc")
+        word = _CURRENCY.sub(_without_currency, re.sub("^[−–]", "-", "".join(signs)))
+        word = _NEGATIVE.sub(r"-\1\2", _WHOLE.sub("", word))
     digits = word.removesuffix("%")
     try:
-        plain = _STORED.fullmatch(digits) or ("," not in digits and (decimal == "." or "." not in digits))
-        value = float(digits if plain else parse_decimal(digits, _LOCALES[decimal], strict=True))
+        plain = ("," not in digits and (decimal == "." or "." not in digits)) or _STORED.fullmatch(digits)
+        value = float(digits if plain else numbers.parse_decimal(digits, _LOCALES[decimal], strict=True))
     except (ValueError, ArithmeticError):
         return np.nan
     return value / (100 if digits != word else 1) if abs(value) < _LARGEST else np.nan
 
 
-def decimal_mark(source: str, columns: Iterable[pd.Series], likely: str | None) -> str:
-    """The mark under which more of the cells are numbers. Where that leaves 1,234 open, the user must say."""
-    votes, doubt = {".": 0, ",": 0}, None
-    for column in columns:
-        for text in column.cat.categories:
-            if "," in text or ("." in text and likely is None):
-                readings = {mark: value for mark in votes if not np.isnan(value := number(text, mark))}
-                if len(readings) == 1:
-                    votes[next(iter(readings))] += 1
-                elif len(set(readings.values())) > 1 and (column == text).any():
-                    doubt = doubt or f"row {(column == text).idxmax()}, column {column.name}: {text}"
-            elif "." in text and not _STORED.fullmatch(text) and not votes["."]:
-                votes["."] += not np.isnan(number(text, ".")) and np.isnan(number(text, ","))
-    if doubt and votes["."] == votes[","]:
-        raise TableError(
-            f"{source}, {doubt} may have decimals or thousands. Say which sign marks the decimals, with "
-            'decimal = "," or decimal = "." in the settings.'
-        )
-    return max(votes, key=votes.__getitem__)
+def decimal_marks(
+    source: str, columns: Mapping[str, pd.Series], stated: str | None, likely: str | None, counts: Collection[str] = ()
+) -> dict[str, str]:
+    """Each column's mark: the one under which more of its cells are numbers.
+
+    For a cell such as 1.350, which is a number under both, the whole table decides, and then the mark that its form
+    makes `likely`. Where those leave it open or the column speaks against them, the user must say. `counts` are the
+    columns that seldom have three decimals.
+    """
+    votes, doubts = {name: Counter[str]() for name in columns}, dict[str, str]()
+    for name, column in columns.items():
+        for text in column.cat.categories.tolist():
+            if ("," in text or "." in text) and not _STORED.fullmatch(text):
+                if len(fitting := _marks(text)) == 1:
+                    votes[name][fitting] += 1
+                elif fitting:
+                    doubts.setdefault(name, text)
+    total = sum(votes.values(), Counter[str]())
+    voted = max(_LOCALES, key=total.__getitem__) if total["."] != total[","] else None
+    marks = {name: max(own, key=own.__getitem__, default=stated or voted or ".") for name, own in votes.items()}
+    for name, text in doubts.items():
+        column, (sign, other) = columns[name], (",", ".") if "," in text else (".", ",")
+        mark = voted or (likely if sign == likely else None)
+        if not votes[name] and _has_hundreds(column):
+            mark = other if voted != sign else None
+        elif not votes[name] and mark == sign == "." and not likely and name in counts:
+            mark = None
+        if not (chosen := stated or mark):
+            raise TableError(
+                f"{source}, row {(column == text).idxmax()}, column {column.name}: {text} may have decimals or "
+                'thousands. Say which sign marks its decimals, with decimal = "," or decimal = "." in the settings.'
+            )
+        marks[name] = chosen
+    return marks
 
 
-def dates(source: str, column: pd.Series, date_format: str | None) -> list[datetime | None]:
-    """The date that each of the column's categories holds, if it holds one."""
-    texts = [unicodedata.normalize("NFKC", text).strip() for text in column.cat.categories]
-    if date_format is not None:
-        return [_formatted(text, date_format) for text in texts]
-    orders, doubt = set(), None
-    for text, cell in zip(texts, column.cat.categories, strict=True):
-        if match := _DAY_OR_MONTH.match(text) if not re.match(r"\D*\d{4}", text) else None:
-            first, second = (_date(text, day_first) for day_first in (True, False))
-            if first != second and match[2] != ".":
-                doubt = doubt or cell
-            elif first and first.day != first.month:
-                orders.add(first.day == int(match[1]))
-    if doubt and len(orders) != 1:
-        raise TableError(
-            f"{source}, row {(column == doubt).idxmax()}, column {column.name}: {doubt} may have the day or the month "
-            'first. Say which in the settings: date_format = "%d/%m/%Y", or date_format = "%m/%d/%Y".'
-        )
-    return [_date(text, False not in orders and bool(_DAY_OR_MONTH.match(text))) for text in texts]
+def _marks(text: str) -> str:
+    """The decimal marks under which it is a number; none if they agree."""
+    if re.fullmatch(r"-?\d+\.(\d\d?|\d{4,})", text):  # Most cells are such, and Babel is slow.
+        return "."
+    values = {mark: value for mark in _LOCALES if not np.isnan(value := number(text, mark))}
+    return "".join(values) if len(values) == len(set(values.values())) else ""
 
 
-def _formatted(text: str, date_format: str) -> datetime | None:
-    for read in (lambda: datetime.strptime(text, date_format), lambda: datetime.fromisoformat(text)):
-        with suppress(ValueError, re.error):
-            return date if (date := read()).year in _YEARS else None
-    return None
+def _has_hundreds(column: pd.Series) -> bool:
+    """Whether 1.080 stands beside such as 980, which shows that it is a thousand and more."""
+    return bool(each(column, lambda text: bool(re.fullmatch(r"\D*[1-9]\d\d\D*", text)), bool).mean() > 0.05)
 
 
-def _date(text: str, day_first: bool) -> datetime | None:
-    if _SERIAL.fullmatch(text):
-        return datetime(1899, 12, 30) + timedelta(minutes=round(float(text) * 1440))
-    try:
-        date = datetime.fromisoformat(text)
-    except ValueError:
-        if text.isdecimal() or len(text) > 60:
-            return None
-        try:
-            with warnings.catch_warnings(action="ignore"):  # Of a time zone's name, which is not used.
-                date = parser.parse(text, default=datetime(1, 1, 1), dayfirst=day_first)
-            date.utcoffset()
-        except (ValueError, ArithmeticError):
-            return None
-    return date if date.year in _YEARS else None
+def _without_currency(match: re.Match[str]) -> str:
+    return match[1] or "" if (match[2] or match[3]) in _currencies() else match[0]
+
+
+@cache
+def _currencies() -> set[str]:
+    places = map(Locale.parse, _LETTERED)
+    symbols = [
+        numbers.get_currency_symbol(code, place)
+        for place in places
+        for code in numbers.get_territory_currencies(place.territory or "")
+    ]
+    names = [*numbers.list_currencies(), *symbols, "Fr", "SFr", "US", "euro", "руб", "грн", "円", "元", "원"]
+    return {word for name in names if len(word := folded(name).strip(".$")) > 1 or not word.isascii()}

@@ -17,7 +17,7 @@ def filled(layout: Layout, name: str, column: Array, closed: Array) -> Array:
     latest = column[np.maximum.accumulate(np.where(blank, 0, np.arange(len(column))))]
     if name in roles.given:
         is_flag = np.maximum.accumulate(column == 0) & np.minimum.accumulate(blank | np.isin(column, (0, 1)))
-        if is_flag.any() and any(ref.name == name for formula in roles.formulas for ref in formula.refs):
+        if is_flag.any() and name in roles.in_formulas:
             # In a formula, 0 and 1 may be amounts, as is a cost of 1 that was once waived.
             usual = pd.Series(column).dropna().rolling(_RECENT, 1).mean().reindex(range(len(column))).ffill()
             return np.where(blank & is_flag, usual > 0.5, latest)

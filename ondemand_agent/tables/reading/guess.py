@@ -87,7 +87,7 @@ class Guess:
     @property
     def lead_time(self) -> int | str:
         """The delay under which orders and sales explain the stock counts, if one does."""
-        if self.stock is None or self.decision not in self.survey.numbers or self.survey.unclear_dates:
+        if self.stock is None or self.decision not in self.survey.numbers or self.survey.date_formats:
             return FILL_IN
         own = self.survey.first_item([self.stock, self.decision, self.outcome])
         ordered, sold = (own[name].fillna(0).cumsum() for name in (self.decision, self.outcome))

@@ -1,57 +1,54 @@
-"""The calendar: how long a period is, which periods an item's rows fall in, and which are closed."""
+"""A calendar: how long a period is, when each begins, and which of them a date falls in."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from dateutil.relativedelta import weekday
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-_MINUTE, _HOUR, _DAY, _WEEK = 60, 3600, 86400, 7 * 86400
-_CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
-_CYCLES_TO_TELL = 3  # With fewer, a weekday or an hour without rows may be chance.
+MINUTE, HOUR, DAY, WEEK, MONTH = 60, 3600, 86400, 7 * 86400, 2_630_016  # Moments are seconds since 1970.
+_MONDAY = 4 * DAY
+_NOUNS = {MINUTE: "minute", HOUR: "hour", DAY: "day", WEEK: "week", MONTH: "month", 3 * MONTH: "quarter"}
+_RECENT = 12  # The rows that tell on which day of the week or month the next one falls.
+# From a month's first day to the day of its row: by number, the last first, then by working day, then by weekday.
+_DAYS_OF_MONTH = [
+    *(pd.DateOffset(day=day) for day in range(31, 0, -1)),
+    pd.offsets.BMonthEnd(0),
+    pd.offsets.BMonthBegin(0),
+    *(pd.DateOffset(weekday=weekday(day, nth)) for day in range(7) for nth in (1, 2, 3, 4)),
+    *(pd.DateOffset(day=31, weekday=weekday(day, -1)) for day in range(7)),
+]
 
 
 @dataclass(frozen=True)
 class Period:
-    """So many seconds or, if `months` is not 0, so many months."""
+    """So many seconds, which is only their mean where periods go by `months`, `days` or `times`."""
 
-    seconds: int = _DAY
+    seconds: int = DAY
     months: int = 0
-
-    @classmethod
-    def of(cls, distances: Array) -> Self:
-        """The period of rows that are these many seconds from their item's previous ones."""
-        values, counts = np.unique(distances[distances > 0], return_counts=True)
-        usual = int(values[counts.argmax()]) if len(values) else _DAY
-        if usual < 20 * _HOUR:
-            typical = np.median(distances[distances > 0])
-            return cls(_DAY if typical > 20 * _HOUR else max(round(usual / _MINUTE), 1) * _MINUTE)
-        days = round(usual / _DAY)
-        months = round(days / 30.44)
-        if months and abs(days - months * 30.44) < 3 and np.mean(distances[distances > 0] % _WEEK == 0) < 0.9:
-            return cls(round(months * 30.44 * _DAY), months)
-        return cls(days * _DAY if days % 7 == 0 else _DAY)
+    days: tuple[int, ...] = ()  # Of each month, where it has several periods. 31 is its last.
+    times: tuple[int, ...] = ()  # Of each day, in seconds, where they are unevenly spaced.
 
     @property
     def noun(self) -> str:
-        return {0: {_HOUR: "hour", _DAY: "day", _WEEK: "week"}.get(self.seconds, "period"), 1: "month"}.get(
-            self.months, "period"
-        )
+        return "year" if self.months == 12 else _NOUNS.get(self.seconds, "period")
 
     @property
     def has_hours(self) -> bool:
-        return self.seconds < _DAY
+        return self.seconds % DAY != 0 and not (self.months or self.days)
 
     @property
     def has_weekdays(self) -> bool:
-        return self.seconds <= _DAY
+        return self.seconds <= DAY
 
     @property
     def cycle(self) -> int:
         """The periods after which the same hour or weekday comes again."""
-        return max(_DAY // self.seconds, 1) if self.has_hours else 7 if self.has_weekdays else 1
+        return max(DAY // self.seconds, 1) if self.has_hours else 7 if self.has_weekdays else 1
 
     @property
     def same_as_before(self) -> str:
@@ -62,56 +59,74 @@ class Period:
         """How many periods begin from `start` to `end`, both included."""
         if self.months:
             return ((end.year - start.year) * 12 + end.month - start.month) // self.months + 1
+        if self.days or self.times:
+            ends = moments(pd.DatetimeIndex([start, end]))
+            return int(np.diff(np.searchsorted(self._starts(np.sort(ends), 0, 0), ends, "right"))[0]) + 1
         return int((end - start).total_seconds() // self.seconds) + 1
 
     def text(self, date: pd.Timestamp, separator: str = " ") -> str:
         """In ISO form."""
         return date.strftime(f"%Y-%m-%d{separator}%H:%M{':%S' * (separator == 'T')}" if self.has_hours else "%Y-%m-%d")
 
-    def places(self, dates: pd.DatetimeIndex) -> Array:
-        """How many periods each of the sorted dates is after the first."""
-        if self.months:
-            months = (dates.year * 12 + dates.month).to_numpy()
-            return (months - months[0]) // self.months
-        dates = dates if self.has_hours else dates.normalize()
-        return np.rint((dates - dates[0]).total_seconds().to_numpy() / self.seconds).astype(int)
+    def lay_out(self, dates: pd.DatetimeIndex, before: int, after: int) -> tuple[pd.DatetimeIndex, Array]:
+        """Every period's date, from `before` the first of the sorted `dates` to `after` the last; and their places."""
+        own = moments(dates)
+        starts = self._starts(own, before, after)
+        places = np.searchsorted((starts[1:] + starts[:-1]) // 2, own)
+        if self.months or self.seconds == WEEK:  # A row may be dated on any day of its week or month.
+            firsts = month_starts(months_of(starts)) if self.months else starts - (starts - _MONDAY) % WEEK
+            within = np.searchsorted(firsts, own, "right") - 1
+            places = min(places, within, key=lambda places: np.sum(np.diff(places) != 1))
+        starts[places] = own
+        first = places.min() - before
+        return as_dates(starts[first : places.max() + after + 1]), places - first
 
-    def shifted(self, date: pd.Timestamp, counts: Array, month_end: bool = False) -> pd.DatetimeIndex:
-        if not self.months:
-            return date + pd.to_timedelta(counts * self.seconds, unit="s")
-        dates = pd.DatetimeIndex([date + pd.DateOffset(months=int(count) * self.months) for count in counts])
-        return dates + pd.offsets.MonthEnd(0) if month_end else dates
+    def slots(self, dates: pd.DatetimeIndex) -> Array:
+        """Each date's period within its day. There are none to tell apart where they drift from day to day."""
+        clock = moments(dates) % DAY
+        if self.times:
+            return np.searchsorted(np.add(self.times[1:], self.times[:-1]) // 2, clock)
+        return clock // (DAY if DAY % self.seconds else self.seconds)
 
-    def slots(self, dates: pd.DatetimeIndex) -> Array | None:
-        """Which hours of the week (7, 24) are open, for an item with these rows; `None` if they are too few to tell."""
-        if not self.has_weekdays or dates.max() - dates.min() < pd.Timedelta(weeks=_CYCLES_TO_TELL, days=-1):
-            return None
-        slots = np.zeros((7, 24), dtype=bool)
-        slots[dates.day_of_week, dates.hour if self.has_hours else slice(None)] = True
-        return slots
+    def _starts(self, own: Array, before: int, after: int) -> Array:
+        """When periods begin around these moments, with some to spare at both ends."""
 
-    def daily_slots(self, dates: pd.DatetimeIndex) -> Array:
-        """The same from a short record, which can show closed hours but no closed weekday."""
-        tells = self.has_hours and dates.max() - dates.min() >= pd.Timedelta(days=_CYCLES_TO_TELL - 1)
-        return np.tile(np.isin(range(24), dates.hour) | (not tells), (7, 1))
+        def around(units: Array, step: int) -> Array:
+            phases = units[: -_RECENT // 2 : -1] % step
+            first = units.min() - (units.min() - phases[(phases == phases[:, None]).sum(axis=0).argmax()]) % step
+            return np.arange(first - (before + 2) * step, units.max() + (after + 3) * step, step)
+
+        if self.times:
+            return (around(own // DAY, 1)[:, None] * DAY + self.times).ravel()
+        if self.months or self.days:
+            rules = [31 - day for day in self.days] or [int(days_of_month(own[-_RECENT:]).sum(axis=1).argmax())]
+            months = around(months_of(own), self.months or 1).tolist()
+            return np.array([_day_in(month, rule) for month in months for rule in rules])
+        return around(own, self.seconds)
 
 
-def lay_out(period: Period, dates: pd.DatetimeIndex, before: int, after: int) -> tuple[pd.DatetimeIndex, Array]:
-    """Every period's date, from `before` the first of the sorted `dates` to `after` the last; and each row's place."""
-    dates = dates if period.has_hours else dates.normalize()
-    places = period.places(dates)
-    month_end = bool(dates.is_month_end.all())
-    inside = period.shifted(dates[0], np.arange(-before, places[-1] + 1), month_end).as_unit("s").to_numpy().copy()
-    places = places + before
-    inside[places] = dates.as_unit("s").to_numpy()
-    grid = pd.DatetimeIndex(inside).append(period.shifted(dates[-1], np.arange(1, after + 1), month_end).as_unit("s"))
-    if period.seconds != _HOUR:
-        return grid, places
-    # A clock change skips or repeats one hour of a Sunday night.
-    rows = np.bincount(places, minlength=len(grid))
-    night = (grid.day_of_week == 6) & (grid.hour <= 3) & grid.month.isin(_CLOCK_CHANGE_MONTHS)
-    changed = night & (rows != 1) & (rows <= 2) & (np.roll(rows, 1) == 1) & (np.roll(rows, -1) <= 1)
-    changed &= (rows == 2) | (np.roll(rows, -1) == 1)
-    copies = np.where(changed, rows, 1)
-    second = changed[places] & (places == np.roll(places, 1))
-    return grid.repeat(copies), (np.cumsum(copies) - copies)[places] + second
+def moments(dates: pd.DatetimeIndex) -> Array:
+    return dates.to_numpy("datetime64[s]").astype(np.int64)
+
+
+def as_dates(own: Array) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(own.astype("datetime64[s]"))
+
+
+def months_of(own: Array) -> Array:
+    return own.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+
+
+def month_starts(months: Array) -> Array:
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+
+
+def days_of_month(own: Array) -> Array:
+    """Whether each rule for a day of the month gives each of the days: (rules, days). Rule 0 is the 31st."""
+    months = months_of(own).tolist()
+    return np.array([[_day_in(month, rule) for month in months] for rule in range(len(_DAYS_OF_MONTH))]) == own
+
+
+@cache
+def _day_in(month: int, rule: int) -> int:
+    return int((pd.Timestamp(np.datetime64(month, "M")) + _DAYS_OF_MONTH[rule]).timestamp())

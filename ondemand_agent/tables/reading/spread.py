@@ -7,7 +7,8 @@ import pandas as pd
 
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError, rows_text
-from ondemand_agent.tables.reading.periods import Array, lay_out
+from ondemand_agent.tables.reading.opening import weekly_slots, with_clock_changes
+from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.reading.rows import Item, Layout
 
 _FAR_DAYS, _FAR_PERIODS = 730, 20  # A lone last row that is further ahead than both has a mistyped year.
@@ -27,13 +28,13 @@ class Spread(NamedTuple):
 def spread(layout: Layout, item: Item, ahead: int) -> Spread:
     roles, period = layout.roles, layout.period
     _check_span(layout, item)
-    slots = layout.slots if (own := period.slots(item.dates)) is None else own
+    slots = layout.slots if (own := weekly_slots(period, item.dates)) is None else own
     before = 1 + max((ref.lag for ref in roles.refs), default=0)
     after = int(ahead / slots.mean()) + 7 * period.cycle + limits.PLAN
-    dates, places = lay_out(period, item.dates, before, after)
+    dates, places = with_clock_changes(period, *period.lay_out(item.dates, before, after))
     rows = np.zeros(len(dates), dtype=int)
     np.maximum.at(rows, places, item.rows)
-    is_open = slots[dates.day_of_week, dates.hour] | (rows > 0)
+    is_open = slots[dates.day_of_week, period.slots(dates)] | (rows > 0)
     is_open[:before] = False
 
     calendar = {"hour": dates.hour, "weekday": dates.day_of_week}

@@ -5,10 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from clevercsv.encoding import get_encoding
 
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.reading import cells
-from ondemand_agent.tables.reading.periods import Period
+from ondemand_agent.tables.reading.dates import UnclearOrder
+from ondemand_agent.tables.reading.delimited import NotText
+from ondemand_agent.tables.reading.frequency import read_period
+from ondemand_agent.tables.reading.grid import Sheet
+from ondemand_agent.tables.reading.moments import read_moments
+from ondemand_agent.tables.reading.periods import Array, Period
 from ondemand_agent.tables.reading.sheet import read_sheet
 from ondemand_agent.tables.settings.keys import Reading
 from ondemand_agent.tables.words import folded
@@ -22,21 +28,21 @@ class Survey:
     """`pending` are the columns that are blank in the latest row, as what is not yet decided or seen is."""
 
     def __init__(self, table: Path) -> None:
-        sheet = read_sheet(table, Reading())
-        titles = [" ".join(title.split()) for title in sheet.header if title.strip()]
+        self.encoding = None
+        try:
+            sheet = read_sheet(table, Reading())
+        except NotText:
+            self.encoding = (get_encoding(table) or "cp1252").lower()
+            sheet = read_sheet(table, Reading(encoding=self.encoding))
+        titles = sheet.unique_titles
         columns = {title: sheet.required(title, "init") for title in titles}
-        self.sheet, self.columns, self.unclear_dates = sheet.tab, titles, False
+        self.sheet, self.columns = sheet.tab, titles
+        self.date_formats: list[str] = []  # Those that the user must choose from.
         self.date, dates = self._find_dates(str(table), columns)
         columns = {name: column[dates.notna()].cat.remove_unused_categories() for name, column in columns.items()}
         self._dates = dates.dropna()
-        try:
-            decimal = cells.decimal_mark(sheet.name, columns.values(), sheet.decimal)
-        except TableError:  # `advise` will ask.
-            decimal = ","
         filled = {name: ~cells.each(column, cells.is_blank, bool) for name, column in columns.items()}
-        values = pd.DataFrame(
-            {n: cells.each(c, lambda text: cells.number(text, decimal), float) for n, c in columns.items()}
-        )
+        values = pd.DataFrame({name: _numbers(sheet, column) for name, column in columns.items()})
         numeric = [name for name in titles if values[name].notna().sum() > 0.8 * filled[name].sum()]
         names = {name: columns[name].astype(str).map(folded) for name in titles if filled[name].mean() > 0.95}
         self.items = self._find_items(names, numeric)
@@ -49,12 +55,16 @@ class Survey:
         latest = (self._dates == self._dates.max()).to_numpy()
         self.pending = [name for name in rest if not filled[name][latest].any() and filled[name].mean() > 0.5]
         self._first = (pd.DataFrame(names)[self.items].pipe(lambda own: own == own.iloc[0])).all(axis=1)
-        self.period = Period.of(np.diff(np.unique(self._dates.to_numpy("datetime64[s]").astype(int))))
+        days = pd.DatetimeIndex(self._dates.unique()).sort_values()
+        try:
+            self.period, self.asks_period = read_period(sheet.name, days, np.zeros(len(days), int), None)[0], False
+        except TableError:
+            self.period, self.asks_period = Period(), True
 
     def first_item(self, names: list[str]) -> pd.DataFrame:
         """Its numbers, with a row for every period."""
         own = self.numbers[self._first][names].groupby(self._dates[self._first]).last()
-        places = self.period.places(own.index)
+        places = self.period.lay_out(own.index, 0, 0)[1]
         return own.groupby(places).last().reindex(range(places[-1] + 1))
 
     def _find_dates(self, source: str, columns: dict[str, pd.Series]) -> tuple[str, pd.Series]:
@@ -63,12 +73,11 @@ class Survey:
             if not named and cells.each(column, lambda text: np.isfinite(cells.number(text, ".")), bool).mean() > 0.5:
                 continue
             try:
-                read, self.unclear_dates = cells.dates(source, column, None), False
-            except TableError:
-                read, self.unclear_dates = cells.dates(source, column, "%d/%m/%Y"), True
-            dates = pd.Series(
-                pd.DatetimeIndex([date and date.replace(tzinfo=None) for date in read])[column.cat.codes], column.index
-            )
+                read, self.date_formats = read_moments(source, column, Reading()), []
+            except UnclearOrder as error:
+                self.date_formats = error.formats
+                read = read_moments(source, column, Reading(date_format=error.formats[0]))
+            dates = pd.Series(read.dates, column.index)
             if dates.notna().sum() > 0.5 * (~cells.each(column, cells.is_blank, bool)).sum():
                 return name, dates
         raise TableError(f"{source} has no column of dates. Add one, with a date such as 2025-03-31 in each row.")
@@ -87,6 +96,14 @@ class Survey:
             ):
                 keys = wider
         return list(keys.columns[1:])
+
+
+def _numbers(sheet: Sheet, column: pd.Series) -> Array:
+    try:
+        mark = cells.decimal_marks(sheet.name, {"": column}, None, sheet.decimal)[""]
+    except TableError:  # `advise` will ask.
+        mark = ","
+    return cells.each(column, lambda text: cells.number(text, mark), float)
 
 
 def _repeats_date(name: str) -> bool:

@@ -21,11 +21,18 @@ from ondemand_agent.tables.words import FLAGS, WEEKDAYS, code, folded
 CURVED = 2  # The degree of whatever is neither constant nor linear.
 
 _TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*'|[“„‘][^“”‘’]*[”“’])|`(?P<quoted>[^`]*)`|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
-    r"|(?P<name>[^\W\d]\w*)(?P<call>\s*\()?|(?P<sign><>|[\^×÷−–≤≥≠#]|\s)"
+    r"""(?P<text>"[^"]*"|'[^']*'|[“„‘][^“”‘’]*[”“’])|`(?P<quoted>[^`]*)`"""
+    r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:(?P<percent>\s*%)|(?P<comma>,(?=\d)))?"
+    r"|(?P<name>[^\W\d]\w*)(?P<call>\s*\()?|(?P<sign><>|[\^×÷−–≤≥≠#]|\s|%(?!\s*[\w(`]))"
 )
-_SIGNS = {"<>": "!=", "^": "**", "×": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "#": "?"}
-_ARITIES = {"min": (2, 99), "max": (2, 99), "abs": (1, 1), "log": (1, 1), "exp": (1, 1), "where": (3, 3)}
+_SIGNS = {"<>": "!=", "^": "**", "×": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!="}
+_SIGNS |= dict.fromkeys("#%", "?")
+_COMMA = "_comma"  # Stands for one between digits, which may be a decimal mark.
+_OF_WINDOWS = ("mean", "sum", "min", "max")
+_ARITIES = {"min": (2, 99), "max": (2, 99), "where": (3, 3)}
+_ARITIES |= dict.fromkeys(["abs", "log", "exp", "sqrt", "ceil", "floor", "round", "mean", "sum"], (1, 1))
+_ROUNDING = 9  # The decimals that count when a number is made whole: 1.1 * 10 is 11, and no more.
+_LAGS = "Write sold[-7] for 7 periods ago, or mean(sold[-7:]) for the mean of the last 7."
 _GRAMMAR = f"Use numbers, quoted text, columns, + - * / ^, comparisons, and, or, not, {', '.join(_ARITIES)}."
 
 
@@ -34,12 +41,24 @@ def _truth(test: Callable[..., Any]) -> Callable[..., Any]:
     return lambda a, b=0.0: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
 
 
+def _mean(*values: Any) -> Any:
+    return sum(np.where(np.isnan(value), 0, value) for value in values) / sum(~np.isnan(value) for value in values)
+
+
 # By the name of the user's function, or of the operator's node.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": lambda *values: reduce(np.minimum, values),
     "max": lambda *values: reduce(np.maximum, values),
     "where": lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no)),
-    **{"abs": np.abs, "log": np.log, "exp": np.exp, "UAdd": np.positive, "USub": np.negative},
+    # A window's mean, least and most are of the values that are known.
+    "window mean": _mean,
+    "window min": lambda *values: reduce(np.fmin, values),
+    "window max": lambda *values: reduce(np.fmax, values),
+    "window sum": lambda *values: sum(values, 0.0),
+    "ceil": lambda value: np.ceil(np.round(value, _ROUNDING)),
+    "floor": lambda value: np.floor(np.round(value, _ROUNDING)),
+    "round": lambda value: np.copysign(np.floor(np.round(np.abs(value), _ROUNDING) + 0.5), value),
+    **{"sqrt": np.sqrt, "abs": np.abs, "log": np.log, "exp": np.exp, "UAdd": np.positive, "USub": np.negative},
     **{"Add": np.add, "Sub": np.subtract, "Mult": np.multiply, "Div": np.divide, "Pow": np.power},
     **{"Mod": np.mod, "FloorDiv": np.floor_divide, "And": _truth(np.logical_and), "Or": _truth(np.logical_or)},
     **{name: _truth(operator.eq) for name in ("Eq", "Not")},
@@ -103,6 +122,18 @@ class Formula:
         """The column, if the formula is nothing else."""
         return self.refs[0] if isinstance(self._tree, ast.Name) else None
 
+    @property
+    def compared_words(self) -> list[tuple[str, str]]:
+        """Each column that is compared with a quoted text, and that text."""
+        calls = (node for node in ast.walk(self._tree) if isinstance(node, ast.Call))
+        return [
+            (self._refs[column.id].name, word.kind)
+            for call in calls
+            if _function(call) in ("Eq", "NotEq")
+            for column, word in (call.args, call.args[::-1])
+            if isinstance(column, ast.Name) and isinstance(word, ast.Constant) and word.kind
+        ]
+
     def error(self, fault: str) -> TableError:
         return TableError(f'{self.key} = "{self.text:.200}" {fault}')
 
@@ -117,7 +148,8 @@ class Formula:
                 return min(sum(parts), CURVED)
             # The parts that must be constant for the rest to stay linear.
             fixed = {"Add": [], "Sub": [], "UAdd": [], "USub": [], "Div": parts[1:], "where": parts[:1]}
-            return CURVED if any(fixed.get(name, parts)) else max(parts)
+            fixed |= {"window sum": [], "window mean": []}
+            return CURVED if any(fixed.get(name, parts)) else max(parts, default=0)
 
         return of(self._tree)
 
@@ -156,7 +188,8 @@ class Formula:
         if match["sign"]:
             return _SIGNS.get(match["sign"], " ")
         if match["number"]:
-            return f" {min(float(match['number']), 1e300)!r} "
+            value = min(float(match["number"]), 1e300) / (100 if match["percent"] else 1)
+            return f" {value!r} " + f", {_COMMA}, " * bool(match["comma"])
         if name and name.lower() in ("and", "or", "not"):
             return f" {match[0].lower()} "
         if match["call"]:
@@ -193,7 +226,7 @@ class Formula:
                 limits.check(int(lag), limits.LAG, self.key, "periods in a lag", "Put that value in a given column.")
                 return self._column(name, int(lag))
             case ast.Subscript():
-                raise self.error("has brackets that name no earlier row. Write sold[-7] for 7 periods ago.")
+                raise self.error("has brackets that name no earlier row. " + _LAGS)
             case ast.UnaryOp(sign, operand):
                 return call(sign, operand)
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) | ast.BoolOp(sign, [left, right]):
@@ -204,20 +237,48 @@ class Formula:
                 return call("And", ast.Compare(left, [sign], [middle]), ast.Compare(middle, [last], [right]))
             case ast.Compare():
                 raise self.error("chains too many comparisons. Join them with and.")
+            case ast.Call(ast.Name(name), [ast.Subscript(ast.Name(column), ast.Slice() as lags)], []) if (
+                name in _OF_WINDOWS and column in self._typed
+            ):
+                return self._window(name, column, lags)
             case ast.Call(ast.Name(name), parts, []) if name in _ARITIES:
-                least, most = _ARITIES[name]
-                if not least <= len(parts) <= most:
-                    raise self.error(
-                        f"gives {name} {len(parts)} values. It takes {least}{' or more' * (most > least)}."
-                    )
-                return call(name, *parts)
+                return call(name, *self._arguments(name, parts))
             case ast.Tuple():
                 raise self.error("has a comma outside a function. Write decimals with a point, as in 0.5.")
         raise self.error(f"is not arithmetic. {_GRAMMAR}")
 
+    def _arguments(self, name: str, parts: list[ast.expr]) -> list[ast.expr]:
+        values = [part for part in parts if getattr(part, "id", None) != _COMMA]
+        least, most = _ARITIES[name]
+        if name in ("mean", "sum"):
+            raise self.error(f"gives {name} no window of earlier rows, as in {name}(sold[-7:]).")
+        if least < len(values) < len(parts):
+            raise self.error(
+                f"has a comma between digits in {name}. Write decimals with a point, as in 1.5, and put a space after "
+                "a comma between two values."
+            )
+        if not least <= len(values) <= most:
+            raise self.error(f"gives {name} {len(values)} values. It takes {least}{' or more' * (most > least)}.")
+        return values
+
+    def _window(self, function: str, stand_in: str, lags: ast.Slice) -> ast.expr:
+        def lag(end: ast.expr | None) -> int:
+            match end:
+                case ast.UnaryOp(ast.USub(), ast.Constant(float(count))) if count.is_integer() and not lags.step:
+                    return int(count)
+            raise self.error(f"has brackets that name no earlier rows. {_LAGS}")
+
+        first, end = lag(lags.lower), lag(lags.upper) if lags.upper else 0
+        if first < end + (function != "sum"):
+            raise self.error(f"has a window with no rows. {_LAGS}")
+        limits.check(first, limits.LAG, self.key, "periods in a window", "Put that value in a given column.")
+        columns = [self._column(stand_in, own) for own in range(end + 1, first + 1)]
+        limits.check(len(self._refs), limits.FORMULA_VALUES, self.key, "values to read", "Shorten its windows.")
+        return ast.Call(ast.Name(f"window {function}"), columns, [])
+
     def _column(self, stand_in: str, lag: int) -> ast.expr:
-        self._refs[stand_in] = Ref(folded(self._typed[stand_in]), lag)
-        return ast.Name(stand_in)
+        self._refs[name := f"{stand_in}_{lag}"] = Ref(folded(self._typed[stand_in]), lag)
+        return ast.Name(name)
 
     def _with_weekdays(self, parts: list[ast.expr]) -> list[ast.expr]:
         """Beside `weekday`, a day's name is its number."""

@@ -9,13 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError
 
 FILL_IN = "FILL_IN"  # What `init` writes where the table cannot tell.
+_PERIOD = re.compile(r"([1-9]\d{0,3})? ?(minute|min|hour|h|day|week|month|quarter|year)(?:s|ly)?")
+_LONGER = {"min": (1, "minute"), "h": (1, "hour"), "quarter": (3, "month"), "year": (12, "month")}
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Value = Annotated[float | str, Field(union_mode="left_to_right")]  # So "12" is a number.
@@ -28,6 +30,29 @@ def _last_moment(value: Any) -> Any:
     with suppress(ValueError):
         return datetime.datetime.combine(datetime.date.fromisoformat(str(value)), datetime.time(23, 59, 59))
     return value if value is None else datetime.datetime.fromisoformat(str(value)).replace(tzinfo=None)
+
+
+def period_parts(text: str) -> tuple[int, str]:
+    """So many minutes, hours, days, weeks or months."""
+    match = _PERIOD.fullmatch(text.strip().lower().replace("daily", "day"))
+    if not match:
+        raise ValueError('Write "hour", "day", "week", "month", "quarter", "year" or a count such as "30 minutes"')
+    size, unit = _LONGER.get(match[2], (1, match[2]))
+    return int(match[1] or 1) * size, unit
+
+
+def _period(text: str) -> str:
+    period_parts(text)
+    return text
+
+
+def _plain(value: Any) -> Any:
+    """With Python's own numbers and lists in place of numpy's and pandas'."""
+    if isinstance(value, Mapping):
+        return {key: _plain(own) for key, own in value.items()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
 class _Section(BaseModel):
@@ -56,6 +81,7 @@ class Reading(_Section):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8-sig"
+    period: Annotated[str, AfterValidator(_period)] | None = None
     sheet: str | None = None
 
 
@@ -65,6 +91,7 @@ class Settings(Reading):
     item: Names = []
     given: Names = []
     known_ahead: Names = []
+    blank: dict[str, Literal["zero", "unknown"]] = {}
     maximize: str | None = None
     minimize: str | None = None
     decide: dict[str, Decide] = {}
@@ -112,21 +139,21 @@ def unfilled(text: str) -> str:
 
 def _checked(values: Mapping[str, Any]) -> Settings:
     try:
-        return Settings.model_validate(dict(values))
+        return Settings.model_validate(_plain(values))
     except ValidationError as error:
         raise TableError(_explained(error.errors()[0])) from None
 
 
 def _explained(fault: Any) -> str:
     place = [str(part) for part in fault["loc"]]
-    place = place[: 3 if place[0] in ("decide", "learn") else 2 if place[0] in ("compute", "start") else 1]
+    place = place[: 3 if place[0] in ("decide", "learn") else 2 if place[0] in ("compute", "start", "blank") else 1]
     key = ".".join(place)
     if len(place) > 1 and place[-1] in Settings.model_fields:
         return f"{place[-1]} stands under [{'.'.join(place[:-1])}]. Move it above the first [heading] of the file."
     if fault["type"] == "model_type":
         return f"{key} needs a heading with its column's name, as in [{place[0]}.NAME], and its keys below that."
     if fault["type"] != "extra_forbidden":
-        return f"{key} cannot be {fault['input']!r:.80}. {fault['msg']}."
+        return f"{key} cannot be {fault['input']!r:.80}. {fault['msg'].removeprefix('Value error, ')}."
     section = Settings if len(place) == 1 else Decide if place[0] == "decide" else Learn
     keys = [field.alias or name for name, field in section.model_fields.items()]
     return f"{key} is not a key. {suggestion(place[-1], keys)}The keys there are {', '.join(keys)}."

@@ -61,6 +61,10 @@ class Roles:
         return {*self.inputs, *(ref for formula in self.formulas for ref in formula.refs)}
 
     @cached_property
+    def in_formulas(self) -> set[str]:
+        return {ref.name for formula in self.formulas for ref in formula.refs}
+
+    @cached_property
     def levers(self) -> list[str]:
         """The decisions whose effect is learned."""
         causes = {ref.name for ref in self.behind(self.inputs, caps=False)}
