@@ -35,20 +35,24 @@ def save(section: Section, results: Mapping[str, Sequence[Result]], root: Path) 
 
 def rewrite_docs(command: str, section: Section, root: Path) -> None:
     """From the saved file alone: a page of all its tables beside it, those marked in the manual, and its plots."""
-    file, page = root / RESULTS / f"{section.name}.jsonl", root / PAGE
-    measured, hardware = _load(file)
+    measured, hardware = _load(root / RESULTS / f"{section.name}.jsonl")
     first = f" --first-seed {measured.seeds[0]}" if measured.seeds[0] else ""
     only = "" if command.endswith(section.name) else f" --only {section.name}"
     origin = f"`{command}{only} --seeds {len(measured.seeds)}{first}`, on {hardware}."
-    tables = section.tables(measured)
+    write_tables(section.name, section.tables(measured), origin, root)
+    section.draw(measured, root / IMAGES)
+
+
+def write_tables(title: str, tables: Mapping[str, str], origin: str, root: Path) -> None:
+    """All of them on a page of their own, and each one wherever the manual has a marker of its name."""
 
     def fill(marked: re.Match[str]) -> str:
         opening, name, closing = marked.groups()
         return "\n\n".join([opening, tables[name], origin, closing]) if name in tables else marked[0]
 
-    file.with_suffix(".md").write_text("\n\n".join([f"# {section.name}", *tables.values(), f"{origin}\n"]), "utf-8")
+    own, page = root / RESULTS / f"{title}.md", root / PAGE
+    own.write_text("\n\n".join([f"# {title}", *tables.values(), f"{origin}\n"]), "utf-8")
     page.write_text(_MARKED.sub(fill, page.read_text("utf-8")), "utf-8")
-    section.draw(measured, root / IMAGES)
 
 
 def _load(file: Path) -> tuple[Measured, str]:

@@ -12,6 +12,7 @@ from joblib import cpu_count
 
 from benchmarks.harness.provenance import ROOT
 from benchmarks.yardstick.cases import FIRST_TUNING_SEED, Case, choose
+from benchmarks.yardstick.publish import publish
 from benchmarks.yardstick.replay import replay
 from benchmarks.yardstick.report import Pair, report
 from benchmarks.yardstick.runs import MODES, Runner, Task
@@ -47,16 +48,25 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
             runs = [
                 runner.runs(tasks, side, name) for name, side in {**sides, "ridge": repository.ridge_side()}.items()
             ]
-            print(report([Pair(*parts) for parts in zip(tasks, *runs, strict=True)], replay_command))
+            pairs = [Pair(*parts) for parts in zip(tasks, *runs, strict=True)]
+            print(report(pairs, replay_command))
+            if options.publish and not broken:
+                seeds = f" --seeds {options.seeds}" if options.seeds else ""
+                publish(pairs, commit, f"{_COMMAND} {commit} --report{seeds}", root)
     except KeyboardInterrupt:
         sys.exit("Stopped. The finished runs are stored, and the same command goes on from there.")
     if broken:
-        sys.exit("\n".join(f"Problems of {name} are left out:\n{crash.trace}" for name, crash in broken.items()))
+        causes = [f"Problems of {name} are left out:\n{crash.trace}" for name, crash in broken.items()]
+        sys.exit("\n".join(causes + ["Nothing is published."] * options.publish))
     if not tasks:
         sys.exit("These problems have no reward that could be told. Run them blind.")
 
 
 def _chosen(options: Namespace) -> tuple[list[Case], Sequence[str]]:
+    if options.publish and (
+        options.size != "report" or options.only or options.mode or options.agent or options.replay
+    ):
+        raise ValueError("Only the working tree's whole report is published. Give --report, and at most --seeds.")
     if options.replay is None:
         return choose(options.size, options.only, options.seeds), [options.mode] if options.mode else MODES
     if not (found := re.fullmatch(r"(.+):(\d{1,6}):(told|blind)", options.replay)):
@@ -92,6 +102,7 @@ def _parser() -> ArgumentParser:
         "--jobs", type=_count, default=cpu_count(), metavar="N", help="processes (default: one for each core)"
     )
     parser.add_argument("--replay", metavar="FAMILY:SEED:MODE", help="play one problem again, and plot it in plots/")
+    parser.add_argument("--publish", action="store_true", help="with --report: write it to docs/results.md")
     parser.set_defaults(size="plain")
     return parser
 

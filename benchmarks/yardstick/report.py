@@ -1,12 +1,12 @@
 """The tables that a comparison prints."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import NamedTuple
 
-from scipy.special import stdtrit
 from tabulate import SEPARATING_LINE, tabulate
 
+from benchmarks.harness.report import cell, mean_interval
 from benchmarks.yardstick.runs import MODES, Run, Task
 from benchmarks.yardstick.scale import score
 
@@ -25,46 +25,47 @@ def report(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> str:
     """Each family, then the totals, and then the runs to look at, each with the command that `replay` gives."""
     by_mode = {mode: chosen for mode in MODES if (chosen := [pair for pair in pairs if pair.task.mode == mode])}
     tables = [
-        _table(mode, [_row(*family) for family in _grouped(chosen, lambda task: task.case.name).items()])
+        _table(mode, [_row(*family) for family in grouped(chosen, lambda task: task.case.name).items()])
         for mode, chosen in by_mode.items()
     ]
     totals: list = []
     for mode, chosen in {**by_mode, **({"both": list(pairs)} if len(by_mode) > 1 else {})}.items():
-        groups = _grouped(chosen, lambda task: task.case.group)
+        groups = grouped(chosen, lambda task: task.case.group)
         groups |= {"all": chosen} if len(groups) > 1 else {}
         totals += [SEPARATING_LINE, *(_row(f"{mode}, {group}", members) for group, members in groups.items())]
     return "\n\n".join([*tables, _table("totals", totals[1:]), *_worst(pairs, replay)])
 
 
-def mean(pairs: Iterable[Pair], value: Callable[[Pair], float]) -> float:
-    """With equal weight for each family."""
-    return fmean(fmean(map(value, family)) for family in _grouped(pairs, lambda task: task.case.name).values())
-
-
-def margin(pairs: Sequence[Pair]) -> float | None:
-    """Half of Student's 95% interval for the mean gain: over the families or, within one, over its seeds."""
-    units = _grouped(pairs, lambda task: task.case.name)
+def sample(pairs: Iterable[Pair], value: Callable[[Pair], float]) -> list[float]:
+    """What means and intervals are taken over: each family's mean or, if there is only one, each of its seeds'."""
+    units = grouped(pairs, lambda task: task.case.name)
     if len(units) == 1:
-        units = _grouped(pairs, lambda task: str(task.case.seed))
-    gains = [fmean(map(_gain, unit)) for unit in units.values()]
-    return stdtrit(len(gains) - 1, 0.975) * stdev(gains) / len(gains) ** 0.5 if len(gains) > 1 else None
+        units = grouped(next(iter(units.values())), lambda task: str(task.case.seed))
+    return [fmean(map(value, unit)) for unit in units.values()]
+
+
+def constant(pair: Pair) -> float:
+    return score(pair.task.scale.constant, pair.task.scale)
 
 
 def _row(name: str, pairs: Sequence[Pair]) -> list[str]:
-    gain, half = mean(pairs, _gain), margin(pairs)
+    def mean(value: Callable[[Pair], float]) -> float:
+        return fmean(sample(pairs, value))
+
+    gained, half = mean_interval(sample(pairs, gain))
     finished = [pair for pair in pairs if not pair.new.crash and not pair.old.crash]
     new, old = sum(pair.new.seconds for pair in finished), sum(pair.old.seconds for pair in finished)
     return [
         name,
         str(len(pairs)),
-        f"{mean(pairs, lambda pair: pair.new.score):.2f}",
-        f"{mean(pairs, lambda pair: pair.old.score):.2f}",
-        f"{gain:+.3f}" + ("" if half is None else f" ± {half:.3f}{' *' if abs(gain) > half else ''}"),
-        f"{mean(pairs, lambda pair: pair.new.score < 0):.0%} / {mean(pairs, lambda pair: pair.old.score < 0):.0%}",
+        f"{mean(lambda pair: pair.new.score):.2f}",
+        f"{mean(lambda pair: pair.old.score):.2f}",
+        cell(sample(pairs, gain), "+.3f") + " *" * (abs(gained) > half),
+        f"{mean(lambda pair: pair.new.score < 0):.0%} / {mean(lambda pair: pair.old.score < 0):.0%}",
         f"{new / old:.2f}" if old else "",
         f"{new:.0f} / {old:.0f}",
-        f"{mean(pairs, lambda pair: score(pair.task.scale.constant, pair.task.scale)):.2f}",
-        f"{mean(pairs, lambda pair: pair.ridge.score):.2f}",
+        f"{mean(constant):.2f}",
+        f"{mean(lambda pair: pair.ridge.score):.2f}",
     ]
 
 
@@ -75,7 +76,7 @@ def _worst(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> Iterator[str
     finished = [pair for pair in pairs if not pair.new.crash]
     lists = {
         "Worst runs": [entry(pair) for pair in sorted(finished, key=lambda pair: pair.new.score)[:_SHOWN]],
-        "Largest losses": [entry(pair) for pair in sorted(finished, key=_gain)[:_SHOWN] if _gain(pair) < 0],
+        "Largest losses": [entry(pair) for pair in sorted(finished, key=gain)[:_SHOWN] if gain(pair) < 0],
         "Crashes, which have the worst score": [
             entry(pair, f"\n    {side}: {run.crash}")
             for pair in pairs
@@ -86,11 +87,11 @@ def _worst(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> Iterator[str
     return ("\n".join([f"{title}:", *entries]) for title, entries in lists.items() if entries)
 
 
-def _gain(pair: Pair) -> float:
+def gain(pair: Pair) -> float:
     return pair.new.score - pair.old.score
 
 
-def _grouped(pairs: Iterable[Pair], key: Callable[[Task], str]) -> dict[str, list[Pair]]:
+def grouped(pairs: Iterable[Pair], key: Callable[[Task], str]) -> dict[str, list[Pair]]:
     groups: dict[str, list[Pair]] = {}
     for pair in pairs:
         groups.setdefault(key(pair.task), []).append(pair)

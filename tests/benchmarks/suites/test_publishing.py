@@ -14,6 +14,7 @@ from benchmarks.suites import speed
 from benchmarks.suites.comparison import command as comparison
 from benchmarks.suites.comparison.size import FULL
 from benchmarks.suites.records import command as records
+from benchmarks.yardstick import publish
 
 COMMANDS = {"comparison": comparison.sections(FULL), "records": records.SECTIONS, "speed": [speed.SECTION]}
 
@@ -39,7 +40,7 @@ def test_the_docs_hold_what_the_committed_results_give(tmp_path, monkeypatch):
 
 def test_every_marker_names_a_table():
     known = {name for sections in COMMANDS.values() for own in sections for name in own.tables(Measured([0], {}))}
-    assert set() < set(re.findall(r"<!-- table: (\S+)", (ROOT / PAGE).read_text("utf-8"))) <= known
+    assert set() < set(re.findall(r"<!-- table: (\S+)", (ROOT / PAGE).read_text("utf-8"))) <= {*known, publish.NAME}
 
 
 def test_publishing_writes_a_sections_trials_tables_and_plots_and_leaves_the_rest(page, tmp_path, capsys):
