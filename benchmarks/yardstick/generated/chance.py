@@ -10,9 +10,13 @@ class Draw:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng, self.complications = rng, set[str]()
         self.horizon = round(self.between(40, 200))
+        # Most real problems have a complication or two, and only a few have many.
+        self._severity = self.uniform(0.1, 1) ** 2
 
-    def has(self, complication: str, chance: float) -> bool:
-        if found := self.flip(chance):
+    def has(self, complication: str, chance: float, always_as_likely: bool = False) -> bool:
+        """The `chance` is that in the most severe problems. In the others, its odds are lower."""
+        weight = chance * (1 if always_as_likely else self._severity)
+        if found := self.flip(weight / (weight + 1 - chance)):
             self.complications.add(complication)
         return found
 
@@ -21,6 +25,11 @@ class Draw:
 
     def whole(self, least: int, most: int) -> int:
         return int(self.rng.integers(least, most + 1))
+
+    def size(self, least: int, most: int) -> int:
+        """Each is half as likely as the one before."""
+        weights = 0.5 ** np.arange(most - least + 1)
+        return least + int(self.rng.choice(len(weights), p=weights / weights.sum()))
 
     def uniform(self, low: float, high: float) -> float:
         return float(self.rng.uniform(low, high))

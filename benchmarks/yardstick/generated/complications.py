@@ -61,7 +61,7 @@ class Cycle:
         self._period, self._as_count = draw.whole(7, 24), draw.flip()
         angles = 2 * np.pi * np.arange(self._period) / self._period + draw.uniform(0, 7)
         wave = np.sin(angles) + draw.uniform(0, 0.6) * np.sin(2 * angles + draw.uniform(0, 7))
-        present = draw.has("repeating context", chance)
+        present = draw.has("repeating context", chance, always_as_likely=True)
         self._levels = present * (np.sign(wave) if draw.flip(0.3) else wave / np.abs(wave).max())
         clock = Signal(0, self._period - 1, kind="count") if self._as_count else Signal(-1, 1, 2)
         self.gauges = {"clock": clock} if present else {}

@@ -13,7 +13,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Advertising(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(2, 4)
+        self.size = size = draw.size(2, 4)
         self.responses = [Response(draw, lag=0.8, longest=6) for _ in range(size)]
         self.half, self.steepness = draw.column(0.1, 0.4, size), 3 if draw.has("all or nothing", 0.4) else 1
         pays = draw.rng.permutation(size)[:, None] < draw.whole(1, size)

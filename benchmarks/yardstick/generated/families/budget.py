@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Budget(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.auction, self.horizon = draw.has("all or nothing", 0.5), draw.horizon
         self.worth, self.going_rate = draw.column(0.5, 2, size), draw.column(0.25, 0.6, size)
         self.share = draw.uniform(0.06, 0.2)  # Of what the levers could spend.

@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pid
 
 class Carriage(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 2)
+        self.size = size = draw.size(1, 2)
         self.motor, self.drag = draw.signs(size) * draw.column(0.02, 0.07, size), draw.column(0.02, 0.25, size)
         self.spring = np.abs(self.motor) * draw.uniform(-0.6, 0.8)  # Below zero, it is unstable.
         self.friction = np.abs(self.motor) * draw.uniform(0.1, 0.3) * draw.has("all or nothing", 0.3)

@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Smoother
 
 class Harvest(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.growth, self.price = draw.column(0.12, 0.45, size), draw.column(0.6, 1.6, size)
         self.viable = draw.uniform(0.1, 0.25) * draw.has("cliff", 0.5)  # Below it, a stock dwindles by itself.
         self.feeding = draw.uniform(0, 0.3) * (np.eye(size, k=-1) / 2 - np.eye(size, k=1))

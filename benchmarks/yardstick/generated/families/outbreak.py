@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pid
 
 class Outbreak(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)  # Measures.
+        self.size = size = draw.size(1, 3)  # Measures.
         self.recovery, self.reproduction = draw.uniform(0.15, 0.35), draw.uniform(1.5, 2.4)
         self.strength, self.cost = draw.column(0.9, 2, size) / size**0.5, draw.column(0.4, 1.4, size) / size**0.5
         self.response, self.visitors, self.season = Response(draw, dead=0.7, longest=6), Push(draw), Cycle(draw, 0.4)

@@ -13,7 +13,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Pricing(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.market, self.elasticity = draw.between(8, 150) * draw.column(0.6, 1.5, size), draw.column(1.5, 4, size)
         self.switching = draw.uniform(0, 0.6) * (1 - np.eye(size)) / size
         self.habit, self.memory = draw.uniform(0.5, 3), Response(draw, dead=0.2, lag=0.9, longest=4)

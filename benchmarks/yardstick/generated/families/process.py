@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pid
 
 class Process(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         crossing = draw.uniform(0.1, 0.45) * draw.rng.uniform(-1, 1, (size, size)) * (1 - np.eye(size))
         self.gains = (np.eye(size) + crossing) * (draw.signs(size) * draw.column(1, 2.2, size)).T
         self.rate, self.load = draw.column(0.07, 0.4, size), draw.rng.uniform(-0.4, 0.4, (size, 1))

@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Queues(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.arrivals, self.worth = draw.between(6, 30) * draw.column(0.5, 1.5, size) / size, draw.column(0.5, 2, size)
         self.load, self.servers = self.arrivals.sum(), draw.whole(5, 12)
         self.speed = self.load * draw.uniform(1.2, 2.2) / self.servers

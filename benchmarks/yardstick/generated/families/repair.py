@@ -11,12 +11,12 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Repair(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(2, 5)
+        self.size = size = draw.size(2, 4)
         self.wearing, self.worth = draw.column(0.025, 0.1, size), draw.column(0.6, 1.6, size)
         self.spread, self.shock = 2 * scatter(draw), Push(draw, size)
         self.downtime = draw.whole(1, 3) * draw.has("dead time", 0.5)
         self.fading = 0.0 if draw.has("cliff", 0.5) else draw.uniform(0.3, 0.7)  # How much wear shows in the output.
-        self.fee, self.surcharge = draw.uniform(0.5, 2), draw.uniform(1, 5)
+        self.fee, self.surcharge = size * draw.uniform(0.6, 1.2), draw.uniform(1, 5)
         self.numbers = draw.rng.permutation(size + 1)[:size, None]  # The one left over sends the crew nowhere.
         self.horizon = draw.horizon
         self.gauges = {"wear": Signal(0, 1.5, size, tolerance=0.15, floor=0.4), "running": Signal(0, 1, size, "switch")}

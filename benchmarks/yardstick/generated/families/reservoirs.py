@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Reservoirs(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(2, 4)
+        self.size = size = draw.size(2, 4)
         self.links = np.zeros((size, size))
         for source in range(size - 1):
             self.links[draw.whole(source + 1, size - 1), source] = 1

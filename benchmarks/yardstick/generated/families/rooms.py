@@ -13,7 +13,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pid
 
 class Rooms(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.loss, self.power = draw.column(0.04, 0.15, size), draw.column(24, 40, size)  # Degrees, at full heat.
         walls = draw.uniform(0, 0.08) * (np.eye(size, k=1) + np.eye(size, k=-1))
         self.exchange = walls - np.diag(walls.sum(axis=1))

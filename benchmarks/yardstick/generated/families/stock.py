@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pipeline
 
 class Stock(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 3)
+        self.size = size = draw.size(1, 3)
         self.demand, self.spread = draw.between(4, 25) * draw.column(0.7, 1.3, size), scatter(draw)
         self.lead, self.rush, self.week = Response(draw, dead=0.9, lag=0), Push(draw, size), Cycle(draw)
         self.spoilage = draw.uniform(0.05, 0.25) * draw.flip(0.4)

@@ -13,7 +13,7 @@ from benchmarks.yardstick.generated.rules import Knobs
 
 class Storage(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(1, 2)
+        self.size = size = draw.size(1, 2)
         self.rate, self.efficiency = draw.column(0.12, 0.45, size), draw.column(0.86, 0.97, size)
         self.response, self.spike, self.day = (
             Response(draw, dead=0.3, lag=0.2, longest=2),

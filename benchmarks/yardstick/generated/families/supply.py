@@ -11,7 +11,7 @@ from benchmarks.yardstick.generated.rules import Knobs, Pipeline
 
 class Supply(Plant):
     def __init__(self, draw: Draw) -> None:
-        self.size = size = draw.whole(2, 4)
+        self.size = size = draw.size(2, 4)
         self.strict = draw.has("all or nothing", 0.65)
         draw.has("capped flow", not self.strict)
         self.road, self.rush, self.season = Response(draw, lag=0, longest=3), Push(draw), Cycle(draw)
