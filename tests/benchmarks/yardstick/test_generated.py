@@ -45,7 +45,8 @@ def test_a_seed_fixes_the_problem_and_its_luck(family):
 @each_family
 def test_a_rule_earns_in_the_environment_what_it_earns_in_a_batch_of_rivals(family):
     """So a reference, which is simulated in batches and without the disguise, has the luck of the agent's run."""
-    problem, settings = family.draw(1002), np.random.default_rng(0).random((MOST_KNOBS, 3))
+    # High gains would be chaotic, and magnify rounding.
+    problem, settings = family.draw(1002), np.random.default_rng(0).uniform(0.2, 0.5, (MOST_KNOBS, 3))
     env, world = problem.env, problem.env.world
     simulated = world.returns(world.plant.rule(Knobs(settings)), Luck(7, players=3))[1]
     policy, clock = world.plant.rule(Knobs(settings[:, [1]])), iter(range(problem.horizon))
