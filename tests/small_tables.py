@@ -51,6 +51,23 @@ def market(weeks=30):
     return pd.DataFrame({"date": pd.date_range("2024-01-01", periods=weeks, freq="7D"), "price": price, "sold": sold})
 
 
+def till(days=35, seed=0):
+    """A row for each sale from 8 to 18, in order of time: about 30 rye a day, 8 spelt, and cake on some days."""
+    rng, opening = np.random.default_rng(seed), pd.date_range("2025-01-06 08:00", periods=days)
+    parts = [
+        pd.DataFrame({"date": opening.repeat(rng.poisson(mean, days)), "product": name})
+        for name, mean in {"rye": 30, "spelt": 8, "cake": 0.8}.items()
+    ]
+    sales = pd.concat(parts, ignore_index=True)
+    sales["date"] += pd.to_timedelta(rng.integers(0, 36000, len(sales)), "s")
+    return sales.sort_values("date", ignore_index=True)
+
+
+def daily(sales):
+    """The same as a column for each product, with 0 for none."""
+    return pd.crosstab(sales.date.dt.normalize(), sales["product"]).rename_axis(columns=None)
+
+
 def deciding(settings, **keys):
     """The settings, with these keys under their one decision."""
     ((name, own),) = settings["decide"].items()

@@ -18,9 +18,9 @@ _Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on 
 
 
 def init(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A .csv or .xlsx file with a row for each period.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A .csv or .xlsx file of periods or sales.")],
     kind: Annotated[
-        Literal["order", "stock", "price", "control"] | None,
+        Literal["order", "stock", "price", "control", "battery"] | None,
         typer.Option(case_sensitive=False, help="What is decided. By default a guess."),
     ] = None,
 ) -> None:

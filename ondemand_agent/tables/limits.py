@@ -5,9 +5,10 @@ from ondemand_agent.tables.errors import TableError
 FILE_BYTES = 500_000_000
 SETTINGS_BYTES = 100_000
 ROWS = 5_000_000
-COLUMNS = 500
+COLUMNS = 16_384  # As a spreadsheet has.
 CELLS = 60_000_000
 ITEMS = 20_000
+CATALOGUE = 200_000  # The rows of the table of items.
 PERIODS = 50_000  # From an item's first row to its last.
 NAMES = 60  # The columns that have a role.
 CATEGORIES = 100  # The choices of a decision, or the values of a column of text within an item.

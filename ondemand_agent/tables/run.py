@@ -109,7 +109,7 @@ class Run:
         backend, configured = get_active_backend()  # Under joblib's parallel_config, such as for a Dask cluster.
         cores = min(cpu_count(), (decisions + _FIT * len(rows)) // _WORKER, len(rows))
         jobs = min(self.jobs, len(rows)) if self.jobs else configured or (cores if cores > 1 else None)
-        calls = (delayed(_guarded)(work, rows.layout, item, self.seed, self.detailed) for item in rows)
+        calls = (delayed(_guarded)(work, rows.layout_of(item), item, self.seed, self.detailed) for item in rows)
         done = Parallel(jobs, return_as="generator" if backend.supports_return_generator else "list")(calls)
         items = list(tqdm(done, total=len(rows), unit="item", disable=None, leave=False))
         results = Results(rows.layout, items, rows.notes)

@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 from joblib import parallel_config
 from python_calamine import CalamineWorkbook
-from small_tables import EXAMPLES, items, shop
+from small_tables import EXAMPLES, daily, items, shop, till
 from typer.testing import CliRunner
 
 from ondemand_agent.cli import app
@@ -208,6 +208,41 @@ def test_init_takes_ordinary_files(folder, form, encoding):
     path = folder / "months.toml"
     path.write_text(path.read_text().replace("FILL_IN", "3", 1).replace("FILL_IN", "1"))
     assert advise(path).date[0] == pd.Timestamp("2025-01-01")
+
+
+SALES = till(21).assign(receipt=lambda own: 5000 + own.index // 2, cashier=lambda own: own.index % 3)
+PIVOT = daily(SALES).melt(var_name="product", value_name="sold", ignore_index=False).query("sold > 0").reset_index()
+SHAPES = {
+    "till": (SALES, ["transactions = true", 'item = ["product"]', "given = []", "[learn.sold]"]),
+    "till with times and quantities": (
+        SALES.assign(date=SALES.date.dt.date, time=SALES.date.dt.time, qty=1, order_id=SALES.receipt),
+        ['date = ["date", "time"]', "[learn.qty]", "[decide.ordered]", "given = []"],
+    ),
+    "till with days alone": (SALES.assign(date=SALES.date.dt.date), ["transactions = true", 'item = ["product"]']),
+    "pivot": (PIVOT.assign(n=range(len(PIVOT)), ean=4006381333931), ["missing = FILL_IN", "given = []"]),
+    "wide": (daily(SALES).assign(total=40).reset_index(), ['wide = "sold"', "given = []"]),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_init_knows_each_shape_and_takes_no_identifier_for_an_amount(folder, shape):
+    table, guesses = SHAPES[shape]
+    table.to_csv("export.csv", index=False)
+    assert ondemand("init", "export.csv").exit_code == 0
+    text = (folder / "export.toml").read_text()
+    assert [guess for guess in guesses if guess not in text] == []
+    values = {"price": 3, "cost": 1, "missing": '"zero"'}
+    (folder / "export.toml").write_text(re.sub(r"(\w+) = FILL_IN", lambda own: f"{own[1]} = {values[own[1]]}", text))
+    assert advise("export.toml").ordered.tolist() == pytest.approx([1, 32, 9], abs=3)
+
+
+def test_a_table_of_items_is_beside_the_settings_and_is_never_written_to(folder):
+    (folder / "own").mkdir()
+    (folder / "own" / "products.csv").write_text("product,cost\n=1+1,1\n{=A1},2\n")
+    settings = SETTINGS.replace("shop.csv", "../shop.csv").replace("- ordered", "- cost * ordered")
+    (folder / "own" / "shop.toml").write_text(f'items = "products.csv"{settings}')
+    assert len(advise("own/shop.toml")) == 2
+    assert "would replace" in ondemand("advise", "own/shop.toml", "--out", "own/products.csv").stderr
 
 
 @pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater"])

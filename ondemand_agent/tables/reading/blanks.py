@@ -69,9 +69,8 @@ class Blanks:
 
     def _without_order(self, name: str, values: Array) -> Array:
         """The rows of items whose orders, which go into a stock, are often followed by blanks; and days without any."""
-        roles, groups, past = self._roles, self._groups, self._past
-        stocked = {ref.name for ref in roles.behind(ref for ref in roles.needed if ref.lag)}
-        if name not in roles.decisions or name not in stocked or name in roles.levers or roles.decisions[name].words:
+        groups, past = self._groups, self._past
+        if name not in self._roles.stocked:
             return np.zeros(len(values), dtype=bool)
 
         def count(rows: Array, keys: Array = groups) -> Array:

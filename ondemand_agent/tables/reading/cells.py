@@ -37,6 +37,11 @@ def label(text: str) -> str:
     return f"{float(text):.15g}" if _STORED.fullmatch(text) else re.sub(r"^(\d+)\.0$", r"\1", text.strip())
 
 
+def name(text: str) -> str:
+    """The same for all spellings of an item."""
+    return folded(label(text))
+
+
 def is_blank(text: str) -> bool:
     return folded(text) in _BLANKS
 

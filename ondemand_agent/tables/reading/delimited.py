@@ -26,7 +26,7 @@ class NotText(TableError):
 
 def read_delimited(path: Path, reading: Reading, names: Collection[str]) -> grid.Sheet:
     text = _decoded(path, reading.encoding)
-    rows = text.count("\n") - 1
+    rows = text.count("\n") - text.endswith("\n")
     grid.check_size(str(path), rows, 1)
     lines = list(islice(io.StringIO(text[:1_000_000]), grid.HEAD))
     dialect = _dialect(text, lines)
@@ -36,19 +36,20 @@ def read_delimited(path: Path, reading: Reading, names: Collection[str]) -> grid
         width = len(head[top])
         grid.check_size(str(path), rows, width)
         places = range(width + _SPARE)
-        # Under a first line of full width, and with `usecols`, no row is too long or too short for pandas.
-        content = io.BytesIO(f"{dialect['delimiter'].join(map(str, places))}\n{text}".encode())
+        # Under a first row of full width, and with `usecols`, no row is too long or too short for pandas. As that row
+        # has letters, no column is taken for numbers.
+        content = io.BytesIO(f"{dialect['delimiter'].join('x' * len(places))}\n{text}".encode())
         del text
-        options = {"dtype": "category", "na_filter": False, "skip_blank_lines": False, "index_col": False}
-        cells = pd.read_csv(content, usecols=places, **options, **dialect).set_axis(places, axis=1).iloc[top + 1 :]
+        options = {"dtype": "category", "na_filter": False, "skip_blank_lines": False, "header": None}
+        cells = pd.read_csv(content, usecols=places, **options, **dialect).iloc[top + 2 :]
     except (pd.errors.ParserError, csv.Error) as error:
         if row := re.search(r"inside string starting at row (\d+)", str(error)):
             raise TableError(f"{path}, row {row[1]}: {_STRAY_QUOTE}") from None
         raise TableError(
             f"{path} cannot be split into cells: {str(error).strip()}. Check its quotes and separators."
         ) from None
-    cells.index += 1
-    if len(cells) + top < rows + 1:
+    cells = pd.DataFrame({place: cells[place].cat.remove_unused_categories() for place in places})
+    if len(cells) + top < rows:
         _check_quotes(path, cells, dialect["delimiter"])
     overlong = cells.index[(cells.iloc[:, width:] != "").any(axis=1)]
     decimal = None if dialect["delimiter"] in ";\t" else "."

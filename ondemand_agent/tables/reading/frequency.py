@@ -13,14 +13,16 @@ _GRAINS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR)  # To which times
 _SAMPLE = 60  # The latest rows of the longest item, which tell the days of the month.
 
 
+def stated_period(text: str) -> Period:
+    count, unit = period_parts(text)
+    return Period(count * _UNITS[unit], count * (unit == "month"))
+
+
 def read_period(source: str, dates: pd.DatetimeIndex, groups: Array, stated: str | None) -> tuple[Period, Array]:
     """The period of dates that are sorted within their `groups`, and their moments without what is finer than it."""
-    period, own = None, periods.moments(dates)
+    period, own = stated_period(stated) if stated else None, periods.moments(dates)
     if np.ptp(own % DAY):  # A spreadsheet's times drift, but a constant 23:59:59.999 means that day.
         own = periods.moments(dates.round("s"))
-    if stated:
-        count, unit = period_parts(stated)
-        period = Period(count * _UNITS[unit], count * (unit == "month"))
     for grain in _GRAINS if period is None or period.has_hours else ():
         rounded = (own + grain // 2) // grain * grain
         gaps = _gaps(rounded, groups)
@@ -38,7 +40,7 @@ def read_period(source: str, dates: pd.DatetimeIndex, groups: Array, stated: str
     if not period:
         raise TableError(
             f'In {source}, the dates keep to no calendar. Say how long a period is, as in period = "week", "day" or '
-            '"30 minutes", and keep one row for each item and period.'
+            '"30 minutes". If a row is one sale, add transactions = true.'
         )
     return period, days
 

@@ -1,16 +1,14 @@
 """A guess at each column's role, from its name and its values. The user reads it before anything rests on it."""
 
-import re
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
 
 from ondemand_agent.tables.errors import TableError
+from ondemand_agent.tables.reading.hints import named, suggests
 from ondemand_agent.tables.reading.survey import Survey
 from ondemand_agent.tables.settings.keys import FILL_IN
-from ondemand_agent.tables.words import folded
 
 
 class Kind(StrEnum):
@@ -18,19 +16,9 @@ class Kind(StrEnum):
     STOCK = "stock"
     PRICE = "price"
     CONTROL = "control"
+    BATTERY = "battery"
 
 
-_HINTS = {
-    "demand": r"demand|nachfrage|wanted",
-    "sales": r"sold(?!.?out)|sales|demand|units|quantity|qty|verkauf|absatz|vend|venta",
-    "order": r"order|baked|made|produced|prepared|bought|bestell|command|pedido",
-    "stock": r"stock(?!.?out)|inventory|on.hand|bestand",
-    "price": r"price|preis|prix|precio",
-    "cost": r"cost|tariff|kosten|co[uû]t",
-    "control": r"heat|cool|power|setting|valve|dose|speed",
-    "level": r"inside|indoor|room|level|temp",
-    "afterwards": r"revenue|profit|margin|turnover|waste|left|return|total|sold.?out|stock.?out|umsatz|note|comment",
-}
 _LEAD_TIMES = range(15)
 _STEPS = (1, 0.5, 0.1, 0.05, 0.01)
 
@@ -40,26 +28,31 @@ class Guess:
 
     def __init__(self, table: Path, kind: Kind | None) -> None:
         self.survey = survey = Survey(table)
-        self._free = free = [name for name in survey.numbers if not _named([name], "afterwards")]
+        self._free = free = [name for name in survey.numbers if not suggests(name, "afterwards")]
         self._amounts = amounts = [
             name for name in free if not survey.numbers[name].dropna().isin((0, 1)).all()
         ] or free
-        self._sales = _named([name for name in amounts if not _named([name], "price")], "sales")
-        self._order, self._control = _named(amounts, "order"), _named([*free, *survey.words], "control")
-        self.stock, self.cost = _named(free, "stock"), _named(free, "cost")
-        self.price = _named([name for name in free if not _named([name], "cost")], "price")
+        self._sales = survey.sales or named([name for name in amounts if not suggests(name, "price")], "sales")
+        self._order, self._control = named(amounts, "order"), named([*free, *survey.words], "control")
+        self.stock, self.cost = named(free, "stock"), named(free, "cost")
+        self.price = named([name for name in free if not suggests(name, "cost")], "price")
         self.kind = kind or self._kind()
         self.decision, self.outcome = self._decision_and_outcome(table)
-        taken = survey.date, *survey.items, self.decision, self.outcome, self.stock if self.kind is Kind.STOCK else None
+        taken = [survey.date, survey.time, *survey.items, self.decision, self.outcome]
+        taken += [self.stock] * (self.kind is Kind.STOCK)
         self.given = [name for name in survey.columns if name not in taken and self._is_given(name)]
         self.unused = [name for name in survey.columns if name not in (*taken, *self.given)]
         self.known_ahead = [name for name in self.given if survey.pending and name not in survey.pending]
-        self.is_capped = self.kind is Kind.STOCK or (self.kind is Kind.ORDER and not _named([self.outcome], "demand"))
+        is_sales = not (suggests(self.outcome, "demand") or survey.sales)
+        self.is_capped = self.kind is Kind.STOCK or (self.kind is Kind.ORDER and is_sales)
+        self.asks_missing = survey.lacks_zeros(self.outcome)
 
     @property
     def constants(self) -> dict[str, str]:
         """The numbers that the table cannot tell, with what they mean."""
         noun, asked = self.survey.period.noun, {}
+        if self.kind is Kind.BATTERY:
+            return {"efficiency": "the share that comes back out, such as 0.9"}
         if not self.price and self.kind in (Kind.ORDER, Kind.STOCK):
             asked["price"] = "what one unit sells for"
         if not self.cost:
@@ -75,6 +68,9 @@ class Guess:
     def limits(self) -> tuple[str, str, float | None]:
         """The min, max and step. A price or a setting stays within its record, and an order has room above it."""
         decided, is_order = self.survey.numbers.get(self.decision), self.kind in (Kind.ORDER, Kind.STOCK)
+        if self.kind is Kind.BATTERY:
+            noun = self.survey.period.noun
+            return f"{FILL_IN}  # minus the most that it gives in one {noun}", f"{FILL_IN}  # the most it takes", None
         if decided is None and not is_order:
             return f"{FILL_IN}  # the least", f"{FILL_IN}  # the most", None
         values = (self.survey.numbers[self.outcome] if decided is None else decided).dropna()
@@ -100,8 +96,12 @@ class Guess:
         return best if explained(best) > 0.5 else FILL_IN
 
     def _kind(self) -> Kind:
+        if self.survey.sales:
+            return Kind.ORDER
         if self.stock:
             return Kind.STOCK
+        if self._amounts in ([self.price], [self.cost]):
+            return Kind.BATTERY
         varied = [name for name in self._amounts if self.survey.numbers[name].nunique() > 2]
         if self.price in (self.survey.pending or varied) and not self._order:
             return Kind.PRICE
@@ -109,24 +109,21 @@ class Guess:
 
     def _decision_and_outcome(self, table: Path) -> tuple[str, str]:
         """By name or else by place: of the columns that are blank in the latest row, the outcome comes last."""
-        named = {Kind.PRICE: self.price or "price", Kind.CONTROL: self._control}.get(self.kind, self._order)
-        others = [name for name in self._amounts if name not in (named, self.stock, self.price, self.cost)]
+        if self.kind is Kind.BATTERY and (tariff := self.price or self.cost or next(iter(self._amounts), None)):
+            return "charged", tariff
+        chosen = {Kind.PRICE: self.price or "price", Kind.CONTROL: self._control}.get(self.kind, self._order)
+        others = [name for name in self._amounts if name not in (chosen, self.stock, self.price, self.cost)]
         if not (likely := [name for name in others if name in self.survey.pending] or others):
             raise TableError(f"{table} has no column of numbers to forecast. Add one, such as sold.")
-        outcome = (_named(likely, "level") if self.kind is Kind.CONTROL else self._sales) or likely[-1]
+        outcome = (named(likely, "level") if self.kind is Kind.CONTROL else self._sales) or likely[-1]
         rest, numbers = [name for name in reversed(likely) if name != outcome], self.survey.numbers
         if self.kind is Kind.CONTROL:
-            return named or next(iter(rest), "setting"), outcome
+            return chosen or next(iter(rest), "setting"), outcome
         caps = (name for name in rest if name in self.survey.pending and not (numbers[name] < numbers[outcome]).any())
-        return named or next(caps, "ordered"), outcome
+        return chosen or next(caps, "ordered"), outcome
 
     def _is_given(self, name: str) -> bool:
         if name in (self.price, self.cost):
             return True
-        is_late = name in (*self.survey.pending, self.stock, self._order) or _named([name], "afterwards")
+        is_late = name in (*self.survey.pending, self.stock, self._order) or suggests(name, "afterwards")
         return name in (*self._free, *self.survey.words) and not is_late
-
-
-def _named(names: Iterable[str], role: str) -> str | None:
-    """The shortest of the names that suggest the role."""
-    return min((name for name in names if re.search(_HINTS[role], folded(name))), key=len, default=None)

@@ -81,6 +81,12 @@ class Period:
         first = places.min() - before
         return as_dates(starts[first : places.max() + after + 1]), places - first
 
+    def starts_of(self, own: Array) -> Array:
+        """When the even period of each moment begins. Weeks begin on Monday, and quarters in January."""
+        if self.months:
+            return month_starts(months_of(own) // self.months * self.months)
+        return own - (own - _MONDAY) % self.seconds
+
     def slots(self, dates: pd.DatetimeIndex) -> Array:
         """Each date's period within its day. There are none to tell apart where they drift from day to day."""
         clock = moments(dates) % DAY

@@ -1,14 +1,15 @@
 """One item's rows, spread over every period of its calendar."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError, rows_text
+from ondemand_agent.tables.reading.holidays import holiday_columns
 from ondemand_agent.tables.reading.opening import weekly_slots, with_clock_changes
-from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.reading.periods import Array, moments
 from ondemand_agent.tables.reading.rows import Item, Layout
 
 _FAR_DAYS, _FAR_PERIODS = 730, 20  # A lone last row that is further ahead than both has a mistyped year.
@@ -34,11 +35,14 @@ def spread(layout: Layout, item: Item, ahead: int) -> Spread:
     dates, places = with_clock_changes(period, *period.lay_out(item.dates, before, after))
     rows = np.zeros(len(dates), dtype=int)
     np.maximum.at(rows, places, item.rows)
-    is_open = slots[dates.day_of_week, period.slots(dates)] | (rows > 0)
+    is_open = (slots[dates.day_of_week, period.slots(dates)] & ~np.isin(moments(dates), layout.closed)) | (rows > 0)
     is_open[:before] = False
 
     calendar = {"hour": dates.hour, "weekday": dates.day_of_week}
     recorded = {name: calendar[name].to_numpy(float) for name in roles.calendar}
+    standing: dict[str, Any] = dict(item.constants)  # What holds wherever the table is silent.
+    if item.region:
+        standing |= {n: own for n, own in holiday_columns(item.region, period, dates).items() if n not in layout.words}
     for name in [*roles.given, *roles.made]:
         column = recorded[name] = np.full(len(dates), np.nan)
         if name in item.values:
@@ -46,6 +50,8 @@ def spread(layout: Layout, item: Item, ahead: int) -> Spread:
             _check_agreement(layout, item, name, places, column)
         start = roles.start.get(name, [np.nan])[-before:]
         column[before - len(start) if len(start) > 1 else 0 : before] = start
+        if name in standing and name in roles.given:
+            recorded[name] = np.where(np.isnan(column), standing[name], column)
     return Spread(dates, before, int(places.max()), rows, is_open, recorded)
 
 

@@ -33,7 +33,7 @@ def read_values(roles: Roles, name: str, column: pd.Series, decimal: str) -> Val
     blank = np.array([cells.is_blank(text) for text in texts])
     numbers = np.array([cells.number(text, decimal) for text in texts])
     unread = np.isnan(numbers) & ~blank
-    if not (decision and decision.words) and not (name in roles.given and _is_text(roles, name, column, numbers)):
+    if not (decision and decision.words) and not (name not in roles.made and _is_text(roles, name, column, numbers)):
         if len(texts) < _FEW and any(folded(text) in TICKS for text in texts):  # Beside a tick, an x is a cross.
             numbers[[folded(text) == "x" for text in texts]] = 0
         fault = f'is not a number with the decimal mark "{decimal}". Correct it, or leave it blank.'

@@ -5,19 +5,23 @@ from collections.abc import Collection, Iterable, Mapping
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.settings.formulas import Ref
-from ondemand_agent.tables.settings.keys import Source, load
+from ondemand_agent.tables.settings.keys import Settings, Source, load
 from ondemand_agent.tables.settings.roles import Roles
 
 
 def read_roles(source: Source) -> Roles:
     """The roles that a settings file or a dict states. An error names the file."""
     try:
-        roles = Roles(load(source))
-        _check_order(roles)
-        for name in roles.decisions:
-            _check_decidable(roles, name)
+        return checked_roles(load(source))
     except TableError as error:
         raise error if isinstance(source, Mapping) else TableError(f"{source}: {error}") from None
+
+
+def checked_roles(settings: Settings) -> Roles:
+    roles = Roles(settings)
+    _check_order(roles)
+    for name in roles.decisions:
+        _check_decidable(roles, name)
     return roles
 
 

@@ -25,6 +25,8 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:(?P<percent>\s*%)|(?P<comma>,(?=\d)))?"
     r"|(?P<name>[^\W\d]\w*)(?P<call>\s*\()?|(?P<sign><>|[\^×÷−–≤≥≠#]|\s|%(?!\s*[\w(`]))"
 )
+# Brackets with a column in them, as in ordered[-lead], outside quotes.
+NAMED_LAG = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?<=[\w` ])\[(?P<lags>(?=[^\[\]]*(?:`|\b[^\W\d]))[^\[\]]*)\]""")
 _SIGNS = {"<>": "!=", "^": "**", "×": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!="}
 _SIGNS |= dict.fromkeys("#%", "?")
 _COMMA = "_comma"  # Stands for one between digits, which may be a decimal mark.
@@ -98,7 +100,7 @@ class Formula:
         self._typed: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._refs: dict[str, Ref] = {}
-        source = _TOKEN.sub(self._token, unicodedata.normalize("NFC", text)).strip()
+        source = _TOKEN.sub(self._token, NAMED_LAG.sub(_any_lag, unicodedata.normalize("NFC", text))).strip()
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source, mode="eval").body
@@ -287,6 +289,11 @@ class Formula:
         days = {folded(name): float(day) for day, full in enumerate(WEEKDAYS) for name in (full, full[:3])}
         words = [folded(getattr(part, "kind", None) or "") for part in parts]
         return [ast.Constant(days[word]) if word in days else part for part, word in zip(parts, words, strict=True)]
+
+
+def _any_lag(match: re.Match[str]) -> str:
+    """Until an item's own number is known."""
+    return match[0] if not match["lags"] else "[-1:]" if ":" in match["lags"] else "[-1]"
 
 
 def _function(call: ast.Call) -> str:

@@ -9,15 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    ValidationError,
+    model_validator,
+)
 
 from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError
 
 FILL_IN = "FILL_IN"  # What `init` writes where the table cannot tell.
+_TIME = "date's second column"
 _PERIOD = re.compile(r"([1-9]\d{0,3})? ?(minute|min|hour|h|day|week|month|quarter|year)(?:s|ly)?")
 _LONGER = {"min": (1, "minute"), "h": (1, "hour"), "quarter": (3, "month"), "year": (12, "month")}
+HOLIDAYS = ("holiday", "before_holiday", "after_holiday")  # The columns that the key holidays adds.
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Value = Annotated[float | str, Field(union_mode="left_to_right")]  # So "12" is a number.
@@ -50,7 +62,7 @@ def _plain(value: Any) -> Any:
     """With Python's own numbers and lists in place of numpy's and pandas'."""
     if isinstance(value, Mapping):
         return {key: _plain(own) for key, own in value.items()}
-    if hasattr(value, "tolist"):
+    if hasattr(type(value), "tolist"):
         return value.tolist()
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
@@ -88,7 +100,13 @@ class Reading(_Section):
 class Settings(Reading):
     table: Path | None = None
     date: str = "date"
+    time: str | None = Field(None, validation_alias=_TIME)
     item: Names = []
+    transactions: bool = False
+    missing: Literal["zero", "unknown"] | None = None
+    wide: str | None = None
+    items: Annotated[Path | InstanceOf[pd.DataFrame] | None, Field(union_mode="left_to_right")] = None
+    holidays: str | None = None
     given: Names = []
     known_ahead: Names = []
     blank: dict[str, Literal["zero", "unknown"]] = {}
@@ -103,9 +121,16 @@ class Settings(Reading):
     require: Names = []
     trials: bool = True
 
+    @model_validator(mode="before")
+    @classmethod
+    def _spelled_out(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(date := values.get("date"), list) and len(date) in (1, 2):
+            values = values | dict(zip(("date", _TIME), date, strict=False))
+        return values | {"item": "item"} if values.get("wide") and not values.get("item") else values
+
 
 def load(source: Source) -> Settings:
-    """The settings in a file or a dict. A file's table is relative to that file."""
+    """The settings in a file or a dict. A file's tables are relative to that file."""
     if isinstance(source, Mapping):
         return _checked(source)
     if not isinstance(source, str | os.PathLike):
@@ -128,7 +153,8 @@ def load(source: Source) -> Settings:
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         form = 'Write key = "text" or key = 0.5, with plain quotes, plain spaces and a decimal point.'
         raise TableError(f"{error}{f': {line!r:.100}' * bool(line)}. {form}") from None
-    return settings.model_copy(update={"table": settings.table and path.parent / settings.table})
+    files = {key: path.parent / file for key in ("table", "items") if (file := getattr(settings, key))}
+    return settings.model_copy(update=files)
 
 
 def unfilled(text: str) -> str:
@@ -148,12 +174,12 @@ def _explained(fault: Any) -> str:
     place = [str(part) for part in fault["loc"]]
     place = place[: 3 if place[0] in ("decide", "learn") else 2 if place[0] in ("compute", "start", "blank") else 1]
     key = ".".join(place)
-    if len(place) > 1 and place[-1] in Settings.model_fields:
+    if len(place) > 1 and place[-1] in Settings.model_fields.keys() - {"time"}:
         return f"{place[-1]} stands under [{'.'.join(place[:-1])}]. Move it above the first [heading] of the file."
     if fault["type"] == "model_type":
         return f"{key} needs a heading with its column's name, as in [{place[0]}.NAME], and its keys below that."
     if fault["type"] != "extra_forbidden":
         return f"{key} cannot be {fault['input']!r:.80}. {fault['msg'].removeprefix('Value error, ')}."
     section = Settings if len(place) == 1 else Decide if place[0] == "decide" else Learn
-    keys = [field.alias or name for name, field in section.model_fields.items()]
+    keys = [field.alias or name for name, field in section.model_fields.items() if name != "time"]
     return f"{key} is not a key. {suggestion(place[-1], keys)}The keys there are {', '.join(keys)}."

@@ -8,7 +8,7 @@ from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.settings.columns import Outcome, as_numbers, read_decision, spellings
 from ondemand_agent.tables.settings.formulas import Formula, Ref
-from ondemand_agent.tables.settings.keys import Learn, Settings
+from ondemand_agent.tables.settings.keys import HOLIDAYS, Learn, Settings
 from ondemand_agent.tables.words import folded
 
 CALENDAR = ("hour", "weekday")
@@ -22,8 +22,12 @@ class Roles:
         self.spelling = spellings(settings)
         self.date, self.items = folded(settings.date), list(map(folded, settings.item))
         self.given = list(map(folded, settings.given))
+        taken = self.spelling.keys() - self.given
+        self.holidays = [name for name in HOLIDAYS if settings.holidays and name not in taken]
+        self._add_given(self.holidays)
         self.calendar = [name for name in CALENDAR if name not in self.spelling]
         self.known_ahead = {*self._listed("known_ahead", settings.known_ahead, self.given), *self.calendar}
+        self.known_ahead.update(self.holidays)
         if (settings.maximize is None) == (settings.minimize is None):
             raise TableError('Give either maximize or minimize, as in maximize = "3 * sold - ordered".')
         self.sign = 1 if settings.minimize is None else -1
@@ -35,7 +39,10 @@ class Roles:
         self.computed = _in_order({folded(k): Formula(f"compute.{k}", text) for k, text in settings.compute.items()})
         self.conditions = [Formula("require", text) for text in settings.require]
         named = {ref.name for ref in self.refs}
-        self.given += [name for name in self.items if name in named and name not in self.given]
+        self._add_given(name for name in self.items if name in named)
+        # With a table of items, what formulas name and nothing explains is sought there.
+        self.sought = sorted(named - {*self.spelling, *self.calendar}) if settings.items is not None else []
+        self._add_given(self.sought)
         starts = self._listed("start", settings.start, [*self.given, *self.made])
         self.start = {name: as_numbers(value) for name, value in zip(starts, settings.start.values(), strict=True)}
 
@@ -69,6 +76,12 @@ class Roles:
         """The decisions whose effect is learned."""
         causes = {ref.name for ref in self.behind(self.inputs, caps=False)}
         return [name for name in self.decisions if name in causes]
+
+    @cached_property
+    def stocked(self) -> list[str]:
+        """The orders that go into a stock."""
+        causes = {ref.name for ref in self.behind(ref for ref in self.needed if ref.lag)} - {*self.levers}
+        return [name for name, decision in self.decisions.items() if name in causes and not decision.words]
 
     @cached_property
     def needed(self) -> set[Ref]:
@@ -120,6 +133,11 @@ class Roles:
         for formula in self.formulas:
             formula.check_text({**dict.fromkeys(columns, ()), **words}, gives.get(formula, ()))
 
+    def _add_given(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.spelling.setdefault(name, name)
+            self.given += [name] * (name not in self.given)
+
     def _listed(self, key: str, names: Iterable[str], known: Collection[str]) -> list[str]:
         for name in names:
             if folded(name) not in known:
@@ -132,7 +150,7 @@ class Roles:
 
     def _outcome(self, name: str, keys: Learn) -> Outcome:
         inputs = []
-        for text in self.settings.given if keys.inputs is None else keys.inputs:
+        for text in [*(self.settings.given if keys.inputs is None else keys.inputs), *self.holidays]:
             plain = folded(text) in self.spelling
             formula = None if plain else Formula(f"learn.{name}.from", text)
             if (ref := Ref(folded(text)) if formula is None else formula.lone_ref) is None:
