@@ -25,26 +25,26 @@ from benchmarks.yardstick.generated.families.swing import Swing
 from benchmarks.yardstick.generated.families.table import Table
 from benchmarks.yardstick.problem import Family
 
-PLANTS = (
-    Advertising,
-    Boat,
-    Budget,
-    Carriage,
-    Crop,
-    Dosing,
-    Harvest,
-    Outbreak,
-    Pricing,
-    Process,
-    Queues,
-    Reactor,
-    Repair,
-    Reservoirs,
-    Rooms,
-    Stock,
-    Storage,
-    Supply,
-    Swing,
-    Table,
-)
-FAMILIES = tuple(Family(plant.__name__.lower(), partial(generate, plant)) for plant in PLANTS)
+_PLANTS = {
+    "advertising": Advertising,
+    "boat": Boat,
+    "budget": Budget,
+    "carriage": Carriage,
+    "crop": Crop,
+    "dosing": Dosing,
+    "harvest": Harvest,
+    "outbreak": Outbreak,
+    "pricing": Pricing,
+    "process": Process,
+    "queues": Queues,
+    "exotherm": Reactor,
+    "repair": Repair,
+    "reservoirs": Reservoirs,
+    "rooms": Rooms,
+    "stock": Stock,
+    "storage": Storage,
+    "supply": Supply,
+    "swing": Swing,
+    "table": Table,
+}
+FAMILIES = tuple(Family(name, partial(generate, plant)) for name, plant in _PLANTS.items())

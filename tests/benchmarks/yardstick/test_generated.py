@@ -61,7 +61,7 @@ def test_a_rule_earns_in_the_environment_what_it_earns_in_a_batch_of_rivals(fami
     assert total(play(problem, rule, 7)) == pytest.approx(env.currency * simulated + env.wage * problem.horizon)
 
 
-@pytest.mark.parametrize("name", ["table", "reactor"])
+@pytest.mark.parametrize("name", ["table", "exotherm"])
 def test_the_simulated_scale_agrees_with_random_play_in_the_environment(name):
     seed, scale = settle(BY_NAME[name], 1000)
     problem = BY_NAME[name].draw(seed)
