@@ -18,9 +18,15 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def canonical(text: str) -> str:
+    """The same for all spellings of a word in a cell, where a phone may have added a full stop."""
+    word = folded(text)
+    return word[:-1] if word.endswith(".") and word[-2:-1].isalpha() else word
+
+
 def code(text: str) -> float:
     """The number that stands for a text, so that every column and formula is of floats. Yes is 1, and no is 0."""
-    word = folded(text)
+    word = canonical(text)
     if word in FLAGS:
         return FLAGS[word]
     # Ten digits tell the texts apart, and survive the agent's scaling.

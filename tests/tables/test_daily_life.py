@@ -106,8 +106,8 @@ def test_a_typo_is_noted_and_spoils_nothing():
 
 def test_a_mistyped_name_is_noted():
     table = items(rye=shop(), wheat=shop())
-    table.loc[2, "product"] = "rye."
-    assert "Row 4: rye. ends on 2025-01-08, well before the other items" in notes(advise(BY_PRODUCT, table))
+    table.loc[2, "product"] = "ryee"
+    assert "Row 4: ryee ends on 2025-01-08, well before the other items" in notes(advise(BY_PRODUCT, table))
 
 
 def test_a_mistyped_year_does_not_move_the_advice_there():

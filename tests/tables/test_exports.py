@@ -56,6 +56,14 @@ def test_a_date_and_a_time_in_two_columns(tmp_path, form):
     same(found, counts.where(counts.cumsum() > 0))
 
 
+def test_a_row_for_tomorrow_needs_no_time_and_is_no_sale():
+    sales = SALES.assign(date=SALES.date.dt.date, time=SALES.date.dt.time, sold=1, offer=0)
+    sales.loc[len(sales), ["date", "product", "offer"]] = "2025-02-10", "rye", 1
+    settings = TILL | {"date": ["date", "time"], "given": ["offer"]}
+    same(read(settings, sales)[0], COUNTS.reindex(pd.date_range("2025-01-06", "2025-02-10")))
+    assert read(settings, sales, "offer")[0].rye.iloc[-1] == 1
+
+
 def test_quantities_are_summed_and_given_numbers_averaged_and_carried_on():
     sales = SALES.assign(sold=np.arange(len(SALES)) % 3 + 1, price=np.arange(len(SALES)) % 7 + 2.0)
     by_day = sales.groupby([sales.date.dt.normalize(), "product"])
@@ -136,7 +144,7 @@ def test_a_pivot_without_its_zeros_is_asked_about():
 def test_a_wide_sheet_keeps_its_other_columns_apart_and_its_names_as_text(tmp_path):
     table = COUNTS.rename(columns={"cake": "007"}).astype(object).assign(Total=9, note="wet", rain=1)
     table.iloc[4, 2] = "lots"
-    table.to_csv(tmp_path / "wide.csv")
+    (tmp_path / "wide.csv").write_text(table.to_csv() + "Printed on 2025-02-10 by the till\n")
     found, faults, notes = read(WIDE | {"item": [], "given": ["rain"]}, tmp_path / "wide.csv")
     same(found, COUNTS[["cake", "rye"]].rename(columns={"cake": "007"}))
     assert 'wide.csv, row 6, column spelt: "lots" is not a number' in faults["spelt"]

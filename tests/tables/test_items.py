@@ -87,6 +87,7 @@ def test_a_bad_row_costs_only_its_own_item(products, message):
         ({"maximize": "3 * sold - kost * ordered"}, "names kost, which has no role.*Did you mean cost"),
         ({"maximize": "kind * sold - ordered"}, "does arithmetic on text"),
         ({"holidays": "Bavaria"}, 'holidays = "Bavaria" is no country or region.*"DE-BY"'),
+        ({"items": PRODUCTS[:0]}, "items has only its header"),
         ({"items": PRODUCTS.drop(columns="product")}, "items has no column product"),
     ],
 )

@@ -55,6 +55,7 @@ FORMS = {
     "si and no": csv(TABLE.assign(promotion=TABLE.promotion.map({0: "No", 1: "Si"}))),
     "escaped quotes": csv(TABLE.assign(note='12", thin'), doublequote=False, escapechar="\\"),
     "notes of several lines": csv(TABLE.assign(note="rain,\nwind, hail")),
+    "full stops": csv().replace("rye,1.25\n2025-01-09", "rye.,1.25\n2025-01-09").replace("07,0,", "07,no.,"),
     "reversed": csv(TABLE[::-1]),
     **{
         form: csv(date_format=form)

@@ -44,6 +44,8 @@ class Catalogue:
         self._sheet = sheet = replace(sheet, name="items") if isinstance(settings.items, pd.DataFrame) else sheet
         self.source, self.titles = sheet.name, sheet.unique_titles
         limits.check(len(sheet.cells), limits.CATALOGUE, sheet.name, "rows", "Keep only the items to decide.")
+        if sheet.cells.empty:
+            raise TableError(f"{sheet.name} has only its header. Add a row for each item.")
         if not roles.items:
             raise TableError('items needs item, the column that it shares with the table, as in item = "product".')
         self._keys = [name for name in roles.items if sheet.column(name) is not None] or roles.items[-1:]

@@ -13,7 +13,7 @@ from babel import Locale, numbers
 from numpy.typing import NDArray
 
 from ondemand_agent.tables.errors import TableError
-from ondemand_agent.tables.words import FLAGS, folded
+from ondemand_agent.tables.words import FLAGS, canonical, folded
 
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "na", "nan", "null", "#n/a"}
 _ERROR = re.compile(r"#[^\W\d][\w/¡]*[!?]|#{3,}|err:\d+", re.I)  # A spreadsheet's, such as #REF!.
@@ -39,7 +39,7 @@ def label(text: str) -> str:
 
 def name(text: str) -> str:
     """The same for all spellings of an item."""
-    return folded(label(text))
+    return canonical(label(text))
 
 
 def is_blank(text: str) -> bool:
@@ -57,7 +57,7 @@ def each(column: pd.Series, read: Callable[[str], Any], dtype: type) -> NDArray[
 
 def number(text: str, decimal: str) -> float:
     """The number or the flag in a cell, or NaN."""
-    if (word := folded(text)) in FLAGS:
+    if (word := canonical(text)) in FLAGS:
         return FLAGS[word]
     if word.strip("0123456789."):
         signs = (sign for sign in word.replace("r$", "") if sign not in " '’" and unicodedata.category(sign) != "Sc")

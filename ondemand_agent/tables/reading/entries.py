@@ -13,6 +13,7 @@ from ondemand_agent.tables.errors import Note, TableError
 from ondemand_agent.tables.reading import cells
 from ondemand_agent.tables.reading.catalogue import Catalogue
 from ondemand_agent.tables.reading.faults import Faults
+from ondemand_agent.tables.reading.frequency import stated_period
 from ondemand_agent.tables.reading.grid import Sheet
 from ondemand_agent.tables.reading.hints import suggests
 from ondemand_agent.tables.reading.moments import read_moments, read_times
@@ -37,7 +38,7 @@ class Entries:
         self.source, self.notes = sheet.name, list[Note]()
         columns = self._columns(sheet, catalogue)
         dates, offsets = read_moments(sheet.name, columns[roles.date], settings)
-        kept = self._periods(columns, dates.notna())
+        kept = self._periods(columns, dates.notna(), sheet)
         columns = {name: column[kept].cat.remove_unused_categories() for name, column in columns.items()}
         dates, offsets, titles = dates[kept], offsets[kept], {}
         if settings.wide:
@@ -50,6 +51,8 @@ class Entries:
         faults.blame(columns[roles.date], dates.isna(), _DATE_REMEDY)
         if settings.time:
             times = read_times(column := sheet.required(settings.time, "date").loc[rows])
+            if settings.transactions and not stated_period(settings.period or "day").has_hours:
+                times = times.where(~cells.each(column, cells.is_blank, bool), pd.Timedelta(0))
             faults.blame(column, times.isna(), "is not a time such as 14:30. Correct it.")
             dates = dates.normalize() + times
         groups = self._group({name: columns[name] for name in roles.items}, rows, table, faults)
@@ -103,7 +106,7 @@ class Entries:
                 remedy = f"To add up its column {title}, write that in place of {spelled} in the settings."
                 self.notes.append(Note(f"{sheet.name} has no column {spelled}, so each row counts as 1. {remedy}"))
 
-    def _periods(self, columns: Mapping[str, pd.Series], read: Array) -> Array:
+    def _periods(self, columns: Mapping[str, pd.Series], read: Array, sheet: Sheet) -> Array:
         """Which rows are periods, and not empty rows, totals, units or a footer."""
         unread = {name: column[~read].cat.remove_unused_categories() for name, column in columns.items()}
         column = unread.pop(self._roles.date)
@@ -113,9 +116,12 @@ class Entries:
             raise TableError(f"{self.source}, {place}: {column[is_date].iloc[0]:.60} {_DATE_REMEDY}")
         if not read.any():
             raise TableError(f"{self.source} has no row with a date in column {column.name}.")
-        filled = np.any([~cells.each(other, cells.is_blank, bool) for other in unread.values()], axis=0)
+        if self._roles.settings.wide:
+            filled = (sheet.cells[~read] != "").sum(axis=1).to_numpy() > 1
+        else:
+            filled = np.any([~cells.each(other, cells.is_blank, bool) for other in unread.values()], axis=0)
         kept = read.copy()
-        kept[~read] = is_date & (filled | (not unread) | bool(self._roles.settings.wide))
+        kept[~read] = is_date & (filled | (len(sheet.header) == 1))
         if len(others := column.index[~kept[~read] & (filled | ~cells.each(column, cells.is_blank, bool))]):
             self.notes.append(Note("left out, for want of a date.", others.tolist()))
         return kept

@@ -17,6 +17,8 @@ from ondemand_agent.tables.words import folded
 
 HEAD = 50  # The rows in which the header is sought.
 
+_OTHER_SHAPES = " If a row is one sale, add transactions = true. If each item has a column, name this under wide."
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -51,7 +53,7 @@ class Sheet:
             titles = list(filter(None, self.header))
             raise TableError(
                 f"{self.name} has no column {name}, which the settings name under {key}. "
-                f"{suggestion(name, titles)}Its columns are {', '.join(titles):.300}."
+                f"{suggestion(name, titles)}Its columns are {', '.join(titles):.300}.{_OTHER_SHAPES * (key == 'learn')}"
             )
         return column
 
