@@ -116,6 +116,8 @@ def _actions(declarations: Declarations, experience: Experience, outcomes: Array
     learned = declarations.learned_columns & ~declarations.layout.observation.categorical
     whole = declarations.layout.observation.whole[learned]
     shown = np.abs(apart(outcomes[:, learned], _GAP * SURPRISE, whole)[steps]).sum(axis=1) > 0
+    for cap in declarations.caps.values():  # A small order was real if it sold out.
+        shown |= cap.reached(experience)[steps].any(axis=1) & (sides <= 0).all(axis=1)
     lasting = binary_opening(sides != 0, np.ones((_LASTING, 1)))
     slips = np.argwhere((sides != 0) & ~lasting & ~shown[:, None])
     return [Outlier(int(steps[row]), "action", column) for row, column in slips.tolist()]

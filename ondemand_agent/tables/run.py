@@ -16,6 +16,7 @@ from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.advice import advise_item
 from ondemand_agent.tables.deciding.replay import WARM_UP, replay_item
 from ondemand_agent.tables.deciding.result import ItemResult
+from ondemand_agent.tables.deciding.staleness import dated
 from ondemand_agent.tables.deciding.verdict import Verdict
 from ondemand_agent.tables.errors import Note, TableError
 from ondemand_agent.tables.reading.rows import Item, Layout, Rows
@@ -68,7 +69,8 @@ class Results:
                 shared[note.text].append((item.name, note))
         lines = list(map(str, self.table_notes))
         for text, notes in shared.items():
-            subject = notes[0][0] if len(notes) == 1 else counted(len(notes), "item")
+            names = {name for name, _ in notes}
+            subject = notes[0][0] if len(names) == 1 else counted(len(names), "item")
             note = Note(text, [row for _, own in notes for row in own.rows])
             lines.append(f"{subject}{', ' if note.rows else ': '}{note}" if subject else str(note))
         return [line[0].upper() + line[1:] if line.startswith("row") else line for line in lines]
@@ -88,7 +90,9 @@ class Run:
         _check_whole("ahead", ahead, 1)
         limits.check(ahead, limits.AHEAD, "ahead", "periods", "Ask for fewer.")
         rows = self._rows()
-        return self._over(rows, partial(advise_item, ahead=ahead), len(rows) * ahead)
+        results = self._over(rows, partial(advise_item, ahead=ahead), len(rows) * ahead)
+        items, notes = dated(results.layout, results.items)
+        return Results(results.layout, items, [*results.table_notes, *notes])
 
     def replay(self, start: Any) -> Results:
         try:

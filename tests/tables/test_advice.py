@@ -19,7 +19,8 @@ def test_the_output_has_the_promised_columns_and_leaves_the_table_alone():
     before, advice = table.copy(), advise(BY_PRODUCT, table)
     pd.testing.assert_frame_equal(table, before)
     forecasts = [f"{name}_{part}" for name in ("sold", "objective") for part in ("mean", "low", "high")]
-    assert list(advice) == ["date", "product", "ordered", "ordered_low", "ordered_high", *forecasts, "kind", "why"]
+    words = ["kind", "why", "attention"]
+    assert list(advice) == ["date", "product", "ordered", "ordered_low", "ordered_high", *forecasts, *words]
     (row,) = advice.itertuples()
     assert (row.date, row.product, row.kind) == (pd.Timestamp("2025-02-10"), "rye", "best")
     assert row.ordered_low <= row.ordered <= row.ordered_high

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ondemand_agent import OnDemandAgent, Planner, SimulatedProblem, Step
+from ondemand_agent import OnDemandAgent, SimulatedProblem, Step
 from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.attention import attention
 from ondemand_agent.tables.deciding.declarations import Observation, Spaces
 from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
+from ondemand_agent.tables.deciding.intermittent import unless_it_loses
 from ondemand_agent.tables.deciding.reasons import Driver, drivers, why
-from ondemand_agent.tables.deciding.schedule import Schedules
+from ondemand_agent.tables.deciding.schedule import Schedules, searched, single
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
@@ -20,6 +22,7 @@ from ondemand_agent.tables.settings.formulas import Ref
 _CURVE_POINTS = 25
 _NEARBY = np.array([0.96, 0.98, 1, 1.02, 1.04])  # The curve bends most at the advice.
 _CURVE_SCENARIOS = 256
+_NEARLY, _MOST_SPREADS = 0.02, 3  # As for the range that is nearly as good.
 
 
 class Interval(NamedTuple):
@@ -41,6 +44,7 @@ class Advice:
     objective: Interval
     kind: str
     why: str
+    attention: list[str]
     drivers: dict[str, list[Driver]]  # Of each outcome.
 
 
@@ -57,7 +61,7 @@ class Adviser:
 
     def advise(self, track: Timeline, known: int, now: int, keeps: bool) -> Advice:
         """The advice in that `Situation`, for which the other methods then answer."""
-        for cautious in (True, False):  # The user's conditions come before our caution.
+        for cautious in (True, False):  # The user's conditions come first. The agent's trust region holds either way.
             try:
                 return self._advise(Situation.of(self._record, track, known, now, keeps, cautious))
             except ValueError as error:
@@ -67,7 +71,9 @@ class Adviser:
 
     def _advise(self, situation: Situation) -> Advice:
         self.turn_to(situation)
-        self._problem = None
+        least = {name: float(own.grid.value(own.low[0])) for name, own in situation.bounds.items()}
+        situation = unless_it_loses(situation, lambda name: self.forecast(situation.track, least, False)[0][name].mean)
+        self._dynamics.situation, self._problem = situation, None
         (observation,) = self._spaces.observations(situation.track, situation.periods[:1], situation.now)
         explanation = self.agent.explain(observation, self._spaces.upcoming(situation))
         self._plan = (explanation.action, *explanation.plan)[: len(situation.periods)]
@@ -77,14 +83,33 @@ class Adviser:
         forecasts, objective = self.forecast(situation.track, decisions)
         reasons = drivers(situation, explanation.drivers.next_observation, forecasts)
         is_trial = explanation.kind == "trial" or situation.lacking
-        kind = "baseline" if decisions == situation.usual else "trial" if is_trial else "best"
+        better = None if is_trial else self._held_back_from(observation, objective)
+        kind = "baseline" if better or decisions == situation.usual else "trial" if is_trial else "best"
         ranges = {name: (low[name], high[name]) for name in decisions}
-        return Advice(decisions, ranges, forecasts, objective, kind, why(situation, decisions, reasons), reasons)
+        words = why(situation, decisions, reasons, better), list(attention(situation, decisions))
+        return Advice(decisions, ranges, forecasts, objective, kind, *words, reasons)
+
+    def _held_back_from(self, observation: Observation, objective: Interval) -> dict[str, float] | None:
+        """What the forecast alone would choose, if the usual rule kept the advice clearly short of that."""
+        situation, problem = self.situation, self._problem
+        if problem is None or not (situation.baseline and situation.usual):
+            return None
+        wanted = self._policy(problem.start)
+        wanted = problem.permitted(problem.start, {name: np.array([value]) for name, value in wanted.items()})
+        plans = self._plans(2)
+        for name, plan in plans.items():
+            plan[1, 0] = wanted[name][0]
+        gain = np.diff(self._returns(plans)).item()
+        if gain > _NEARLY * min(abs(objective.mean), _MOST_SPREADS * (objective.high - objective.low)):
+            return self._decisions(observation, {name: value[0] for name, value in wanted.items()})
+        return None
 
     def solve(self, problem: SimulatedProblem) -> Any:
         """It is its agent's subsolver, so as to keep the problem and try other decisions on it."""
         self._problem = problem
-        return Schedules(problem, self.situation).policy() if self.situation.plans else Planner(1).solve(problem)
+        situation = self.situation
+        self._policy = Schedules(problem, situation).policy() if situation.plans else single(problem, situation)
+        return self._policy
 
     def turn_to(self, situation: Situation) -> None:
         """Bring the agent to a situation: with the steps that it has not seen, or anew if its spaces have changed."""
@@ -122,23 +147,31 @@ class Adviser:
     def curve(self, name: str) -> tuple[Array, Array]:
         """Values of one decision, and the objective to expect of each over the plan, with the rest as advised."""
         situation, problem = self.situation, self._problem
-        grid, low, high, fixed, _ = situation.bounds[name]
-        if problem is None or not np.isnan(fixed[0]):
+        if problem is None or not np.isnan(situation.bounds[name].fixed[0]):
             return np.zeros(0), np.zeros(0)
+        grid, low, high, *_ = searched(problem, situation)[name]
         low, high, best = low[0], high[0], np.clip(np.rint(self._plan[0][name] / grid.parts), low[0], high[0])
         if not grid.choices and best > 0:  # The range that is permitted may dwarf the one that matters.
             high = min(high, best + max(best, _CURVE_POINTS // 2))
         spread = np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))
         positions = np.unique(np.rint([*spread, *best * _NEARBY]).clip(low, high))
-        plans = {own: np.tile([step[own] for step in self._plan], (len(positions), 1)) for own in situation.bounds}
+        plans = self._plans(len(positions))
         plans[name][:, 0] = positions * grid.parts
         firsts = {own: plan[:, 0] for own, plan in plans.items()}
         kept = np.all(
             [firsts[own] == action for own, action in problem.permitted(problem.start, firsts).items()], axis=0
         )
+        return grid.value(positions[kept]), self._roles.sign * self._returns(plans)[kept]
+
+    def _plans(self, count: int) -> dict[str, Array]:
+        """Copies of the advised plan."""
+        return {name: np.tile([step[name] for step in self._plan], (count, 1)) for name in self._roles.decisions}
+
+    def _returns(self, plans: Mapping[str, Array]) -> Array:
+        problem = self._problem
+        assert problem is not None
         rewards = problem.rollout(problem.start, plans, scenarios=_CURVE_SCENARIOS, optimism=False)
-        values = self._roles.sign * rewards @ problem.discount ** np.arange(rewards.shape[1])
-        return grid.value(positions[kept]), values[kept]
+        return rewards @ problem.discount ** np.arange(rewards.shape[1])
 
     def _decisions(self, observation: Observation, action: Mapping[str, Any]) -> dict[str, float]:
         """An action as the formulas get it: in the user's units, and within its bounds."""
@@ -153,11 +186,12 @@ class Adviser:
         return bool(self._roles.levers) or (situation.plans and self._roles.settings.until is not None)
 
     def _teach(self, periods: Array, observes: bool) -> None:
-        record, bounds = self._record, self.situation.bounds
+        # The agent gets the cells as they were typed, and judges each by those that it has so far.
+        record, bounds = self._record.typed, self.situation.bounds
         # Caps are looked up, so an estimate can stand in for any decision but a lever.
         actions = {name: own.grid.action(np.nan_to_num(record.values[name][periods])) for name, own in bounds.items()}
         outcomes = {outcome_block(name): record.recorded[name][periods] for name in self._roles.outcomes}
-        rewards = self._roles.sign * self._roles.objective(record.at(periods)) + np.zeros(len(periods))
+        rewards = self._roles.sign * self._roles.objective(self._record.at(periods)) + np.zeros(len(periods))
         steps = [
             Step(
                 observation,

@@ -12,8 +12,6 @@ from ondemand_agent.tables.words import exact
 
 SURE_AFTER = 14  # Recorded periods.
 _MARGIN = 0.25  # The farthest beyond the record, as a share of its largest value.
-_FIRST_RADIUS = 0.1  # Of a lever's trust region, as a share of its range.
-_GROWTH = 0.5  # And as a share of the range recorded.
 _LEAST_SCALE = 1000
 _FARTHEST = 30  # The largest decision, in multiples of the largest number recorded, or of that scale.
 
@@ -36,11 +34,11 @@ class Bounds(NamedTuple):
         def evaluated(formula: Any, periods: Array) -> Array:
             return formula(lambda ref: track.foreseen(ref, periods, now)) + np.zeros(len(periods))
 
-        past = record.recorded[name][record.first : known]
-        past = past[~np.isnan(past)]
-        levers = np.append(past, fixed[~np.isnan(fixed)]) if name in roles.levers else past[:0]
+        is_lever = name in roles.levers
+        tried = np.append(record.typed.recorded[name][record.first : known], fixed[: None if is_lever else 0])
+        tried = tried[~np.isnan(tried) & (is_lever or not decision.choices)]
         if decision.choices:
-            grid = Grid.of(decision, None, np.array(list(decision.choices)), levers)
+            grid = Grid.of(decision, None, np.array(list(decision.choices)), tried, is_lever)
             low, high = np.zeros(len(periods)), np.full(len(periods), len(decision.choices) - 1.0)
         else:
             so_far = np.arange(record.first, periods[-1] + 1)  # So that the grid seldom changes.
@@ -50,7 +48,7 @@ class Bounds(NamedTuple):
             least, most = ends[:, -len(periods) :]
             if not (np.isfinite([least, most]).all() and (step is None or 0 < step < np.inf)):
                 raise track.error(now, f"{spelled} needs a min, a max and any step above 0. Fill in their columns.")
-            grid = Grid.of(decision, step, ends[np.isfinite(ends)], levers)
+            grid = Grid.of(decision, step, ends[np.isfinite(ends)], tried, is_lever)
             low, high = grid.within(least, most)
             if low[0] > high[0]:
                 steps = f" in steps of {exact(step)}" if step else ""
@@ -59,9 +57,7 @@ class Bounds(NamedTuple):
                 )
         limit = float(grid.value(high[0]))
         if decision.max_change and np.isfinite(last := track.previous(name, now)):
-            low[0], high[0] = narrowed(
-                low[0], high[0], grid.within(last - decision.max_change, last + decision.max_change)
-            )
+            low[0], high[0] = narrowed(low[0], high[0], grid.around(last, decision.max_change))
         return cls(grid, low, high, fixed, limit)
 
     @property
@@ -75,20 +71,16 @@ class Bounds(NamedTuple):
             or (self.high < grid.high).any()
         )
 
-    def trusted(self, tried: Array, is_lever: bool, unsure: bool) -> Self:
-        """Kept near the values that were `tried`, where the model could only guess at the rest."""
-        grid = self.grid
-        if grid.is_text or not len(tried) or not (is_lever or (unsure and tried.any())):
+    def near(self, tried: Array) -> Self:
+        """An order kept near the values that were `tried`, while there are too few to trust a forecast."""
+        if self.grid.is_text or not tried.any():
             return self
-        positions = grid.position(tried)
-        radius = _MARGIN * np.abs(positions).max()
-        if is_lever:
-            grown = max(
-                _FIRST_RADIUS * (grid.high - grid.low) / grid.parts, 0 if unsure else _GROWTH * np.ptp(positions)
-            )
-            radius = min(radius, grown) or grown
-        region = np.ceil(positions.min() - max(radius, 1)), np.floor(positions.max() + max(radius, 1))
-        low, high = narrowed(self.low, self.high, region)
+        positions = self.grid.position(tried)
+        radius = max(_MARGIN * np.abs(positions).max(), 1)
+        return self.within(np.ceil(positions.min() - radius), np.floor(positions.max() + radius))
+
+    def within(self, first: float, last: float) -> Self:
+        low, high = narrowed(self.low, self.high, (first, last))
         return self._replace(low=low, high=high)
 
     def nearest(self, value: float) -> float:

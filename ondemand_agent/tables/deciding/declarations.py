@@ -42,7 +42,7 @@ class Spaces:
         inputs = [(Ref(name), tuple(map(float, range(calendar[name])))) for name in roles.calendar if calendar[name]]
         observed = (ref for ref in roles.inputs if block_of(ref, roles).startswith("input"))
         inputs += [(ref, _categories(situation, ref)) for ref in observed]
-        seen = (record.recorded[name][: situation.known] for name in roles.outcomes)
+        seen = (record.typed.recorded[name][: situation.known] for name in roles.outcomes)
         outcomes = tuple((not (values % 1 > 0).any(), bool((values < 0).any())) for values in seen)
         grids = tuple(bounds.grid for bounds in situation.bounds.values())
         narrowed = (roles.decisions[name].max_change or situation.bounds[name].is_narrowed for name in roles.levers)
@@ -74,6 +74,8 @@ class Spaces:
                     "auto" if Ref(name, 1) in outcome.inputs else "level",
                     at_most=partial(dynamics.cap, name) if outcome.cap else None,
                     gaps=True,
+                    rises_with=[block_of(ref, roles) for ref, sign in roles.directions(name).items() if sign > 0],
+                    falls_with=[block_of(ref, roles) for ref, sign in roles.directions(name).items() if sign < 0],
                 ),
             )
         return OnDemandAgent(

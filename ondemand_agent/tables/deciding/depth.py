@@ -12,6 +12,7 @@ _RECENT = 28  # The periods that show whether max_change can bind.
 def plan_depth(record: Timeline, known: int, now: int) -> int:
     """How many periods a plan covers."""
     roles, cycle, left = record.roles, record.layout.period.cycle, record.periods_left(now)
+    left = max(left, 1)
     if not roles.has_state:
         return int(min(left, _SHORTEST_PLAN // 2)) if _ramps(record, known) else 1
     delay = sum(lag for name, lag in roles.lags.items() if name not in roles.outcomes)

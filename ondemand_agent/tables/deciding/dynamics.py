@@ -130,7 +130,7 @@ class Batch:
         if situation.plans and (change := situation.record.roles.decisions[name].max_change):
             # Today's bounds hold it already.
             last, reach = self._carried(Ref(name)), np.where(steps, change, np.inf)
-            low, high = narrowed(low, high, grid.within(last - reach, last + reach))
+            low, high = narrowed(low, high, grid.around(last, reach))
         positions = np.minimum(np.maximum(np.rint(self._action[name] / grid.parts), low), high)
         return np.where(np.isnan(fixed), grid.value(positions), fixed)
 

@@ -30,15 +30,15 @@ class Grid:
     high: int = 0
 
     @classmethod
-    def of(cls, decision: Decision, step: float | None, ends: Array, learned_from: Array) -> Self:
-        """The grid that reaches the `ends`, and the recorded values that the decision's effect is `learned_from`."""
+    def of(cls, decision: Decision, step: float | None, ends: Array, tried: Array, is_lever: bool) -> Self:
+        """The grid that reaches the `ends`, and the values `tried`. A lever's are kept even between two steps."""
         choices = tuple(decision.choices if decision.words else sorted(decision.choices))
         if decision.words:
             return cls(1, choices, True, 1, 0, len(choices) - 1)
         fine = 10.0 ** np.floor(np.log10(min(np.ptp(ends) / _RESOLUTION or 1, 1)))
         grid = cls(step or float(fine), choices, False)
-        recorded = grid.position(learned_from)
-        between = bool(step or choices) and (np.abs(recorded - np.rint(recorded)) > _ROUNDING).any()
+        recorded = grid.position(tried)
+        between = is_lever and bool(step or choices) and (np.abs(recorded - np.rint(recorded)) > _ROUNDING).any()
         parts, reach = _PARTS if between else 1, np.append(grid.position(ends), recorded)
         low, high = int(np.floor(reach.min() + _ROUNDING)), int(np.ceil(reach.max() - _ROUNDING))
         return replace(grid, parts=parts, low=low * parts, high=high * parts)
@@ -65,6 +65,11 @@ class Grid:
     def within(self, low: Any, high: Any) -> tuple[Any, Any]:
         """The first and the last whole position from the value `low` to the value `high`."""
         return np.ceil(self.position(low) - _ROUNDING), np.floor(self.position(high) + _ROUNDING)
+
+    def around(self, value: Any, reach: Any) -> tuple[Any, Any]:
+        """The whole positions within `reach` of a value or, if there is none, the nearest."""
+        (first, last), nearest = self.within(value - reach, value + reach), np.rint(self.position(value))
+        return np.where(first > last, nearest, first), np.where(first > last, nearest, last)
 
     def action(self, values: Any) -> Array:
         """The nearest action to each value."""

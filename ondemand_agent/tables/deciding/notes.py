@@ -4,22 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ondemand_agent.tables.deciding.adviser import Adviser
+from ondemand_agent.tables.deciding.attention import odd_text
 from ondemand_agent.tables.deciding.bounds import SURE_AFTER
-from ondemand_agent.tables.deciding.declarations import block_of
-from ondemand_agent.tables.deciding.dynamics import outcome_block
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.errors import Note
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
-from ondemand_agent.tables.words import counted, exact, shown
+from ondemand_agent.tables.words import counted, exact
 
 _TOGETHER = 0.4  # The correlation from which a decision is said to have moved with a column.
 _CLEAR = 3  # And how many standard errors from 0 it must be.
 
 
-def record_notes(record: Timeline, adviser: Adviser) -> list[Note]:
-    return [*_typos(record, adviser), *_gaps(record), *_estimates(record), *_caps(record), *_levers(record)]
+def record_notes(record: Timeline) -> list[Note]:
+    return [*_typos(record), *_gaps(record.typed), *_estimates(record), *_caps(record), *_levers(record)]
 
 
 def future_notes(record: Timeline, periods: Sequence[int]) -> Iterator[Note]:
@@ -32,18 +30,11 @@ def future_notes(record: Timeline, periods: Sequence[int]) -> Iterator[Note]:
             yield Note(f"{spelled} is not filled in for {date}, and is taken as {text}.", _rows(record, blank))
 
 
-def _typos(record: Timeline, adviser: Adviser) -> Iterator[Note]:
-    roles = record.roles
-    outcomes = {outcome_block(name): name for name in roles.outcomes}
-    inputs = {block_of(Ref(name), roles): name for name in roles.given}
-    for odd in adviser.agent.odd_steps():
-        if name := {"next_observation": outcomes, "observation": inputs}.get(odd.field, {}).get(odd.block or ""):
-            value, expected = exact(odd.value), shown(odd.expected, digits=2)
-            yield Note(
-                f"{roles.spelling[name]} is {value}, where about {expected} was expected. "
-                "It counts for little, in case it is a typo.",
-                _rows(record, [int(odd.observation["period"])]),
-            )
+def _typos(record: Timeline) -> Iterator[Note]:
+    for odd in record.odd:
+        fate = "Check it" if odd.name in record.roles.decisions else "It counts for little"
+        fate = "It is left out" if odd in record.wild else fate
+        yield Note(f"{odd_text(record, odd)}. {fate}, in case it is a typo.", _rows(record, [odd.period]))
 
 
 def _gaps(record: Timeline) -> Iterator[Note]:
@@ -80,14 +71,17 @@ def _caps(record: Timeline) -> Iterator[Note]:
     for name, outcome in record.roles.outcomes.items():
         if outcome.cap:
             spelled, values, caps = record.roles.spelling[name], record.recorded[name], record.caps[name]
-            if rows := _rows(record, np.flatnonzero(~np.isnan(values) & np.isinf(caps))):
+            if rows := _rows(record, np.flatnonzero(~np.isnan(values) & np.isinf(record.typed.caps[name]))):
                 yield Note(f"{outcome.cap.text} is not recorded, so {spelled} is taken as not held back by it.", rows)
+            wild = np.isin(np.arange(len(caps)), [odd.period for odd in record.wild])
+            values, caps = record.typed.recorded[name], np.where(wild, record.typed.caps[name], caps)
             if rows := _rows(record, np.flatnonzero((values > caps) & ~np.isclose(values, caps))):
                 yield Note(f"{spelled} is more than {outcome.cap.text}, which should be its most. Check both.", rows)
 
 
 def _levers(record: Timeline) -> Iterator[Note]:
     roles, past = record.roles, np.flatnonzero(record.seen & record.has_levers)
+    past = np.setdiff1d(past, [odd.period for odd in record.wild]).astype(int)
     for name in roles.levers:
         spelled, values = roles.spelling[name], record.recorded[name][past]
         if not len(values):

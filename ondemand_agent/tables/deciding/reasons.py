@@ -35,7 +35,13 @@ def drivers(
     return found
 
 
-def why(situation: Situation, decisions: Mapping[str, float], reasons: Mapping[str, Sequence[Driver]]) -> str:
+def why(
+    situation: Situation,
+    decisions: Mapping[str, float],
+    reasons: Mapping[str, Sequence[Driver]],
+    better: Mapping[str, float] | None,
+) -> str:
+    """`better` is what the forecast alone would choose, where the usual rule held the advice back."""
     roles, parts = situation.record.roles, []
     if situation.history < SURE_AFTER:
         parts.append(f"unsure: only {counted(situation.history, situation.record.layout.period.noun)} of history")
@@ -49,6 +55,10 @@ def why(situation: Situation, decisions: Mapping[str, float], reasons: Mapping[s
             listed = ", ".join(f"{label} {shown(effect, '+', 2)}" for label, effect in own[:_NAMED])
             parts.append(f"{roles.spelling[name]}: {listed}" if len(reasons) > 1 else listed)
     parts += filter(None, (_limit(situation, name, value) for name, value in decisions.items()))
+    if better:
+        values = (roles.decisions[name].choices.get(value, value) for name, value in better.items())
+        listed = " and ".join(value if isinstance(value, str) else exact(value) for value in values)
+        parts.append(f"held back by your usual rule, as the gain from {listed} is not sure")
     return "; ".join(parts) or "nothing unusual"
 
 
@@ -58,7 +68,7 @@ def _limit(situation: Situation, name: str, value: float) -> str | None:
     change, last = roles.decisions[name].max_change, situation.track.previous(name, situation.now)
     if bounds.grid.choices or value == bounds.fixed[0]:
         return None
-    if change and abs(value - last) > change - bounds.grid.step / 2:
+    if change and change - bounds.grid.step / 2 < abs(value - last) <= change * (1 + 1e-9):
         return f"{roles.spelling[name]} may move by only {exact(change)} from {exact(last)}"
     return f"{roles.spelling[name]} is at its max" if value == bounds.limit else None
 

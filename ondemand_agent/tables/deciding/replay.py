@@ -9,6 +9,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from ondemand_agent.tables.deciding.adviser import Adviser, Interval
+from ondemand_agent.tables.deciding.credible import credible
+from ondemand_agent.tables.deciding.doubt import effect_doubt
 from ondemand_agent.tables.deciding.notes import record_notes
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
 from ondemand_agent.tables.deciding.situation import Situation
@@ -24,7 +26,7 @@ _Z = float(ndtri(0.95))
 
 
 def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start: pd.Timestamp | None) -> ItemResult:
-    """The scores have each policy's objective, whether that is `estimated`, and how each forecast fared."""
+    """The scores have each policy's objective, with its `estimated` and `doubt`, and how each forecast fared."""
     record, roles = Timeline(layout, item, 0), layout.roles
     first = record.first + WARM_UP if start is None else int(np.searchsorted(record.dates, start))
     first = max(first, int(record.seen.argmax()) + 1)
@@ -33,6 +35,8 @@ def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start:
         return ItemResult(
             item.key, notes=[Note("it has no recorded period after the replay's start, and is left out.")]
         )
+    # What happened is read with hindsight, so that no mistake enters a stock or a score. The models get none.
+    record, _ = credible(record, advised[-1] + 1, seed)
     adviser, tracks = Adviser(record, seed), {policy: record.branch() for policy in POLICIES}
     rows, forecasts, details = [], {}, None
     scores: dict[int, dict[str, Any]] = {}
@@ -56,10 +60,11 @@ def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start:
         happened = _Happened(record, adviser, now)
         scores[now], forecasts[now] = happened.forecast_scores(), happened.capped_forecasts()
         for policy, decisions in zip(POLICIES, (advice.decisions, usual, recorded), strict=True):
-            scores[now][policy], scores[now][f"{policy} estimated"] = happened.play(tracks[policy], decisions)
+            played = happened.play(tracks[policy], decisions)
+            scores[now] |= zip((policy, f"{policy} estimated", f"{policy} doubt"), played, strict=True)
     frame = pd.DataFrame(list(scores.values()), record.dates[list(scores)])
     details = details and details.with_past(record, forecasts)
-    return ItemResult(item.key, pd.DataFrame(rows), record_notes(record, adviser), None, details, frame)
+    return ItemResult(item.key, pd.DataFrame(rows), record_notes(record), None, details, frame)
 
 
 @dataclass
@@ -74,26 +79,43 @@ class _Happened:
     def __post_init__(self) -> None:
         self.expected = self._forecast(self.record)
 
-    def play(self, track: Timeline, decisions: Mapping[str, float] | None) -> tuple[float, bool]:
-        """Finish the period on a track. Returns its objective, NaN if not known, and whether the model had a say."""
+    def play(self, track: Timeline, decisions: Mapping[str, float] | None) -> tuple[float, bool, float]:
+        """Finish the period on a track.
+
+        Returns its objective, NaN if not known; whether the model had a say; and how the objective would move if the
+        model were off by one standard error.
+        """
         record, roles, now = self.record, self.record.roles, self.now
         known = decisions is not None and not np.isnan(list(decisions.values())).any()
         track.put(now, {name: value for name, value in (decisions or {}).items() if not np.isnan(value)})
-        estimated = False
+        known &= all(odd.period != now for odd in record.wild)
+        estimated, shifted = False, {}
         for name, outcome in roles.outcomes.items():
             seen, cap, hidden = record.recorded[name][now], track.cap(name, now), record.values[name][now]
             known &= not np.isnan(seen)
+            shift = 0.0
             if self._was_capped(name) and cap > seen:
                 hidden, estimated = _above(self.expected[name], seen), True
+                # The more of the periods were capped, the less the record says of what lies above.
+                shift = (seen - np.minimum(hidden, cap).mean()) * self._was_capped(name, record.seen).mean()
             ours, theirs = ([own.at(now)(ref) for ref in outcome.inputs] for own in (track, record))
             if not np.array_equal(ours, theirs, equal_nan=True):
                 # The period keeps its luck, and the model tells what the other inputs would have changed.
                 hidden, estimated = hidden + self._forecast(track)[name].mean - self.expected[name].mean, True
                 hidden = hidden if (record.recorded[name][: now + 1] < 0).any() else np.maximum(hidden, 0)
+                shift += effect_doubt(record, name, now, ours, theirs, self.expected[name])
             track.put(now, {name: np.minimum(hidden, np.nan_to_num(cap, nan=np.inf)).mean()})
+            shifted[name] = track.values[name][now] + shift
+        doubted = np.nan
+        if estimated:
+            outcomes = {name: track.values[name][now] for name in shifted}
+            track.put(now, shifted)
+            track.settle(now, counts=False)
+            doubted = float(roles.objective(track.at(now)))
+            track.put(now, outcomes)
         track.settle(now, counts=False)
         objective = float(roles.objective(track.at(now)))
-        return objective if known and np.isfinite(objective) else np.nan, estimated
+        return objective if known and np.isfinite(objective) else np.nan, estimated, np.nan_to_num(doubted - objective)
 
     def capped_forecasts(self) -> dict[str, Interval]:
         caps = self.record.caps
@@ -113,8 +135,9 @@ class _Happened:
             }
         return scores
 
-    def _was_capped(self, name: str) -> bool:
-        return bool(np.isclose(self.record.recorded[name][self.now], self.record.caps[name][self.now]))
+    def _was_capped(self, name: str, periods: Array | None = None) -> Any:
+        at = self.now if periods is None else periods
+        return np.isclose(self.record.recorded[name][at], self.record.caps[name][at])
 
     def _forecast(self, track: Timeline) -> dict[str, Interval]:
         decisions = {name: track.values[name][self.now] for name in track.roles.decisions}

@@ -54,6 +54,9 @@ class ItemResult:
     error: str | None = None
     details: Details | None = None
     scores: pd.DataFrame | None = None  # Of a replay, by period.
+    last: pd.Timestamp | None = None  # The date of its last recorded outcome, for advice.
+    history: int = 0  # How many periods have one.
+    stopped: bool = False  # Whether its rows ended long before the other items'.
 
     @property
     def name(self) -> str:
@@ -62,11 +65,15 @@ class ItemResult:
 
 def output_row(roles: Roles, date: pd.Timestamp, advice: Advice) -> dict[str, Any]:
     row: dict[str, Any] = {roles.settings.date: date, "kind": advice.kind, "why": advice.why}
+    row["attention"] = "; ".join(advice.attention)
     for name, decision in roles.decisions.items():
         values = advice.decisions[name], *advice.ranges[name]
         for suffix, value in zip(("", "_low", "_high"), values, strict=True):
             row[roles.spelling[name] + suffix] = decision.choices.get(value, value)
     forecasts = {roles.spelling[name]: forecast for name, forecast in advice.forecasts.items()}
     for name, forecast in (forecasts | {"objective": advice.objective}).items():
-        row |= {f"{name}_{part}": float(f"{value:.6g}") for part, value in forecast._asdict().items()}
+        # Six digits, and more where an offset would use them up.
+        offset = np.nan_to_num(abs(forecast.mean) / (forecast.high - forecast.low or np.inf))
+        digits = 6 + int(np.log10(np.clip(offset / 10, 1, 1e9)))
+        row |= {f"{name}_{part}": float(f"{value:.{digits}g}") for part, value in forecast._asdict().items()}
     return row

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent import SimulatedProblem
+from ondemand_agent import Planner, SimulatedProblem
+from ondemand_agent.tables.deciding.bounds import Bounds
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.limits import PLAN
 from ondemand_agent.tables.reading.periods import Array
@@ -22,13 +23,37 @@ _SINGLY = 8  # After so many periods, they move in twos, and later in threes.
 _COMBINED = (2, 3, 5, 8, 12)
 _PRECISION, _FINE_PRECISION = 0.08, 0.04  # The smallest move, as a share of a typical position.
 _MOST_ROUNDS = 24
+_RESOLVED, _ZOOM = 2000, 16  # The positions that the planner tells apart, and the moves that are tried each way.
+
+
+def searched(problem: SimulatedProblem, situation: Situation) -> dict[str, Bounds]:
+    """The bounds, with each lever's kept to the agent's trust region."""
+    bounds = dict(situation.bounds)
+    for name, low, high in zip(sorted(bounds), *problem.action_range, strict=True):
+        if name in situation.record.roles.levers and not (grid := bounds[name].grid).is_text:
+            bounds[name] = bounds[name].within(np.floor(low / grid.parts), np.ceil(high / grid.parts))
+    return bounds
+
+
+def single(problem: SimulatedProblem, situation: Situation) -> Callable[[Array], dict[str, Any]]:
+    """The policy for a period that touches no other. An order with a wide range is refined, ever more finely."""
+    best = dict(Planner(1).solve(problem)(problem.start))
+    for name, (grid, low, high, *_) in situation.bounds.items():
+        reach = (high[0] - low[0]) / _RESOLVED
+        while name not in situation.record.roles.levers and not grid.choices and reach > 1:
+            moves = np.rint(np.geomspace(1, _ZOOM * reach, _ZOOM))
+            values = np.clip(best[name] + np.concatenate([[0], -moves, moves]), low[0], high[0]).astype(int)
+            plans = {own: np.full((len(values), 1), value) for own, value in best.items()} | {name: values[:, None]}
+            best[name] = values[problem.rollout(problem.start, plans, scenarios=_FINE_SCENARIOS).argmax()]
+            reach /= _ZOOM**0.5
+    return lambda _: best
 
 
 class Schedules:
     """Schedules are arrays (depth, decisions). The open-loop return stands in for the policy's."""
 
     def __init__(self, problem: SimulatedProblem, situation: Situation) -> None:
-        self._problem, self._situation, bounds = problem, situation, list(situation.bounds.values())
+        self._problem, self._situation, bounds = problem, situation, list(searched(problem, situation).values())
         self._low, self._high = np.array([(own.low, np.maximum(own.low, own.high)) for own in bounds]).transpose(
             1, 2, 0
         )

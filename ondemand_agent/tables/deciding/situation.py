@@ -1,5 +1,6 @@
 """Everything that is known when one period is decided."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -22,20 +23,24 @@ class Situation:
     known: int
     periods: Array  # Those of the plan, from now on.
     bounds: dict[str, Bounds]
+    unproven: list[str]  # The prices whose effect the record cannot show.
 
     @classmethod
     def of(cls, record: Timeline, track: Timeline, known: int, now: int, keeps: bool, cautious: bool = True) -> Self:
         """With `keeps`, the decisions that the table has from `now` on are settled."""
         periods = np.arange(now, now + plan_depth(record, known, now))
-        roles, bounds, usual = record.roles, {}, track.usual(now) or {}
-        unsure = record.seen[:known].sum() < SURE_AFTER
+        roles, bounds, unproven = record.roles, {}, list(_unproven(record, known))
         for name in roles.decisions:
             fixed = record.recorded[name][periods] if keeps else np.full(len(periods), np.nan)
             bounds[name] = Bounds.of(name, record, track, periods, known, fixed)
-            if cautious:
-                tried = np.append(_tried(record, name, known), usual.get(name, []))
-                bounds[name] = bounds[name].trusted(tried[~np.isnan(tried)], name in roles.levers, unsure)
-        situation = cls(record, track, known, periods, bounds)
+            if cautious and name in unproven:
+                last = record.recorded[name][record.first : known]
+                position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
+                bounds[name] = bounds[name].within(position, position)
+            elif cautious and name not in roles.levers and record.seen[:known].sum() < SURE_AFTER:
+                tried = np.append(_tried(record, name, known), (track.usual(now) or {}).get(name, []))
+                bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
+        situation = cls(record, track, known, periods, bounds, unproven)
         situation.check_inputs()
         return situation
 
@@ -99,8 +104,18 @@ class Situation:
 
 
 def _tried(record: Timeline, name: str, known: int) -> Array:
-    """A decision's recorded values. For an order, also the sales that it capped, which are in the same unit."""
+    """An order's recorded values, and the sales that it capped, which are in the same unit."""
     roles = record.roles
     capped = [own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)]
-    columns = [name] if name in roles.levers else [name, *capped]
-    return np.concatenate([record.recorded[own][record.first : known] for own in columns])
+    return np.concatenate([record.recorded[own][record.first : known] for own in [name, *capped]])
+
+
+def _unproven(record: Timeline, known: int) -> Iterator[str]:
+    """The prices that changed just once, as their sales moved the same way. Something else must have moved those."""
+    for lever, outcome in record.roles.prices:
+        pairs = np.array([record.recorded[name][record.first : known] for name in (lever, outcome)])
+        prices, sales = pairs[:, ~np.isnan(pairs).any(axis=0)]
+        if np.count_nonzero(np.diff(prices)) == 1 and record.roles.directions(outcome)[Ref(lever)] < 0:
+            after = prices == prices[-1]
+            if (prices[-1] - prices[0]) * (sales[after].mean() - sales[~after].mean()) > 0:
+                yield lever

@@ -1,8 +1,8 @@
 """One item's columns with a value for every calendar period, whether or not the table has one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,20 @@ from ondemand_agent.tables.settings.formulas import Ref
 _EPOCH = pd.Timestamp("1970-01-01")
 
 
+class Odd(NamedTuple):
+    """A cell that the model takes for a mistake."""
+
+    name: str
+    period: int
+    value: float
+    expected: float
+
+
 class Timeline:
     """Periods are numbered from before the `first` row, where `[start]` stands, to well after the `last`.
 
     `recorded` has what the table says, and NaN elsewhere. `values` has estimates for the rest, each made from earlier
-    periods alone, so that a replay can read them.
+    periods alone, so that a replay can read them. Both leave out the `wild` cells, which only `typed` has.
     """
 
     def __init__(self, layout: Layout, item: Item, ahead: int) -> None:
@@ -31,14 +40,38 @@ class Timeline:
         self.seen = np.any([~np.isnan(self.recorded[name]) for name in self.roles.outcomes], axis=0) & self.open
         self.has_levers = np.all([self.open, *(~np.isnan(self.recorded[name]) for name in self.roles.levers)], axis=0)
         self.future = int(np.flatnonzero(self.seen).max(initial=self.first - 1)) + 1
+        self.odd, self.wild = list[Odd](), list[Odd]()
+        self.original: Self | None = None
+        self.estimate()
 
+    @property
+    def typed(self) -> Self:
+        return self.original or self
+
+    def without(self, wild: Sequence[Odd]) -> Self:
+        other = copy(self)
+        other.original, other.wild = self, list(wild)
+        other.recorded = {name: column.copy() for name, column in self.recorded.items()}
+        for odd in wild:
+            other.recorded[odd.name][odd.period] = np.nan
+        other.estimate()
+        return other
+
+    def estimate(self) -> None:
         closed = ~self.open & (np.arange(len(self.dates)) >= self.first)
-        self.values = {name: filled(layout, name, column, closed) for name, column in self.recorded.items()}
+        self.values = {name: filled(self.layout, name, column, closed) for name, column in self.recorded.items()}
+        for name, period, _, expected in self.wild:
+            if name not in self.roles.decisions or self.roles.decisions[name].max_change:
+                self.values[name][period] = expected
         periods = np.arange(self.first, self.future)
         carried = any(ref.lag and ref.name in self.roles.made for ref in self.roles.behind(map(Ref, self.roles.made)))
         for now in periods if carried else [periods]:
             self.settle(now)
         self.caps = {name: self._recorded_caps(name) for name in self.roles.outcomes}
+        above = (
+            (self.recorded[name] > caps) & ~np.isclose(self.recorded[name], caps) for name, caps in self.caps.items()
+        )
+        self.impossible = np.any(list(above), axis=0)  # The periods with an outcome above its cap.
 
     def at(self, periods: Any, **instead: Any) -> Callable[[Ref], Any]:
         """What a formula reads in those periods."""
@@ -57,13 +90,17 @@ class Timeline:
 
     def settle(self, now: Any, counts: bool = True) -> None:
         """Finish periods whose decisions and outcomes stand. With `counts`, a recorded value wins over its formula."""
+        capped = {}
         for name in self.roles.outcomes:
             value = self.values[name][now]
-            self.values[name][now] = np.where(
-                np.isnan(self.recorded[name][now]) | (not counts), np.minimum(value, _known(self.cap(name, now))), value
-            )
+            capped[name] = np.minimum(value, _known(self.cap(name, now)))
+            self.values[name][now] = np.where(np.isnan(self.recorded[name][now]) | (not counts), capped[name], value)
         for name, formula in self.roles.computed.items():
-            count, value = self.recorded[name][now], formula(self.at(now))
+            # A sale above the stock shows that there was more, and not that less than nothing is left.
+            count, value = (
+                self.recorded[name][now],
+                formula(self.at(now, **capped if name in self.roles.stocks else {})),
+            )
             self.values[name][now] = np.where(np.isnan(count) | (not counts), value, count)
 
     def put(self, now: int, values: Mapping[str, float]) -> None:

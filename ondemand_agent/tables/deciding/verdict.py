@@ -22,7 +22,8 @@ class Comparison(NamedTuple):
     advice: float
     theirs: float
     gain: float  # Positive where the advice is better.
-    standard_error: float
+    standard_error: float  # From chance and from the model's `doubt` together.
+    doubt: float
     estimated: float  # The share of the items' periods in which the model stands in for the table.
     lead: pd.Series  # The gain so far, by date.
 
@@ -35,12 +36,20 @@ class Comparison(NamedTuple):
         gains = sign * (totals["advice"] - totals[policy])
         estimated = float((paired["advice estimated"] | paired[f"{policy} estimated"]).mean())
         (ours, theirs), error = totals.mean(), standard_error(gains.to_numpy())
-        return cls(RIVALS[policy], len(gains), ours, theirs, gains.mean(), error, estimated, gains.cumsum())
+        # The model makes the same mistake in every period, so its doubt does not average out.
+        doubt = float((paired["advice doubt"] - paired[f"{policy} doubt"]).abs().sum() / len(gains))
+        error = float(np.hypot(error, doubt))
+        return cls(RIVALS[policy], len(gains), ours, theirs, gains.mean(), error, doubt, estimated, gains.cumsum())
 
     def sentence(self, noun: str) -> str:
         size = f"{shown(abs(self.gain))} per {noun}"
         if self.periods < _LEAST_PERIODS:
             return f"{counted(self.periods, noun)} cannot tell whether the advice is better than {self.rival}."
+        if abs(self.gain) <= 2 * self.standard_error and 2 * self.doubt**2 > self.standard_error**2:
+            return (
+                f"The table cannot tell whether the advice is better than {self.rival}: the difference of {size} "
+                "rests on what the model can only guess."
+            )
         if abs(self.gain) <= 2 * self.standard_error:
             verdict = f"is level with {self.rival}: the difference of {size} may be chance"
         else:
@@ -65,8 +74,8 @@ class Verdict(NamedTuple):
         if share := max([scores["advice estimated"].mean(), *(own.estimated for own in comparisons)]):
             cause = "an outcome depends on the decision" if roles.levers else "an outcome was capped, as when sold out"
             sentences.append(
-                f"In {max(share, 0.01):.0%} of the rows the table cannot tell what would have happened, because "
-                f"{cause}. There the figures are the model’s estimate, and the standard error leaves out its error."
+                f"In {max(share, 0.01):.0%} of the rows the table does not show what would have happened, because "
+                f"{cause}. There the figures are the model’s estimate, and the standard error includes its doubt."
             )
         if comparisons and roles.has_state and not roles.levels:
             sentences.append("What is left or on its way at the end is not counted, which matters in a short replay.")

@@ -33,6 +33,7 @@ class Decision:
 class Outcome:
     inputs: tuple[Ref, ...]
     cap: Formula | None
+    directions: dict[Ref, int]  # 1 where it is said to rise with an input, and -1 to fall.
 
     @property
     def refs(self) -> tuple[Ref, ...]:
@@ -97,4 +98,5 @@ def output_columns(settings: Settings) -> list[str]:
         *(f"{name}_{part}" for name in [*settings.learn, "objective"] for part in ("mean", "low", "high")),
         "kind",
         "why",
+        "attention",
     ]

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
 
 from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables.errors import TableError
@@ -110,6 +113,33 @@ class Roles:
         lasting = (name for name, outcome in self.outcomes.items() if Ref(name, 1) in outcome.inputs)
         return [name for name in lasting if name not in flows and not self.outcomes[name].cap]
 
+    @cached_property
+    def stocks(self) -> set[str]:
+        """The computed columns whose earlier values cap an outcome."""
+        caps = (ref for outcome in self.outcomes.values() if outcome.cap for ref in outcome.cap.refs)
+        return {ref.name for ref in self.behind(caps, learned=False) if ref.name in self.computed}
+
+    @cached_property
+    def prices(self) -> list[tuple[str, str]]:
+        """Each lever with an outcome that is learned from it, and whose every unit it makes worth more."""
+
+        def worth(lever: str, outcome: str) -> bool:
+            def read(ref: Ref) -> Any:
+                if ref.name in self.computed and not ref.lag:
+                    return self.computed[ref.name](read)
+                return {Ref(lever): np.array([[10.0], [20]]), Ref(outcome): np.array([0.1, 0.2])}.get(ref, 0.5)
+
+            values = self.sign * self.objective(read) + np.zeros((2, 2))
+            return bool(np.diff(np.diff(values), axis=0).item() > 1e-9 * np.abs(values).max())
+
+        numbers = [name for name in self.levers if not self.decisions[name].words]
+        pairs = ((lever, name) for name, own in self.outcomes.items() for lever in numbers if Ref(lever) in own.inputs)
+        return [pair for pair in pairs if worth(*pair)]
+
+    def directions(self, name: str) -> dict[Ref, int]:
+        """1 for each input with which an outcome rises, and -1 if it falls, as by default with a price."""
+        return {Ref(lever): -1 for lever, outcome in self.prices if outcome == name} | self.outcomes[name].directions
+
     @property
     def has_usual(self) -> bool:
         return any(decision.usual for decision in self.decisions.values())
@@ -130,6 +160,10 @@ class Roles:
         """Refuse formulas that take text for a number, given the `columns` of the table that hold text."""
         words = {name: decision.words for name, decision in self.decisions.items() if decision.words}
         gives = {self.decisions[name].usual: choices for name, choices in words.items()}
+        for name, outcome in self.outcomes.items():
+            if texts := [ref.name for ref in outcome.directions if ref.name in words or ref.name in columns]:
+                spelled = self.spelling[name], self.spelling[texts[0]]
+                raise TableError("{} cannot rise or fall with {}, which holds text. Leave it out.".format(*spelled))
         for formula in self.formulas:
             formula.check_text({**dict.fromkeys(columns, ()), **words}, gives.get(formula, ()))
 
@@ -149,16 +183,26 @@ class Roles:
         return TableError(f"{subject}, which has no such role. {guess}If it is known before deciding, add it to given.")
 
     def _outcome(self, name: str, keys: Learn) -> Outcome:
-        inputs = []
-        for text in [*(self.settings.given if keys.inputs is None else keys.inputs), *self.holidays]:
-            plain = folded(text) in self.spelling
-            formula = None if plain else Formula(f"learn.{name}.from", text)
-            if (ref := Ref(folded(text)) if formula is None else formula.lone_ref) is None:
-                raise TableError(f"learn.{name}.from has {text}. List columns there, such as price or sold[-7].")
-            if ref.name != self.date and ref not in map(Ref, self.calendar):  # These are inputs unasked.
-                inputs.append(ref)
+        def column(key: str, text: str) -> Ref:
+            ref = Ref(folded(text)) if folded(text) in self.spelling else Formula(f"learn.{name}.{key}", text).lone_ref
+            if ref is None:
+                raise TableError(f"learn.{name}.{key} has {text}. List columns there, such as price or sold[-7].")
+            return ref
+
+        texts = [*(self.settings.given if keys.inputs is None else keys.inputs), *self.holidays]
+        listed = (column("from", text) for text in texts)
+        # The date and the calendar are inputs unasked.
+        inputs = [ref for ref in listed if ref.name != self.date and ref not in map(Ref, self.calendar)]
+        directions: dict[Ref, int] = {}
+        for key, sign in (("rises_with", 1), ("falls_with", -1)):
+            for text in getattr(keys, key):
+                if (ref := column(key, text)) not in inputs:
+                    guess = suggestion(text, map(str, inputs))
+                    raise TableError(f"learn.{name}.{key} names {text}, which is not in its from. {guess}Add it there.")
+                if directions.setdefault(ref, sign) != sign:
+                    raise TableError(f"learn.{name} has {text} in both rises_with and falls_with. Keep it in one.")
         cap = None if keys.at_most is None else Formula(f"learn.{name}.at_most", keys.at_most)
-        return Outcome(tuple(dict.fromkeys(inputs)), cap)
+        return Outcome(tuple(dict.fromkeys(inputs)), cap, directions)
 
 
 def _in_order(formulas: dict[str, Formula]) -> dict[str, Formula]:

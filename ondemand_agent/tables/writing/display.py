@@ -26,6 +26,7 @@ class Line(NamedTuple):
     forecasts: list[Figure]  # The last is the objective's.
     kind: str
     why: str
+    attention: str
 
     @classmethod
     def of(cls, layout: Layout, row: Mapping[str, Any]) -> "Line":
@@ -41,7 +42,8 @@ class Line(NamedTuple):
 
         item = " / ".join(str(row[name]) for name in settings.item)
         forecasts = list(map(forecast, [*settings.learn, "objective"]))
-        return cls(row[settings.date], item, list(map(decision, settings.decide)), forecasts, row["kind"], row["why"])
+        words = row["kind"], row["why"], row["attention"]
+        return cls(row[settings.date], item, list(map(decision, settings.decide)), forecasts, *words)
 
 
 def written(value: float | str) -> str:
@@ -58,13 +60,14 @@ def rows_text(layout: Layout, frame: pd.DataFrame) -> str:
     header = [settings.date, *[" / ".join(settings.item)] * bool(settings.item)]
     header += [title for name in settings.decide for title in (name, "nearly as good")]
     header += [f"{name} (90% range)" for name in [*settings.learn, "objective"]]
+    words = ["kind", "why", *["attention"] * any(frame["attention"])]
     rows = []
     for line in (Line.of(layout, row) for row in frame.to_dict("records")):
         cells = [layout.period.text(line.date), *[line.item] * bool(settings.item)]
         cells += [text for figure in line.decisions for text in figure[1:]]
         cells += [f"{figure.value} ({figure.spread})".removesuffix(" ()") for figure in line.forecasts]
-        rows.append(list(map(printable, [*cells, line.kind, line.why])))
-    return tabulate(rows, [*header, "kind", "why"], disable_numparse=True)
+        rows.append(list(map(printable, [*cells, *(getattr(line, word) for word in words)])))
+    return tabulate(rows, [*header, *words], disable_numparse=True)
 
 
 def verdict_text(layout: Layout, verdict: Verdict) -> str:

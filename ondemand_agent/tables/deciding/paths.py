@@ -1,0 +1,63 @@
+"""Ranges that widen with the distance, where a period rests on outcomes that are themselves only forecast."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from ondemand_agent.tables.deciding.adviser import Adviser, Interval
+from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.formulas import Ref
+
+_COUNT = 2000
+_NORMALS = ndtri((np.arange(_COUNT) + 0.5) / _COUNT) / ndtri(0.95)  # 1 at the end of a 90% range.
+
+
+class Paths:
+    """Ways in which the forecast periods may go: the formulas as they are, and the model linearised about its mean."""
+
+    def __init__(self, record: Timeline) -> None:
+        self._record, self._roles, self._rng = record, record.roles, np.random.default_rng(0)
+        self._samples: dict[tuple[str, int], Array] = {}
+        self._carries = any(name not in self._roles.decisions for name in self._roles.lags)
+
+    def follow(
+        self, adviser: Adviser, track: Timeline, forecasts: dict[str, Interval], objective: Interval, goes_on: bool
+    ) -> tuple[dict[str, Interval], Interval]:
+        """The forecasts of the `adviser`'s period, which is decided on the `track`, widened by the doubt before it."""
+        now, roles, is_first = adviser.situation.now, self._roles, not self._samples
+        if not self._carries or adviser.situation.lacking or (is_first and not goes_on):
+            return forecasts, objective
+
+        def read(ref: Ref) -> Any:
+            return self._samples.get((ref.name, now - ref.lag), track.at(now)(ref))
+
+        decisions = {name: track.values[name][now] for name in roles.decisions}
+        hidden = adviser.forecast(track, decisions, capped=False)[0]
+        for name, outcome in roles.outcomes.items():
+            (mean, low, high), normals = hidden[name], self._rng.permutation(_NORMALS)
+            values = mean + normals * np.where(normals > 0, high - mean, mean - low)
+            for ref in outcome.inputs:
+                if (spread := np.std(read(ref))) > 0:
+                    moved = track.branch()
+                    moved.values[ref.name][now - ref.lag] += spread
+                    slope = (adviser.forecast(moved, decisions, capped=False)[0][name].mean - mean) / spread
+                    values += slope * (read(ref) - np.mean(read(ref)))
+            values = values if (self._record.recorded[name] < 0).any() else np.maximum(values, 0)
+            self._samples[name, now] = np.fmin(values, np.maximum(outcome.cap(read), 0)) if outcome.cap else values
+        for name, formula in roles.computed.items():
+            if np.isnan(self._record.recorded[name][now]):
+                self._samples[name, now] = formula(read)
+        if is_first:
+            return forecasts, objective
+        return self._widened(forecasts, now), _widened(objective, roles.objective(read))
+
+    def _widened(self, forecasts: Mapping[str, Interval], now: int) -> dict[str, Interval]:
+        return {name: _widened(forecast, self._samples[name, now]) for name, forecast in forecasts.items()}
+
+
+def _widened(forecast: Interval, samples: Array) -> Interval:
+    low, high = np.quantile(samples, [0.05, 0.95])
+    return Interval(forecast.mean, float(np.fmin(forecast.low, low)), float(np.fmax(forecast.high, high)))
