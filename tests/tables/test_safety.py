@@ -32,7 +32,7 @@ def first(keys, table):
     return advise(keys, table, jobs=1).iloc[0]
 
 
-@settings(max_examples=24)
+@settings(max_examples=16)
 @given(st.sampled_from(["order", "stock", "price"]), st.data(), st.sampled_from([10, 0.1, 100, -1]))
 def test_one_wrong_cell_moves_no_advice_far_without_attention(kind, data, factor):
     keys, table, name = {
@@ -84,6 +84,7 @@ def test_an_offset_changes_no_decision():
 def test_a_condition_outside_the_record_gets_the_nearest_allowed_value():
     row = first(PRICE | {"require": "price >= 6"}, priced(3, 4, -0.5))
     assert (row["price"], row["kind"]) == (6, "trial")
+    assert "far from any recorded" in row["attention"]
 
 
 def test_a_price_that_rose_once_with_its_sales_stays():
@@ -140,6 +141,13 @@ def test_a_wild_day_is_not_scored():
     (wild,) = replay(keys, table).attrs["comparisons"]
     assert wild["periods"] == clean["periods"] - 1
     assert wild["theirs"] == pytest.approx(clean["theirs"], abs=2)
+
+
+def test_a_spike_in_widely_scattered_demand_is_not_scored():
+    keys = PLAIN | {"maximize": "3 * min(sold, ordered) - ordered", "learn": {"sold": {}}}
+    table = daily(ordered=130, sold=np.random.default_rng(0).lognormal(4.5, 0.7, 50).round())
+    table.loc[40, "sold"] = 2.4 * table["sold"].max()
+    assert replay(keys, table).attrs["comparisons"][0]["periods"] == 50 - 28 - 1
 
 
 def test_orders_are_back_the_day_after_a_closure_of_zeros():

@@ -14,6 +14,7 @@ from ondemand_agent.tables.words import counted, exact, shown
 _RECENT = 7  # Periods, in which a mistake still sways the forecast.
 _LASTING = 90  # And for which a wild cell asks to be corrected.
 _CHANCE = 0.002  # A run of zeros that is less likely than this is no chance.
+_FAR = 0.1  # Further beyond the record than a trial goes.
 _FEW = 5  # So few values show no range.
 
 
@@ -54,6 +55,10 @@ def _limits(situation: Situation, name: str, value: float) -> Iterator[str]:
         )
     elif name in roles.levers and len(np.unique(_past(situation, name))) < 2:
         yield f"{spelled} has never varied, so its effect is unknown"
+    elif name in roles.levers and not roles.decisions[name].choices:
+        nearest = np.clip(value, (past := _past(situation, name)).min(), past.max())
+        if nearest and abs(value - nearest) > _FAR * abs(nearest) + situation.bounds[name].grid.step:
+            yield Unnoted(f"your settings put {spelled} far from any recorded, where the forecast is a guess")
 
 
 def _cells(situation: Situation) -> Iterator[str]:

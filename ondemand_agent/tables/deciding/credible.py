@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ondemand_agent.tables.deciding.adviser import Adviser
+from ondemand_agent.tables.deciding.bounds import SURE_AFTER
 from ondemand_agent.tables.deciding.declarations import block_of
 from ondemand_agent.tables.deciding.dynamics import outcome_block
 from ondemand_agent.tables.deciding.situation import Situation
@@ -27,7 +28,7 @@ def credible(record: Timeline, known: int, seed: int) -> tuple[Timeline, Adviser
         adviser.turn_to(Situation.of(record, record, known, int(np.flatnonzero(record.seen[:known])[-1]), keeps=True))
     except (IndexError, TableError):  # Too little is recorded to judge. The advice says what it lacks.
         return record, Adviser(record, seed)
-    record.odd = list(_odd(record, adviser))
+    record.odd = list({odd[:2]: odd for odd in [*_spikes(record, known), *_odd(record, adviser)]}.values())
     wild = [odd for odd in record.odd if _is_wild(record, odd)]
     record.odd = [
         odd for odd in record.odd if odd in wild or odd.name not in record.roles.decisions or _is_tiny(record, odd)
@@ -50,6 +51,18 @@ def _odd(record: Timeline, adviser: Adviser) -> Iterator[Odd]:
             if name in roles.decisions:
                 expected = record.previous(name, now) if now > record.first else record.values[name][now + 1]
             yield Odd(name, now, float(value), float(expected))
+
+
+def _spikes(record: Timeline, known: int) -> Iterator[Odd]:
+    """Outcomes out of all proportion with no new input to show for it. On a log scale the model may miss one."""
+    for name, outcome in record.roles.outcomes.items():
+        past = np.flatnonzero(~np.isnan(record.recorded[name][:known]) & record.open[:known])
+        values = record.recorded[name][past]
+        if len(past) >= SURE_AFTER and values.max() > _OUTCOME * np.sort(values)[-2] and np.median(values) > 0:
+            top, inputs = values.argmax(), [record.at(past)(ref) for ref in outcome.inputs]
+            is_familiar = all(min((own >= own[top]).sum(), (own <= own[top]).sum()) > 1 for own in inputs)
+            if is_familiar and np.isclose(values, record.caps[name][past]).mean() < 0.5:
+                yield Odd(name, int(past[top]), float(values[top]), float(np.median(values)))
 
 
 def _is_wild(record: Timeline, odd: Odd) -> bool:
