@@ -29,7 +29,7 @@ def advise(
 
     Returns:
         A row for each item and period. Its `attrs` have the `notes` on the data, and the `errors` of items that got
-        no advice. Both are also logged as warnings.
+        no advice. Both are also logged as warnings. Under a shared budget they have the `totals` too.
 
     Raises:
         ValueError: The settings or the table cannot be used, or no item can be advised.
@@ -52,6 +52,8 @@ def replay(
 def _frame(results: Results) -> pd.DataFrame:
     frame = results.frame
     frame.attrs = {"notes": results.notes, "errors": results.errors}
+    if results.totals:
+        frame.attrs["totals"] = [total._asdict() for total in results.totals]
     if verdict := results.verdict:
         comparisons = [
             {key: value for key, value in own._asdict().items() if key != "lead"} for own in verdict.comparisons

@@ -8,6 +8,7 @@ ROWS = 5_000_000
 COLUMNS = 16_384  # As a spreadsheet has.
 CELLS = 60_000_000
 ITEMS = 20_000
+ITEMS_IN_STEP = 2_000  # Under a total, where each period's share changes the next period's needs.
 CATALOGUE = 200_000  # The rows of the table of items.
 PERIODS = 50_000  # From an item's first row to its last.
 NAMES = 60  # The columns that have a role.

@@ -2,30 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from joblib.parallel import get_active_backend
-from tqdm import tqdm
 
 from ondemand_agent.tables import limits
-from ondemand_agent.tables.deciding.advice import advise_item
+from ondemand_agent.tables.deciding.advice import advise_item, undecided
 from ondemand_agent.tables.deciding.replay import WARM_UP, replay_item
 from ondemand_agent.tables.deciding.result import ItemResult
-from ondemand_agent.tables.deciding.staleness import dated
+from ondemand_agent.tables.deciding.staleness import dated, long_ago
 from ondemand_agent.tables.deciding.verdict import Verdict
 from ondemand_agent.tables.errors import Note, TableError
-from ondemand_agent.tables.reading.rows import Item, Layout, Rows
+from ondemand_agent.tables.reading.rows import Layout, Rows
 from ondemand_agent.tables.reading.sheet import Table
 from ondemand_agent.tables.settings.columns import output_columns
 from ondemand_agent.tables.settings.roles import Roles
+from ondemand_agent.tables.together.crew import Crew, Steps
+from ondemand_agent.tables.together.sharing import Total
 from ondemand_agent.tables.words import counted
 
-Work = Callable[[Layout, Item, int, bool], ItemResult]
 _FIT, _WORKER = 8, 200  # About how many decisions take as long as an item's first fit, and as starting a process.
 
 
@@ -34,6 +34,7 @@ class Results:
     layout: Layout
     items: list[ItemResult]
     table_notes: list[Note]
+    totals: list[Total]  # Of each budget, in each period that is advised.
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -90,9 +91,18 @@ class Run:
         _check_whole("ahead", ahead, 1)
         limits.check(ahead, limits.AHEAD, "ahead", "periods", "Ask for fewer.")
         rows = self._rows()
-        results = self._over(rows, partial(advise_item, ahead=ahead), len(rows) * ahead)
+        crew = self._crew(rows, len(rows) * ahead)
+        due = crew.each(partial(undecided, ahead=ahead), rows) if self.roles.budgets else []
+        dates = {date for own in due for date in own}
+        through = max(dates, default=pd.Timestamp.min)
+        several = ahead > 1 or any(through - long_ago(rows.layout) <= date < through for date in dates)
+        results = self._results(crew, partial(advise_item, ahead=ahead, through=through if dates else None), several)
         items, notes = dated(results.layout, results.items)
-        return Results(results.layout, items, [*results.table_notes, *notes])
+        first = max((own[0] for own in due if len(own)), default=None)
+        notes += [Note(f"On {rows.layout.period.text(own.date)}, {own}") for own in results.totals if own.date == first]
+        if results.totals and results.errors:
+            notes.append(Note("Items that get no advice are left out of each total. Leave room for them."))
+        return replace(results, items=items, table_notes=[*results.table_notes, *notes])
 
     def replay(self, start: Any) -> Results:
         try:
@@ -100,7 +110,7 @@ class Run:
         except (ValueError, TypeError, AttributeError):
             raise TableError(f"The replay cannot start at {start!r:.40}. Write a date such as 2025-03-31.") from None
         rows = self._rows()
-        return self._over(rows, partial(replay_item, start=date), rows.count)
+        return self._results(self._crew(rows, rows.count), partial(replay_item, start=date), several=True)
 
     def _rows(self) -> Rows:
         _check_whole("seed", self.seed, 0)
@@ -109,29 +119,22 @@ class Run:
             raise TableError('No table is named. Add a line such as table = "shop.csv" at the top of the settings.')
         return Rows(self.roles, table)
 
-    def _over(self, rows: Rows, work: Work, decisions: int) -> Results:
-        backend, configured = get_active_backend()  # Under joblib's parallel_config, such as for a Dask cluster.
+    def _crew(self, rows: Rows, decisions: int) -> Crew:
+        _, configured = get_active_backend()  # Under joblib's parallel_config, such as for a Dask cluster.
         cores = min(cpu_count(), (decisions + _FIT * len(rows)) // _WORKER, len(rows))
-        jobs = min(self.jobs, len(rows)) if self.jobs else configured or (cores if cores > 1 else None)
-        calls = (delayed(_guarded)(work, rows.layout_of(item), item, self.seed, self.detailed) for item in rows)
-        done = Parallel(jobs, return_as="generator" if backend.supports_return_generator else "list")(calls)
-        items = list(tqdm(done, total=len(rows), unit="item", disable=None, leave=False))
-        results = Results(rows.layout, items, rows.notes)
+        return Crew(rows, min(self.jobs, len(rows)) if self.jobs else configured or (cores if cores > 1 else None))
+
+    def _results(self, crew: Crew, work: Callable[..., Steps], several: bool) -> Results:
+        """With `several`, an item may be advised for more than one period."""
+        rows, roles = crew.rows, crew.rows.layout.roles
+        carries = any(ref.lag and ref.name in roles.made for ref in roles.needed | {*roles.inputs})
+        linked = several and (carries or roles.has_usual or any(own.max_change for own in roles.decisions.values()))
+        items = crew.finish(partial(work, seed=self.seed, detailed=self.detailed), rows.__iter__, linked)
+        results = Results(rows.layout, items, rows.notes, crew.totals)
         if all(item.rows is None for item in items):
             early = f"Nothing is recorded after the replay's start, by default {WARM_UP} periods in. Start it earlier."
             raise TableError(results.errors[0] if results.errors else early)
         return results
-
-
-def _guarded(work: Work, layout: Layout, item: Item, seed: int, detailed: bool) -> ItemResult:
-    """One item's failure does not cost the others their advice."""
-    try:
-        return ItemResult(item.key, error=item.fault) if item.fault else work(layout, item, seed, detailed)
-    except TableError as error:
-        return ItemResult(item.key, error=str(error))
-    except Exception as error:
-        fault = f"{type(error).__name__}: {error}"
-        return ItemResult(item.key, error=f"The model could not use its rows ({fault}). Check them for extreme values.")
 
 
 def _check_whole(name: str, value: Any, least: int) -> None:

@@ -155,13 +155,23 @@ class Adviser:
             high = min(high, best + max(best, _CURVE_POINTS // 2))
         spread = np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))
         positions = np.unique(np.rint([*spread, *best * _NEARBY]).clip(low, high))
-        plans = self._plans(len(positions))
-        plans[name][:, 0] = positions * grid.parts
-        firsts = {own: plan[:, 0] for own, plan in plans.items()}
-        kept = np.all(
-            [firsts[own] == action for own, action in problem.permitted(problem.start, firsts).items()], axis=0
-        )
-        return grid.value(positions[kept]), self._roles.sign * self._returns(plans)[kept]
+        kept, returns = self.weigh({name: grid.value(positions)})
+        return grid.value(positions[kept]), self._roles.sign * returns[kept]
+
+    def weigh(self, options: Mapping[str, Array]) -> tuple[Array, Array]:
+        """Which of today's options (n,) are permitted, and the plan's return with each; NaN without a model."""
+        problem, count = self._problem, len(next(iter(options.values())))
+        if problem is None:
+            return np.ones(count, bool), np.full(count, np.nan)
+        plans, bounds, kept = self._plans(count), searched(problem, self.situation), np.ones(count, bool)
+        for name, values in options.items():
+            grid, low, high, fixed, _ = bounds[name]
+            plans[name][:, 0], positions = grid.action(values), np.rint(grid.position(values))
+            kept &= ((low[0] <= positions) & (positions <= high[0])) | (values == fixed[0])
+        firsts = {name: plan[:, 0] for name, plan in plans.items()}
+        for name, action in problem.permitted(problem.start, firsts).items():
+            kept &= firsts[name] == action
+        return kept, self._returns(plans)
 
     def _plans(self, count: int) -> dict[str, Array]:
         """Copies of the advised plan."""

@@ -1,6 +1,6 @@
 """An item's past, played again under our advice, the usual rule and the recorded decisions."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 from ondemand_agent.tables.deciding.adviser import Adviser, Interval
 from ondemand_agent.tables.deciding.credible import credible
 from ondemand_agent.tables.deciding.doubt import effect_doubt
+from ondemand_agent.tables.deciding.menu import Menu, shared
 from ondemand_agent.tables.deciding.notes import record_notes
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
 from ondemand_agent.tables.deciding.situation import Situation
@@ -25,7 +26,9 @@ _TAIL = (np.arange(16) + 0.5) / 16
 _Z = float(ndtri(0.95))
 
 
-def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start: pd.Timestamp | None) -> ItemResult:
+def replay_item(
+    layout: Layout, item: Item, *, seed: int, detailed: bool, start: pd.Timestamp | None
+) -> Generator[Menu, int, ItemResult]:
     """The scores have each policy's objective, with its `estimated` and `doubt`, and how each forecast fared."""
     record, roles = Timeline(layout, item, 0), layout.roles
     first = record.first + WARM_UP if start is None else int(np.searchsorted(record.dates, start))
@@ -50,7 +53,7 @@ def replay_item(layout: Layout, item: Item, seed: int, detailed: bool, *, start:
                         roles.objective(track.at(now)), posinf=0, neginf=0
                     )
             continue
-        advice = adviser.advise(tracks["advice"], now, now, keeps=False)
+        advice = yield from shared(adviser, adviser.advise(tracks["advice"], now, now, keeps=False))
         rows.append(output_row(roles, record.dates[now], advice))
         details = Details.of(adviser, advice) if detailed and now == advised[-1] else None
         usual = (

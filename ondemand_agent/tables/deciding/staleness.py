@@ -19,10 +19,14 @@ def today() -> pd.Timestamp:
     return pd.Timestamp.now()
 
 
+def long_ago(layout: Layout) -> pd.Timedelta:
+    return max(_LONG, pd.Timedelta(seconds=2 * layout.period.seconds))
+
+
 def dated(layout: Layout, items: Sequence[ItemResult]) -> tuple[list[ItemResult], list[Note]]:
     """The items with that in their attention, those that stopped long ago last; and the notes on the whole table."""
     period, date = layout.period, layout.roles.settings.date
-    long = max(_LONG, pd.Timedelta(seconds=2 * period.seconds))
+    long = long_ago(layout)
     firsts = {item.key: item.rows[date].iloc[0] for item in items if item.rows is not None}
     latest = max((item.last for item in items if item.last is not None and item.history), default=pd.Timestamp.min)
     behind = [item.name for item in items if item.key in firsts and firsts[item.key] <= latest]

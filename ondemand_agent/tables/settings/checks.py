@@ -43,6 +43,11 @@ def _check_order(roles: Roles) -> None:
         check(formula.key, formula.refs, roles.made)
     for formula in roles.conditions:
         check(formula.key, formula.refs, roles.decisions)
+    for budget in roles.budgets:
+        check("a total in require", budget.use.refs, roles.decisions)
+        if any(ref.name in roles.made for ref in budget.limit.refs):
+            raise budget.limit.error("is the limit of a total, and may name only given columns. Move the rest inside.")
+        check("require", budget.limit.refs, ())
     for name, outcome in roles.outcomes.items():
         check(f"learn.{roles.spelling[name]}", outcome.refs, roles.decisions)
     for index, decision in enumerate(roles.decisions.values()):
@@ -63,6 +68,7 @@ def _check_decidable(roles: Roles, name: str) -> None:
         degrees |= {column: formula.degree(degrees) for column, formula in roles.computed.items()}
     causes = [*(ref for outcome in roles.outcomes.values() for ref in outcome.refs)]
     causes += [ref for formula in roles.conditions for ref in formula.refs if len(formula.refs) > 1]
+    causes += [ref for budget in roles.budgets for ref in budget.use.refs]
     degree = roles.objective.degree(degrees)
     if not any(degrees.get(ref.name) for ref in causes) and degree <= (not decision.choices):
         effect = "its min or its max is always best" if degree else "it has no effect"

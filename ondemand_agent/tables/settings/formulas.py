@@ -195,6 +195,8 @@ class Formula:
         if name and name.lower() in ("and", "or", "not"):
             return f" {match[0].lower()} "
         if match["call"]:
+            if name.lower() == "total":
+                raise self.error("calls total, which only a condition in require can.")
             if name.lower() not in _ARITIES:
                 raise self.error(f"calls {name}. {suggestion(name, _ARITIES)}The functions are {', '.join(_ARITIES)}.")
             return f" {name.lower()}("

@@ -120,6 +120,7 @@ class Settings(Reading):
     discount: float = Field(1.0, gt=0, le=1)
     require: Names = []
     trials: bool = True
+    together: bool = True
 
     @model_validator(mode="before")
     @classmethod

@@ -9,6 +9,7 @@ import numpy as np
 
 from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables.errors import TableError
+from ondemand_agent.tables.settings.budgets import is_budget, read_budget
 from ondemand_agent.tables.settings.columns import Outcome, as_numbers, read_decision, spellings
 from ondemand_agent.tables.settings.formulas import Formula, Ref
 from ondemand_agent.tables.settings.keys import HOLIDAYS, Learn, Settings
@@ -40,7 +41,8 @@ class Roles:
         self.decisions = {folded(name): read_decision(name, keys) for name, keys in settings.decide.items()}
         self.outcomes = {folded(name): self._outcome(name, keys) for name, keys in settings.learn.items()}
         self.computed = _in_order({folded(k): Formula(f"compute.{k}", text) for k, text in settings.compute.items()})
-        self.conditions = [Formula("require", text) for text in settings.require]
+        self.conditions = [Formula("require", text) for text in settings.require if not is_budget(text)]
+        self.budgets = [read_budget(text) for text in settings.require if is_budget(text)]
         named = {ref.name for ref in self.refs}
         self._add_given(name for name in self.items if name in named)
         # With a table of items, what formulas name and nothing explains is sought there.
@@ -57,6 +59,7 @@ class Roles:
     @property
     def formulas(self) -> Iterator[Formula]:
         yield from [self.objective, *self.computed.values(), *self.conditions]
+        yield from (formula for budget in self.budgets for formula in (budget.use, budget.limit))
         yield from (outcome.cap for outcome in self.outcomes.values() if outcome.cap)
         for decision in self.decisions.values():
             yield from filter(None, [*decision.bounds, decision.usual])
@@ -90,6 +93,7 @@ class Roles:
     def needed(self) -> set[Ref]:
         """What the formulas of a plan read. Unlike a model's inputs, these cannot be left unknown."""
         formulas = [self.objective, *self.conditions, *(own.cap for own in self.outcomes.values() if own.cap)]
+        formulas += [budget.use for budget in self.budgets]
         return self.behind((ref for formula in formulas for ref in formula.refs), learned=False)
 
     @cached_property

@@ -1,0 +1,1 @@
+"""What spans the items: the effects that they learn from one another, and the budgets that they share."""
