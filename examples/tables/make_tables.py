@@ -1,4 +1,4 @@
-"""Write the examples' tables again: an excerpt of the bakery's real demand, and three that are simulated.
+"""Write the examples' tables again: an excerpt of the bakery's real demand, and four that are simulated.
 
 python examples/tables/make_tables.py
 """
@@ -62,7 +62,16 @@ def heater(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def battery(rng: np.random.Generator) -> pd.DataFrame:
+    """Two days of hourly prices, with a peak each morning and evening. Nothing is decided yet."""
+    times = pd.date_range("2025-01-13", periods=48, freq="h")
+    peaks = sum(height * np.exp(-(((times.hour - hour) / 2.5) ** 2)) for hour, height in ((8, 0.1), (18, 0.16)))
+    prices = np.round(rng.normal(0.15 + peaks, 0.015), 3)
+    return pd.DataFrame({"time": times.strftime("%Y-%m-%d %H:%M"), "price": prices})
+
+
 if __name__ == "__main__":
-    tables = {"bakery": bakery()} | {make.__name__: make(np.random.default_rng(0)) for make in (stock, prices, heater)}
+    simulated = {make.__name__: make(np.random.default_rng(0)) for make in (stock, prices, heater, battery)}
+    tables = {"bakery": bakery()} | simulated
     for name, table in tables.items():
         table.to_csv(HERE / f"{name}.csv", index=False, float_format="%g")

@@ -52,6 +52,7 @@ def replay(
     start: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="Such as 2025-03-31. By default after 28 periods.")
     ] = None,
+    ahead: Annotated[int, typer.Option(metavar="N", min=1, help="How many periods to decide at a time.")] = 1,
     table: _Table = None,
     out: _Out = None,
     report: _Report = None,
@@ -63,4 +64,4 @@ def replay(
     """Test the advice on a table's own past."""
     from ondemand_agent.cli.delivery import deliver
 
-    deliver(lambda run: run.replay(start), settings, table, out, report, as_json, seed, jobs, scheduler)
+    deliver(lambda run: run.replay(start, ahead), settings, table, out, report, as_json, seed, jobs, scheduler)

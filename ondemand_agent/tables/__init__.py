@@ -38,15 +38,21 @@ def advise(
 
 
 def replay(
-    settings: Source, table: Table | None = None, start: Any = None, *, seed: int = 0, jobs: int | None = None
+    settings: Source,
+    table: Table | None = None,
+    start: Any = None,
+    *,
+    ahead: int = 1,
+    seed: int = 0,
+    jobs: int | None = None,
 ) -> pd.DataFrame:
     """Advise each past period from the rows before it, its own given columns and those known ahead.
 
-    It begins at the date `start`, or else after each item's first 28 periods. The rest is as in `advise`, and `attrs`
-    also have the `verdict` in words, the advice's mean `objective`, and its `comparisons` with the usual rule and the
-    recorded decisions.
+    It begins at the date `start`, or else after each item's first 28 periods, and decides `ahead` periods at a
+    time from what was known before them. The rest is as in `advise`, and `attrs` also have the `verdict` in words, the
+    advice's mean `objective`, and its `comparisons` with the usual rule and the recorded decisions.
     """
-    return _frame(Run(read_roles(settings), table, seed, jobs).replay(start))
+    return _frame(Run(read_roles(settings), table, seed, jobs).replay(start, ahead))
 
 
 def _frame(results: Results) -> pd.DataFrame:

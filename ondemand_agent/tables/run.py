@@ -88,8 +88,7 @@ class Run:
     detailed: bool = False
 
     def advise(self, ahead: int) -> Results:
-        _check_whole("ahead", ahead, 1)
-        limits.check(ahead, limits.AHEAD, "ahead", "periods", "Ask for fewer.")
+        _check_ahead(ahead)
         rows = self._rows()
         crew = self._crew(rows, len(rows) * ahead)
         due = crew.each(partial(undecided, ahead=ahead), rows) if self.roles.budgets else []
@@ -104,13 +103,14 @@ class Run:
             notes.append(Note("Items that get no advice are left out of each total. Leave room for them."))
         return replace(results, items=items, table_notes=[*results.table_notes, *notes])
 
-    def replay(self, start: Any) -> Results:
+    def replay(self, start: Any, ahead: int = 1) -> Results:
+        _check_ahead(ahead)
         try:
             date = None if start is None else pd.to_datetime(start, format="ISO8601").tz_localize(None)
         except (ValueError, TypeError, AttributeError):
             raise TableError(f"The replay cannot start at {start!r:.40}. Write a date such as 2025-03-31.") from None
         rows = self._rows()
-        return self._results(self._crew(rows, rows.count), partial(replay_item, start=date), several=True)
+        return self._results(self._crew(rows, rows.count), partial(replay_item, start=date, ahead=ahead), several=True)
 
     def _rows(self) -> Rows:
         _check_whole("seed", self.seed, 0)
@@ -135,6 +135,11 @@ class Run:
             early = f"Nothing is recorded after the replay's start, by default {WARM_UP} periods in. Start it earlier."
             raise TableError(results.errors[0] if results.errors else early)
         return results
+
+
+def _check_ahead(ahead: int) -> None:
+    _check_whole("ahead", ahead, 1)
+    limits.check(ahead, limits.AHEAD, "ahead", "periods", "Ask for fewer.")
 
 
 def _check_whole(name: str, value: Any, least: int) -> None:

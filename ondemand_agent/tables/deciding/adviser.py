@@ -34,6 +34,10 @@ class Interval(NamedTuple):
 _UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 
+def _exactly(value: Any) -> Interval:
+    return Interval(*[float(value)] * 3)
+
+
 @dataclass(frozen=True)
 class Advice:
     """For one period. Columns go by their folded names."""
@@ -125,24 +129,30 @@ class Adviser:
             self._taught = 0
         self._dynamics.situation = situation
         periods = np.flatnonzero(self._record.seen[: situation.known])[self._taught :]
-        if len(periods):
+        if len(periods) and self._roles.outcomes:
             self._teach(periods, self._counts_steps(situation))
 
     def forecast(
         self, track: Timeline, decisions: Mapping[str, float], capped: bool = True
     ) -> tuple[dict[str, Interval], Interval]:
-        """The outcomes and the objective, if the present period of a `track` has these decisions."""
-        situation = self.situation
-        if situation.lacking:
-            return dict.fromkeys(self._roles.outcomes, _UNKNOWN), _UNKNOWN
+        """The learned and computed columns and the objective, if a `track`'s present period has these decisions."""
+        situation, roles = self.situation, self._roles
+        values = track.certain(situation.now, decisions)
+        columns = {name: _exactly(values.get(name, np.nan)) for name in [*roles.outcomes, *roles.computed]}
+        if situation.lacking or not roles.outcomes:
+            return columns, _UNKNOWN if roles.outcomes else _exactly(roles.objective(track.at(situation.now, **values)))
         (observation,) = self._spaces.observations(track, situation.periods[:1], situation.now)
         action = {name: own.grid.action(np.nan_to_num(decisions[name])) for name, own in situation.bounds.items()}
         reward, following = self.agent.forecast(observation | ({} if capped else {"period": UNCAPPED}), action)
-        outcomes = {
-            name: Interval(*(float(end[outcome_block(name)]) for end in following)) for name in self._roles.outcomes
-        }
-        sign = self._roles.sign
-        return outcomes, Interval(sign * reward.mean, *sorted([sign * reward.low, sign * reward.high]))
+        for name in roles.outcomes:
+            columns[name] = Interval(*(float(end[outcome_block(name)]) for end in following))
+            values[name] = columns[name].mean
+        for name, formula in roles.computed.items():
+            # The agent has 0 for a column that has no value.
+            if name in roles.uncertain and np.isfinite(value := formula(track.at(situation.now, **values))):
+                place, values[name] = self._dynamics.places[Ref(name, 1)], value
+                columns[name] = Interval(*(float(end["past"][place]) for end in following))
+        return columns, Interval(roles.sign * reward.mean, *sorted([roles.sign * reward.low, roles.sign * reward.high]))
 
     def curve(self, name: str) -> tuple[Array, Array]:
         """Values of one decision, and the objective to expect of each over the plan, with the rest as advised."""
@@ -193,7 +203,8 @@ class Adviser:
 
     def _counts_steps(self, situation: Situation) -> bool:
         """Trials are spaced, and an end is placed, by the steps observed. Otherwise history does, which is quicker."""
-        return bool(self._roles.levers) or (situation.plans and self._roles.settings.until is not None)
+        roles = self._roles
+        return bool(roles.levers or (roles.outcomes and situation.plans and roles.settings.until))
 
     def _teach(self, periods: Array, observes: bool) -> None:
         # The agent gets the cells as they were typed, and judges each by those that it has so far.

@@ -103,7 +103,7 @@ def _state(situation: Situation) -> Iterator[str]:
             expected = formula(record.at(counts)) + np.zeros(len(counts))
             misses = np.abs(record.recorded[name][counts] - expected)
             moves = np.abs(np.diff(record.values[name][record.first : counts[-1]]))
-            if misses[-1] > 2 * np.nanmax([*misses[:-1], *moves], initial=0) > 0:
+            if misses[-1] > 2 * np.fmax.reduce([0, *misses[:-1], *moves]) > 0:
                 yield Unnoted(
                     f"{_on(record, counts[-1])} {roles.spelling[name]} is {exact(record.recorded[name][counts[-1]])}, "
                     f"where the rows before give {shown(expected[-1])}"

@@ -93,7 +93,9 @@ class Bounds(NamedTuple):
 def _within_reason(ends: Array, record: Timeline, name: str, known: int) -> Array:
     """Bounds (2, n) that only stand in for infinity are brought in, or the search would miss what matters."""
     seen = np.abs([record.recorded[own][:known] for own in (name, *record.roles.outcomes)])
-    reach = _FARTHEST * 10 ** np.ceil(np.log10(np.nanmax(seen, initial=_LEAST_SCALE)))
+    reach = _FARTHEST * 10 ** np.ceil(
+        np.log10(np.nanmax(seen, initial=_LEAST_SCALE ** (1 if record.roles.outcomes else 3)))
+    )
     origin = np.minimum(np.maximum(ends[0], 0), ends[1])
     return np.array([np.maximum(ends[0], origin - reach), np.minimum(ends[1], origin + reach)])
 

@@ -24,6 +24,8 @@ _OUTCOME, _ORDER = 2, 5  # Multiples of the largest other value. Orders come in 
 def credible(record: Timeline, known: int, seed: int) -> tuple[Timeline, Adviser]:
     """The record with its mistakes before `known` found, and an adviser for it."""
     adviser = Adviser(record, seed)
+    if not record.roles.outcomes:
+        return record, adviser
     try:
         adviser.turn_to(Situation.of(record, record, known, int(np.flatnonzero(record.seen[:known])[-1]), keeps=True))
     except (IndexError, TableError):  # Too little is recorded to judge. The advice says what it lacks.

@@ -62,8 +62,9 @@ class Spaces:
                 spaces.Discrete(len(categories)) if categories else number,
                 follows if self._is_simulated(ref) else Given(gaps=True),
             )
-        if self.plans:
-            blocks["past"] = spaces.Box(-np.inf, np.inf, (len(carried(roles)),), np.float64), Known(dynamics.past)
+        if self._has_past:
+            past = dynamics.past if roles.outcomes else lambda seen, action: dynamics.past(seen, action, outcome={})
+            blocks["past"] = spaces.Box(-np.inf, np.inf, (len(carried(roles)),), np.float64), Known(past)
         calendar = [block_of(ref, roles) for ref, _ in self.inputs if ref.name in roles.calendar and not ref.lag]
         for (name, outcome), (whole, signed) in zip(roles.outcomes.items(), self.outcomes, strict=True):
             most = _COUNTS if whole else np.inf
@@ -86,7 +87,7 @@ class Spaces:
             transition={name: knowledge for name, (_, knowledge) in blocks.items()},
             reward=Known(dynamics.reward),
             subsolver=subsolver,
-            exploration=Optimistic(weight=_OPTIMISM, opening=0) if settings.trials else None,
+            exploration=Optimistic(weight=_OPTIMISM, opening=0) if settings.trials and roles.outcomes else None,
             limits=Limits(allowed=dynamics.allowed) if self.has_rule else None,
             baseline=dynamics.baseline if self.has_baseline else None,
             seed=seed,
@@ -114,7 +115,7 @@ class Spaces:
         for name, (whole, signed) in zip(roles.outcomes, self.outcomes, strict=True):
             values = column(Ref(name, 1), Ref(name, 1) not in roles.inputs).clip(-np.inf if signed else 0)
             blocks[outcome_block(name)] = np.rint(values) if whole else values
-        if self.plans:
+        if self._has_past:
             past = [column(ref, True) if ref.lag else last_decided(ref.name) for ref in carried(roles)]
             blocks["past"] = np.column_stack(past)
         return [dict(zip(blocks, values, strict=True)) for values in zip(*blocks.values(), strict=True)]
@@ -129,6 +130,10 @@ class Spaces:
             fixed = {name: bounds for name, bounds in situation.bounds.items() if not np.isnan(bounds.fixed[index])}
             step["action"] = {name: bounds.grid.action(bounds.fixed[index]) for name, bounds in fixed.items()}
         return steps or [{}]  # With none at all, `explain` would plan five steps.
+
+    @property
+    def _has_past(self) -> bool:
+        return self.plans or not self.roles.uncertain.isdisjoint(self.roles.computed)
 
     def _is_simulated(self, ref: Ref) -> bool:
         return self.plans and ref.name in self.roles.made

@@ -22,8 +22,12 @@ _DIGITS = 9  # The past comes back from the agent's scaling with rounding errors
 
 
 def carried(roles: Roles) -> list[Ref]:
-    """The entries of the `past` block. At lag 0 stands the last open period's decision, for max_change."""
+    """The entries of the `past` block. At lag 0 stands the last open period's decision, for max_change.
+
+    Each uncertain computed column is among them, so that the agent forecasts it.
+    """
     lags = [Ref(name, lag) for name, most in roles.lags.items() for lag in range(1, most + 1)]
+    lags += [Ref(name, 1) for name in roles.computed if name in roles.uncertain and name not in roles.lags]
     return lags + [Ref(name) for name, decision in roles.decisions.items() if decision.max_change]
 
 

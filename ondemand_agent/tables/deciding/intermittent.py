@@ -22,7 +22,7 @@ def unless_it_loses(situation: Situation, expected: Callable[[str], float]) -> S
         or situation.lacking
         or roles.levers
         or roles.conditions
-        or len(roles.made) - len(roles.computed) > 2
+        or (len(roles.decisions), len(roles.outcomes)) != (1, 1)
     ):
         return situation
     ((order, bounds),), (outcome,) = situation.bounds.items(), roles.outcomes

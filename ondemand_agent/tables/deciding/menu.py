@@ -51,8 +51,7 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     signed = uses * [budget.sign for budget in roles.budgets]
     kept = (signed < signed[0]).any(axis=1)
     for formula in roles.conditions:
-        if not any(ref.name not in roles.decisions and ref.name in roles.made and not ref.lag for ref in formula.refs):
-            kept &= np.nan_to_num(formula(track.at(now, **options))) != 0
+        kept &= np.nan_to_num(formula(track.at(now, **track.certain(now, options)))) != 0
     kept[0] = True
     options, uses = {name: values[kept] for name, values in options.items()}, uses[kept]
     permitted, returns = adviser.weigh(options)

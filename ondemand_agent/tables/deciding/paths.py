@@ -55,7 +55,9 @@ class Paths:
         return self._widened(forecasts, now), _widened(objective, roles.objective(read))
 
     def _widened(self, forecasts: Mapping[str, Interval], now: int) -> dict[str, Interval]:
-        return {name: _widened(forecast, self._samples[name, now]) for name, forecast in forecasts.items()}
+        return {
+            name: _widened(own, self._samples.get((name, now), np.array(own.mean))) for name, own in forecasts.items()
+        }
 
 
 def _widened(forecast: Interval, samples: Array) -> Interval:

@@ -1,18 +1,19 @@
 """An item's past, played again under our advice, the usual rule and the recorded decisions."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from ondemand_agent.tables.deciding.adviser import Adviser, Interval
+from ondemand_agent.tables.deciding.adviser import Advice, Adviser, Interval
 from ondemand_agent.tables.deciding.credible import credible
 from ondemand_agent.tables.deciding.doubt import effect_doubt
 from ondemand_agent.tables.deciding.menu import Menu, shared
 from ondemand_agent.tables.deciding.notes import record_notes
+from ondemand_agent.tables.deciding.paths import Paths
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
@@ -27,13 +28,16 @@ _Z = float(ndtri(0.95))
 
 
 def replay_item(
-    layout: Layout, item: Item, *, seed: int, detailed: bool, start: pd.Timestamp | None
+    layout: Layout, item: Item, *, seed: int, detailed: bool, start: pd.Timestamp | None, ahead: int
 ) -> Generator[Menu, int, ItemResult]:
-    """The scores have each policy's objective, with its `estimated` and `doubt`, and how each forecast fared."""
+    """The scores have each policy's objective, with its `estimated` and `doubt`, and how each forecast fared.
+
+    So many periods `ahead` are decided at a time, each as if those before it went as forecast.
+    """
     record, roles = Timeline(layout, item, 0), layout.roles
-    first = record.first + WARM_UP if start is None else int(np.searchsorted(record.dates, start))
-    first = max(first, int(record.seen.argmax()) + 1)
-    periods = [now for now in range(first, record.future) if record.periods_left(now) >= 1]
+    first, end = (int(record.seen.argmax()) + 1, record.future) if roles.outcomes else (record.first, record.last + 1)
+    wanted = record.first + WARM_UP * bool(roles.outcomes) if start is None else record.dates.searchsorted(start)
+    periods = [now for now in range(max(first, int(wanted)), end) if record.periods_left(now) >= 1]
     if not (advised := [now for now in periods if record.rows[now]]):
         return ItemResult(
             item.key, notes=[Note("it has no recorded period after the replay's start, and is left out.")]
@@ -41,10 +45,14 @@ def replay_item(
     # What happened is read with hindsight, so that no mistake enters a stock or a score. The models get none.
     record, _ = credible(record, advised[-1] + 1, seed)
     adviser, tracks = Adviser(record, seed), {policy: record.branch() for policy in POLICIES}
-    rows, forecasts, details = [], {}, None
+    rows, forecasts, details = list[dict](), {}, None
     scores: dict[int, dict[str, Any]] = {}
+    known, plans, paths = periods[0], dict[str, Timeline](), Paths(record)
     for now in periods:
         if not record.rows[now]:
+            for plan in plans.values() if ahead > 1 else ():
+                plan.carry_over(now)
+                plan.settle(now)
             for policy, track in tracks.items():
                 track.carry_over(now)
                 track.settle(now, counts=False)
@@ -53,12 +61,17 @@ def replay_item(
                         roles.objective(track.at(now)), posinf=0, neginf=0
                     )
             continue
-        advice = yield from shared(adviser, adviser.advise(tracks["advice"], now, now, keeps=False))
-        rows.append(output_row(roles, record.dates[now], advice))
+        if len(rows) % ahead == 0:
+            known, plans = now, {own: tracks[own].as_of(now) if ahead > 1 else tracks[own] for own in POLICIES[:2]}
+            paths = Paths(plans["advice"])
+        advice = yield from shared(adviser, adviser.advise(plans["advice"], known, now, keeps=False))
         details = Details.of(adviser, advice) if detailed and now == advised[-1] else None
         usual = (
-            Situation.of(record, tracks["usual"], now, now, False, cautious=False).usual if roles.has_usual else None
+            Situation.of(record, plans["usual"], known, now, False, cautious=False).usual if roles.has_usual else None
         )
+        if ahead > 1:
+            advice = _as_forecast(adviser, advice, usual, plans, paths)
+        rows.append(output_row(roles, record.dates[now], advice))
         recorded = {name: record.recorded[name][now] for name in roles.decisions}
         happened = _Happened(record, adviser, now)
         scores[now], forecasts[now] = happened.forecast_scores(), happened.capped_forecasts()
@@ -68,6 +81,22 @@ def replay_item(
     frame = pd.DataFrame(list(scores.values()), record.dates[list(scores)])
     details = details and details.with_past(record, forecasts)
     return ItemResult(item.key, pd.DataFrame(rows), record_notes(record), None, details, frame)
+
+
+def _as_forecast(
+    adviser: Adviser, advice: Advice, usual: Mapping[str, float] | None, plans: Mapping[str, Timeline], paths: Paths
+) -> Advice:
+    """Finish the present period of each policy's plan. Returns the advice, with the doubt of the periods before it."""
+    now, outcomes = adviser.situation.now, adviser.situation.record.roles.outcomes
+    plans["advice"].put(now, advice.decisions)
+    forecasts, objective = paths.follow(adviser, plans["advice"], advice.forecasts, advice.objective, True)
+    plans["advice"].put(now, {name: forecasts[name].mean for name in outcomes})
+    if usual:
+        expected, _ = adviser.forecast(plans["usual"], usual)
+        plans["usual"].put(now, {**usual, **{name: expected[name].mean for name in outcomes}})
+    for plan in plans.values():
+        plan.settle(now)
+    return replace(advice, forecasts=forecasts, objective=objective)
 
 
 @dataclass
@@ -144,7 +173,8 @@ class _Happened:
 
     def _forecast(self, track: Timeline) -> dict[str, Interval]:
         decisions = {name: track.values[name][self.now] for name in track.roles.decisions}
-        return self.adviser.forecast(track, decisions, capped=False)[0]
+        forecasts, _ = self.adviser.forecast(track, decisions, capped=False)
+        return {name: forecasts[name] for name in track.roles.outcomes}
 
 
 def _above(forecast: Interval, least: float) -> Array:

@@ -11,7 +11,9 @@ from ondemand_agent.tables.deciding.reasons import Driver
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.errors import Note
 from ondemand_agent.tables.reading.periods import Array
+from ondemand_agent.tables.settings.columns import reported
 from ondemand_agent.tables.settings.roles import Roles
+from ondemand_agent.tables.words import folded
 
 _SHOWN = 56  # The recent periods that a report draws.
 
@@ -70,10 +72,11 @@ def output_row(roles: Roles, date: pd.Timestamp, advice: Advice) -> dict[str, An
         values = advice.decisions[name], *advice.ranges[name]
         for suffix, value in zip(("", "_low", "_high"), values, strict=True):
             row[roles.spelling[name] + suffix] = decision.choices.get(value, value)
-    forecasts = {roles.spelling[name]: forecast for name, forecast in advice.forecasts.items()}
+    names = [*roles.settings.learn, *reported(roles.settings)]
+    forecasts = {name: advice.forecasts[folded(name)] for name in names}
     for name, forecast in (forecasts | {"objective": advice.objective}).items():
         # Six digits, and more where an offset would use them up.
         offset = np.nan_to_num(abs(forecast.mean) / (forecast.high - forecast.low or np.inf))
-        digits = 6 + int(np.log10(np.clip(offset / 10, 1, 1e9)))
+        digits = 6 + int(np.log10(np.clip(offset / 10, 1, 1e9))) if forecast.high > forecast.low else 12
         row |= {f"{name}_{part}": float(f"{value:.{digits}g}") for part, value in forecast._asdict().items()}
     return row

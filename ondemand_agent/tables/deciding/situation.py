@@ -37,7 +37,7 @@ class Situation:
                 last = record.recorded[name][record.first : known]
                 position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
                 bounds[name] = bounds[name].within(position, position)
-            elif cautious and name not in roles.levers and record.seen[:known].sum() < SURE_AFTER:
+            elif cautious and name not in roles.levers and _history(record, known) < SURE_AFTER:
                 tried = np.append(_tried(record, name, known), (track.usual(now) or {}).get(name, []))
                 bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
         situation = cls(record, track, known, periods, bounds, unproven)
@@ -55,7 +55,7 @@ class Situation:
 
     @cached_property
     def history(self) -> int:
-        return int(self.record.seen[: self.known].sum())
+        return _history(self.record, self.known)
 
     @cached_property
     def usual(self) -> dict[str, float] | None:
@@ -74,7 +74,7 @@ class Situation:
     def baseline(self) -> dict[str, float] | None:
         """The usual decisions. With none and no model, the last ones; or for a lever a first trial in mid-range."""
         roles, guesses = self.record.roles, {}
-        if self.history >= SURE_AFTER and not (self.lacking or roles.levers or roles.has_state):
+        if not roles.outcomes or (self.history >= SURE_AFTER and not (self.lacking or roles.levers or roles.has_state)):
             # An order that lasts one period risks nothing that the forecast does not show, and caution only costs.
             return None
         if self.usual or not self.lacking:
@@ -101,6 +101,11 @@ class Situation:
                     if name in roles.computed and name in roles.start:
                         remedy = f"Record {spelled} in a recent row, or give all that its formula needs under [start]."
                     raise track.error(self.now, f"{Ref(spelled, earlier)} is needed, and is not known. {remedy}")
+
+
+def _history(record: Timeline, known: int) -> int:
+    """The periods to learn from. With nothing to learn, there are always enough."""
+    return int(record.seen[:known].sum()) if record.roles.outcomes else SURE_AFTER
 
 
 def _tried(record: Timeline, name: str, known: int) -> Array:

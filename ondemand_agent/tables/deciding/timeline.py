@@ -37,7 +37,7 @@ class Timeline:
         self.layout, self.roles = layout, layout.roles
         self.dates, self.first, self.last, self.rows, self.open, self.recorded = spread(layout, item, ahead)
         self.days = ((self.dates - _EPOCH) / pd.Timedelta(days=1)).to_numpy()
-        self.seen = np.any([~np.isnan(self.recorded[name]) for name in self.roles.outcomes], axis=0) & self.open
+        self.seen = np.any([~np.isnan(self.recorded[name]) for name in self.roles.traces], axis=0) & self.open
         self.has_levers = np.all([self.open, *(~np.isnan(self.recorded[name]) for name in self.roles.levers)], axis=0)
         self.future = int(np.flatnonzero(self.seen).max(initial=self.first - 1)) + 1
         self.odd, self.wild = list[Odd](), list[Odd]()
@@ -71,7 +71,7 @@ class Timeline:
         above = (
             (self.recorded[name] > caps) & ~np.isclose(self.recorded[name], caps) for name, caps in self.caps.items()
         )
-        self.impossible = np.any(list(above), axis=0)  # The periods with an outcome above its cap.
+        self.impossible = np.any([np.zeros_like(self.open), *above], axis=0)  # Where an outcome is above its cap.
 
     def at(self, periods: Any, **instead: Any) -> Callable[[Ref], Any]:
         """What a formula reads in those periods."""
@@ -116,6 +116,25 @@ class Timeline:
         other = copy(self)
         other.values = self.values | {name: self.values[name].copy() for name in self.roles.made}
         return other
+
+    def as_of(self, now: int) -> Self:
+        """A branch that has only what was known when `now` was decided."""
+        other, roles = copy(self), self.roles
+        other.recorded, other.values = dict(self.recorded), dict(self.values)
+        for name in {*roles.given, *roles.made} - roles.known_ahead:
+            is_known = np.arange(len(self.dates)) < now + (name in roles.given)
+            other.recorded[name] = np.where(is_known, self.recorded[name], np.nan)
+            estimates = filled(self.layout, name, other.recorded[name], ~self.open & ~is_known)
+            other.values[name] = np.where(is_known, self.values[name], estimates)
+        return other
+
+    def certain(self, now: int, decisions: Mapping[str, Any]) -> dict[str, Any]:
+        """The `decisions`, and the computed columns that follow from them whatever the outcomes."""
+        values = dict(decisions)
+        for name, formula in self.roles.computed.items():
+            if name not in self.roles.uncertain:
+                values[name] = formula(self.at(now, **values))
+        return values
 
     def previous(self, name: str, now: int) -> float:
         """The decision of the last open period before `now`, or its start."""

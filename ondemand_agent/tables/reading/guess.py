@@ -41,11 +41,13 @@ class Guess:
         taken = [survey.date, survey.time, *survey.items, self.decision, self.outcome]
         taken += [self.stock] * (self.kind is Kind.STOCK)
         self.given = [name for name in survey.columns if name not in taken and self._is_given(name)]
+        self.given = [self.outcome] if self.kind is Kind.BATTERY else self.given
         self.unused = [name for name in survey.columns if name not in (*taken, *self.given)]
         self.known_ahead = [name for name in self.given if survey.pending and name not in survey.pending]
+        self.known_ahead = self.given if self.kind is Kind.BATTERY else self.known_ahead
         is_sales = not (suggests(self.outcome, "demand") or survey.sales)
         self.is_capped = self.kind is Kind.STOCK or (self.kind is Kind.ORDER and is_sales)
-        self.asks_missing = survey.lacks_zeros(self.outcome)
+        self.asks_missing = self.kind is not Kind.BATTERY and survey.lacks_zeros(self.outcome)
 
     @property
     def constants(self) -> dict[str, str]:

@@ -25,4 +25,7 @@ class Records:
 
     def have(self, names: Iterable[str]) -> Array:
         """Which rows have a value in any of these columns."""
-        return np.any([np.zeros(len(self), bool), *(~np.isnan(self.values[name]) for name in names)], axis=0)
+        return np.any(
+            [np.zeros(len(self), bool), *(~np.isnan(self.values[name]) for name in names if name in self.values)],
+            axis=0,
+        )

@@ -76,7 +76,7 @@ class Series:
 
     def _settle_blanks(self, names: Collection[str]) -> None:
         records, entries = self.records, self._entries
-        weekdays, seen = as_dates(records.moments).day_of_week.to_numpy(), records.have(self._roles.outcomes)
+        weekdays, seen = as_dates(records.moments).day_of_week.to_numpy(), records.have(self._roles.traces)
         blanks = Blanks(self._roles, entries.source, records.rows, records.groups, seen, weekdays)
         settled = {
             name: blanks.settled(name, column, name in entries.words, name in entries.ticked)

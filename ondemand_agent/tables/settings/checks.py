@@ -42,7 +42,7 @@ def _check_order(roles: Roles) -> None:
     for formula in [roles.objective, *roles.computed.values()]:
         check(formula.key, formula.refs, roles.made)
     for formula in roles.conditions:
-        check(formula.key, formula.refs, roles.decisions)
+        check(formula.key, formula.refs, set(roles.made) - roles.uncertain)
     for budget in roles.budgets:
         check("a total in require", budget.use.refs, roles.decisions)
         if any(ref.name in roles.made for ref in budget.limit.refs):
@@ -67,11 +67,16 @@ def _check_decidable(roles: Roles, name: str) -> None:
     for _ in range(2 * len(roles.computed) + 1):  # A column may be computed from earlier rows of a later one.
         degrees |= {column: formula.degree(degrees) for column, formula in roles.computed.items()}
     causes = [*(ref for outcome in roles.outcomes.values() for ref in outcome.refs)]
-    causes += [ref for formula in roles.conditions for ref in formula.refs if len(formula.refs) > 1]
+    causes += [ref for formula in roles.conditions for ref in formula.refs if formula.refs != (Ref(name),)]
     causes += [ref for budget in roles.budgets for ref in budget.use.refs]
     degree = roles.objective.degree(degrees)
     if not any(degrees.get(ref.name) for ref in causes) and degree <= (not decision.choices):
         effect = "its min or its max is always best" if degree else "it has no effect"
+        if not roles.outcomes:
+            raise TableError(
+                f"Nothing holds {spelled} back, so {effect}. Add a condition to require, or a heading for what is "
+                "seen afterwards, such as [learn.sold]."
+            )
         outcome = roles.spelling[next(iter(roles.outcomes))]
         raise TableError(
             f"No outcome depends on {spelled}, so {effect}."

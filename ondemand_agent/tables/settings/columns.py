@@ -69,8 +69,8 @@ def as_numbers(values: float | str | list[float | str]) -> list[float]:
 def spellings(settings: Settings) -> dict[str, str]:
     if not settings.decide:
         raise TableError("There is nothing to decide. Add a heading such as [decide.ordered], with its min and max.")
-    if not settings.learn:
-        raise TableError("There is nothing to learn. Add a heading for what is seen afterwards, such as [learn.sold].")
+    if not settings.learn and (settings.transactions or settings.missing):
+        raise TableError("Sales need a heading for what is sold, such as [learn.sold]. Add one.")
     given = [name for name in settings.given if folded(name) not in map(folded, settings.item)]
     roles = {"date": [settings.date], "item": settings.item, "given": given}
     roles |= {"decide": list(settings.decide), "learn": list(settings.learn), "compute": list(settings.compute)}
@@ -89,13 +89,20 @@ def spellings(settings: Settings) -> dict[str, str]:
     return {key: name for key, (_, name) in seen.items()}
 
 
+def reported(settings: Settings) -> list[str]:
+    """The computed columns that the output has: all, unless another column has one of their names there."""
+    taken = {settings.date, *settings.item, *settings.decide, "objective_mean"}
+    return [name for name in settings.compute if taken.isdisjoint(f"{name}_{end}" for end in ("mean", "low", "high"))]
+
+
 def output_columns(settings: Settings) -> list[str]:
+    forecast = [*settings.learn, *reported(settings), "objective"]
     return [
         settings.date,
         *settings.item,
         *settings.decide,
         *(f"{name}_{end}" for name in settings.decide for end in ("low", "high")),
-        *(f"{name}_{part}" for name in [*settings.learn, "objective"] for part in ("mean", "low", "high")),
+        *(f"{name}_{part}" for name in forecast for part in ("mean", "low", "high")),
         "kind",
         "why",
         "attention",

@@ -57,6 +57,19 @@ class Roles:
         return [*self.decisions, *self.outcomes, *self.computed]
 
     @property
+    def traces(self) -> list[str]:
+        """The columns in which a value shows that its period is past."""
+        return list(self.outcomes) or self.made
+
+    @cached_property
+    def uncertain(self) -> set[str]:
+        """The outcomes, and what is computed from those of the same row."""
+        names = set(self.outcomes)
+        for name, formula in self.computed.items():
+            names |= {name for ref in formula.refs if ref.name in names and not ref.lag}
+        return names
+
+    @property
     def formulas(self) -> Iterator[Formula]:
         yield from [self.objective, *self.computed.values(), *self.conditions]
         yield from (formula for budget in self.budgets for formula in (budget.use, budget.limit))

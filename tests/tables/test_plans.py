@@ -1,0 +1,100 @@
+"""Plans with nothing to learn, decisions made ahead, and the forecasts of computed columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from small_tables import EXAMPLES, ORDER, STOCK, deciding, shop, warehouse
+
+from ondemand_agent.tables import advise, replay
+from ondemand_agent.tables.writing.starter import write_settings
+
+BATTERY = EXAMPLES / "battery.toml"
+
+
+def hours(prices, **columns):
+    return pd.DataFrame({"time": pd.date_range("2025-01-13", periods=len(prices), freq="h"), "price": prices} | columns)
+
+
+def test_a_battery_buys_low_and_sells_high_with_no_past():
+    plan = advise(BATTERY, hours([1, 9, 2, 8, 0, 0]), ahead=4)
+    assert plan["charged"].tolist() == [1, -1, 1, -1]
+    assert plan["stored_mean"].tolist() == plan["stored_high"].tolist() == [1, 0, 1, 0]
+    assert plan["objective_mean"].tolist() == pytest.approx([-1, 8.1, -2, 7.2])
+    assert set(plan["kind"]) == {"best"}
+    assert not plan["why"].str.contains("unsure").any()
+
+
+def test_with_nothing_to_learn_the_future_begins_after_the_last_record():
+    table = hours([1, 1, 9, 2, 0], charged=[1, np.nan, np.nan, np.nan, np.nan], stored=[np.nan, 3, *[np.nan] * 3])
+    (row,) = advise(BATTERY, table).to_dict("records")
+    assert (row["time"].hour, row["charged"], row["stored_mean"]) == (2, -1, 2)
+
+
+def test_with_nothing_to_learn_a_replay_covers_every_row():
+    played = replay(BATTERY, hours([1, 9, 2, 8]))
+    assert played["charged"].tolist()[:2] == [1, -1]
+    assert len(played) == 4
+    assert played.attrs["objective"] == pytest.approx(played["objective_mean"].mean())
+
+
+def test_init_takes_a_batterys_prices_as_known(tmp_path):
+    hours([1.5, 9, 2, 8, 0, 0]).to_csv(tmp_path / "power.csv", index=False)
+    path, _ = write_settings(tmp_path / "power.csv", None)
+    text = path.read_text()
+    for value in ("4", "-1", "1", "0.9"):
+        text = text.replace("FILL_IN", value, 1)
+    path.write_text(text)
+    assert "[learn" not in text
+    assert advise(path, ahead=2)["charged"].tolist() == [1, -1]
+
+
+def test_a_decision_that_nothing_holds_back_is_refused():
+    with pytest.raises(ValueError, match=r"Nothing holds ordered back.*\[learn.sold\]"):
+        advise({"maximize": "-ordered", "decide": ORDER["decide"]}, shop())
+
+
+def test_a_replay_ahead_gives_the_advice_of_its_first_day():
+    table, settings = shop(), ORDER | {"known_ahead": ["promotion"]}
+    played = replay(settings, table, table["date"][29], ahead=3)
+    for first in (29, 32):
+        known = table[: first + 3].copy()
+        known.loc[first:, ["ordered", "sold"]] = np.nan
+        advised = advise(settings, known, ahead=3)
+        assert played["ordered"][first - 29 :][:3].tolist() == pytest.approx(advised["ordered"].tolist(), abs=1)
+
+
+def test_a_replay_ahead_reads_nothing_that_came_in_between():
+    table, settings = shop(32), deciding(ORDER, usual="sold[-1]")
+    other = table.copy()
+    other.loc[29, "sold"], other.loc[30, "promotion"] = 60, 1
+    one, two = (replay(settings, own, table["date"][29], ahead=3) for own in (table, other))
+    pd.testing.assert_frame_equal(one, two)
+    # The rule orders the 100 that were expected, and not the 60 that were sold.
+    lost = one.attrs["comparisons"][0]["theirs"] - two.attrs["comparisons"][0]["theirs"]
+    assert 3 * lost == pytest.approx(3 * (min(table["sold"][28:30]) - 60))
+
+
+def test_computed_columns_are_forecast():
+    computed = {
+        "waste": "ordered - sold",
+        "outlay": "2 * ordered",
+        "Earned": "3 * sold - ordered",
+        "void": "log(-sold)",
+    }
+    (row,) = advise(ORDER | {"maximize": "earned", "compute": computed}, shop()).to_dict("records")
+    assert row["waste_mean"] == pytest.approx(row["ordered"] - row["sold_mean"], abs=1e-3)
+    assert row["waste_high"] == pytest.approx(row["ordered"] - row["sold_low"], abs=1e-3)
+    assert row["outlay_low"] == row["outlay_mean"] == row["outlay_high"] == 2 * row["ordered"]
+    assert row["Earned_mean"] == pytest.approx(row["objective_mean"])
+    assert np.isnan(row["void_mean"])
+
+
+def test_a_stocks_range_widens_with_the_distance():
+    plan = advise(STOCK | {"start": {"stock": 90, "ordered": 20}}, warehouse(), ahead=3)
+    assert (np.diff(plan["stock_high"] - plan["stock_low"]) > 0).all()
+    assert ((plan["stock_low"] < plan["stock_mean"]) & (plan["stock_mean"] < plan["stock_high"])).all()
+
+
+def test_a_computed_column_gives_way_to_one_of_its_name():
+    settings = ORDER | {"maximize": "objective", "compute": {"objective": ORDER["maximize"]}}
+    assert list(advise(settings, shop())) == list(advise(ORDER, shop()))
