@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from hashlib import blake2b
 
 TICKS = ("✓", "✔", "✔\ufe0f", "☑", "☑\ufe0f", "✅", "√")
@@ -54,6 +55,15 @@ def alike(numbers: Sequence[float]) -> list[str]:
 def exact(number: float) -> str:
     """A number with all the digits that someone would have typed."""
     return f"{number:,.10g}"
+
+
+def together(numbers: Sequence[float], digits: int = 10, is_money: bool = False) -> list[str]:
+    """Exact numbers that are read together, all with the same decimals. Money has none or at least two."""
+    decimals = max(
+        (-int(Decimal(f"{own:.{digits}g}").as_tuple().exponent) for own in numbers if math.isfinite(own)), default=0
+    )
+    decimals = 2 if is_money and decimals == 1 else max(decimals, 0)
+    return [f"{number + 0.0:,.{decimals}f}" if math.isfinite(number) else "" for number in numbers]
 
 
 def counted(count: int, noun: str) -> str:

@@ -121,6 +121,6 @@ def test_a_holidays_effect_is_learned_and_formulas_may_name_it():
     settings = ORDER | {"given": [], "holidays": "DE-BY"}
     eve, holiday = advise(settings, table, ahead=2).itertuples()
     assert (eve.ordered, holiday.ordered) == pytest.approx((102, 162), abs=10)
-    assert holiday.why.startswith("holiday +")
+    assert "per day: holiday +" in holiday.why
     closed = settings | {"decide": {"ordered": {"min": 0, "max": "where(holiday, 5, 400)", "step": 1}}}
     assert advise(closed, table, ahead=2).ordered[1] == 5

@@ -11,6 +11,7 @@ from ondemand_agent.tables.deciding import menu
 from ondemand_agent.tables.deciding.attention import Unnoted
 from ondemand_agent.tables.deciding.credible import credible
 from ondemand_agent.tables.deciding.notes import future_notes, record_notes
+from ondemand_agent.tables.deciding.outlook import outlook
 from ondemand_agent.tables.deciding.paths import Paths
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
 from ondemand_agent.tables.deciding.situation import Situation
@@ -52,13 +53,14 @@ def advise_item(
         settled = {name: record.recorded[name][now] for name in roles.decisions}
         if not record.open[now] or (now < record.last and not record.rows[now]):
             track.carry_over(now)
+            paths.pass_over(track, now)
         elif np.isnan(list(settled.values())).any():
             advice = yield from menu.shared(adviser, adviser.advise(track, known, now, keeps=True))
             warnings = warnings if rows else advice.attention
             details = details or (Details.of(adviser, advice) if detailed else None)
             track.put(now, advice.decisions)
             forecasts[now], objective = paths.follow(
-                adviser, track, advice.forecasts, advice.objective, len(rows) + 1 < ahead or now + 1 < end
+                adviser, track, advice.forecasts, advice.objective, detailed or len(rows) + 1 < ahead or now + 1 < end
             )
             rows.append(
                 output_row(roles, record.dates[now], replace(advice, forecasts=forecasts[now], objective=objective))
@@ -76,5 +78,7 @@ def advise_item(
         )
     notes = [*record_notes(record), *future_notes(record, list(forecasts))]
     notes += [Note(f"{reason}.") for reason in warnings if isinstance(reason, Unnoted)]
-    details, history = details and details.with_past(record, forecasts), int(record.seen.sum())
+    if details:
+        details = details.with_past(record, forecasts)._replace(outlook=outlook(adviser, track, paths, forecasts))
+    history = int(record.seen.sum())
     return ItemResult(item.key, pd.DataFrame(rows), notes, details=details, last=record.dates[last], history=history)

@@ -1,6 +1,6 @@
 """One item's agent, kept up to date with the record and asked about one period at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,10 +9,12 @@ import numpy as np
 from ondemand_agent import OnDemandAgent, SimulatedProblem, Step
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.attention import attention
+from ondemand_agent.tables.deciding.bounds import nearest
 from ondemand_agent.tables.deciding.declarations import Observation, Spaces
 from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
+from ondemand_agent.tables.deciding.foresight import changes
 from ondemand_agent.tables.deciding.intermittent import unless_it_loses
-from ondemand_agent.tables.deciding.reasons import Driver, drivers, why
+from ondemand_agent.tables.deciding.reasons import Driver, Option, drivers, why
 from ondemand_agent.tables.deciding.schedule import Schedules, searched, single
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
@@ -21,7 +23,7 @@ from ondemand_agent.tables.settings.formulas import Ref
 
 _CURVE_POINTS = 25
 _NEARBY = np.array([0.96, 0.98, 1, 1.02, 1.04])  # The curve bends most at the advice.
-_CURVE_SCENARIOS = 256
+_CURVE_SCENARIOS, _REASON_SCENARIOS = 256, 12
 _NEARLY, _MOST_SPREADS = 0.02, 3  # As for the range that is nearly as good.
 
 
@@ -85,13 +87,36 @@ class Adviser:
             self._decisions(observation, action) for action in (explanation.action, explanation.low, explanation.high)
         )
         forecasts, objective = self.forecast(situation.track, decisions)
-        reasons = drivers(situation, explanation.drivers.next_observation, forecasts)
+        advised = Option(decisions, forecasts, objective)
+        reasons = drivers(situation, explanation.drivers.next_observation, advised)
         is_trial = explanation.kind == "trial" or situation.lacking
         better = None if is_trial else self._held_back_from(observation, objective)
         kind = "baseline" if better or decisions == situation.usual else "trial" if is_trial else "best"
         ranges = {name: (low[name], high[name]) for name in decisions}
-        words = why(situation, decisions, reasons, better), list(attention(situation, decisions))
+        is_planned = self._problem is not None and situation.plans and kind != "baseline"
+        ahead = list(changes(situation, self._plans(1), ranges, self._returns_in)) if is_planned else []
+        because = why(situation, advised, reasons, ahead, self._unchanged(decisions), better)
+        words = because, list(attention(situation, decisions))
         return Advice(decisions, ranges, forecasts, objective, kind, *words, reasons)
+
+    def _unchanged(self, decisions: Mapping[str, float]) -> Option | None:
+        """The last period's levers, where the advice moves them and they touch no later period."""
+        situation, track = self.situation, self.situation.track
+        last = {name: track.previous(name, situation.now) for name in self._roles.levers}
+        if self._roles.has_state or situation.lacking or np.isnan(list(last.values())).any():
+            return None
+        kept = {**decisions, **nearest(situation.bounds, last)}
+        return None if kept == decisions else Option(kept, *self.forecast(track, kept))
+
+    def planned(self) -> Iterator[tuple[int, dict[str, float]]]:
+        """The later periods of the latest advice's plan, each with its decisions."""
+        situation = self.situation
+        for step, actions in enumerate(self._plan[1:], 1):
+            decisions = {}
+            for name, (grid, low, high, fixed, _) in situation.bounds.items():
+                position = np.clip(np.rint(actions[name] / grid.parts), low[step], high[step])
+                decisions[name] = float(grid.value(position) if np.isnan(fixed[step]) else fixed[step])
+            yield situation.now + step, decisions
 
     def _held_back_from(self, observation: Observation, objective: Interval) -> dict[str, float] | None:
         """What the forecast alone would choose, if the usual rule kept the advice clearly short of that."""
@@ -187,10 +212,18 @@ class Adviser:
         """Copies of the advised plan."""
         return {name: np.tile([step[name] for step in self._plan], (count, 1)) for name in self._roles.decisions}
 
-    def _returns(self, plans: Mapping[str, Array]) -> Array:
+    def _returns_in(self, plans: Mapping[str, Array], situation: Situation) -> Array:
+        """Rough ones, with the formulas reading another situation's columns."""
+        real, self._dynamics.situation = self.situation, situation
+        try:
+            return self._returns(plans, _REASON_SCENARIOS)
+        finally:
+            self._dynamics.situation = real
+
+    def _returns(self, plans: Mapping[str, Array], scenarios: int = _CURVE_SCENARIOS) -> Array:
         problem = self._problem
         assert problem is not None
-        rewards = problem.rollout(problem.start, plans, scenarios=_CURVE_SCENARIOS, optimism=False)
+        rewards = problem.rollout(problem.start, plans, scenarios=scenarios, optimism=False)
         return rewards @ problem.discount ** np.arange(rewards.shape[1])
 
     def _decisions(self, observation: Observation, action: Mapping[str, Any]) -> dict[str, float]:

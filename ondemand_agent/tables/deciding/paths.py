@@ -1,6 +1,6 @@
 """Ranges that widen with the distance, where a period rests on outcomes that are themselves only forecast."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ class Paths:
     def __init__(self, record: Timeline) -> None:
         self._record, self._roles, self._rng = record, record.roles, np.random.default_rng(0)
         self._samples: dict[tuple[str, int], Array] = {}
+        self.short: dict[tuple[str, int], float] = {}  # The chance that an outcome's cap holds it back.
         self._carries = any(name not in self._roles.decisions for name in self._roles.lags)
 
     def follow(
@@ -30,10 +31,7 @@ class Paths:
         now, roles, is_first = adviser.situation.now, self._roles, not self._samples
         if not self._carries or adviser.situation.lacking or (is_first and not goes_on):
             return forecasts, objective
-
-        def read(ref: Ref) -> Any:
-            return self._samples.get((ref.name, now - ref.lag), track.at(now)(ref))
-
+        read = self._reader(track, now)
         decisions = {name: track.values[name][now] for name in roles.decisions}
         hidden = adviser.forecast(track, decisions, capped=False)[0]
         for name, outcome in roles.outcomes.items():
@@ -47,12 +45,29 @@ class Paths:
                     values += slope * (read(ref) - np.mean(read(ref)))
             values = values if (self._record.recorded[name] < 0).any() else np.maximum(values, 0)
             self._samples[name, now] = np.fmin(values, np.maximum(outcome.cap(read), 0)) if outcome.cap else values
-        for name, formula in roles.computed.items():
-            if np.isnan(self._record.recorded[name][now]):
-                self._samples[name, now] = formula(read)
+            self.short[name, now] = float(np.mean(values > self._samples[name, now]))
+        self._compute(track, now)
         if is_first:
             return forecasts, objective
         return self._widened(forecasts, now), _widened(objective, roles.objective(read))
+
+    def pass_over(self, track: Timeline, now: int) -> None:
+        """Carry the doubt over a period that is closed or missing."""
+        if self._samples:
+            self._samples |= {(name, now): self._reader(track, now)(Ref(name, 1)) for name in self._roles.levels}
+            self._compute(track, now)
+
+    def interval(self, track: Timeline, name: str, now: int) -> Interval:
+        samples = self._reader(track, now)(Ref(name))
+        return Interval(float(np.mean(samples)), *np.quantile(samples, [0.05, 0.95]).tolist())
+
+    def _reader(self, track: Timeline, now: int) -> Callable[[Ref], Any]:
+        return lambda ref: self._samples.get((ref.name, now - ref.lag), track.at(now)(ref))
+
+    def _compute(self, track: Timeline, now: int) -> None:
+        for name, formula in self._roles.computed.items():
+            if np.isnan(self._record.recorded[name][now]):
+                self._samples[name, now] = formula(self._reader(track, now))
 
     def _widened(self, forecasts: Mapping[str, Interval], now: int) -> dict[str, Interval]:
         return {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ondemand_agent.tables.deciding.adviser import Advice, Adviser, Interval
-from ondemand_agent.tables.deciding.reasons import Driver
+from ondemand_agent.tables.deciding.reasons import Driver, ordinary
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.errors import Note
 from ondemand_agent.tables.reading.periods import Array
@@ -21,13 +21,18 @@ _SHOWN = 56  # The recent periods that a report draws.
 class Details(NamedTuple):
     """What a report shows of an item. Columns go by their folded names."""
 
-    recent: dict[str, pd.DataFrame]  # Each outcome's recorded value and forecast mean, low and high, by date.
+    recent: dict[str, pd.DataFrame]  # The forecast mean, low and high and the recorded value of each made column.
     date: pd.Timestamp  # Of the advice that the rest explains.
     decisions: dict[str, float]
     ranges: dict[str, tuple[float, float]]
     curves: dict[str, tuple[Array, Array]]
     depth: int  # How many periods the curves add up.
     drivers: dict[str, list[Driver]]
+    ordinary: dict[str, float]  # From which each outcome's drivers count.
+    last: dict[str, float]  # The latest decisions that the table has, or NaN.
+    usual: dict[str, float] | None
+    leads: dict[str, int]
+    outlook: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, adviser: Adviser, advice: Advice) -> "Details":
@@ -35,16 +40,21 @@ class Details(NamedTuple):
         situation = adviser.situation
         curves = {name: adviser.curve(name) for name in advice.decisions}
         date, depth = situation.record.dates[situation.now], len(situation.periods)
-        return cls({}, date, advice.decisions, advice.ranges, curves, depth, advice.drivers)
+        means, record = {name: ordinary(situation, name) for name in advice.drivers}, situation.record
+        past = {name: record.recorded[name][record.first : situation.now] for name in advice.decisions}
+        last = {name: float(np.append(np.nan, values[~np.isnan(values)])[-1]) for name, values in past.items()}
+        context = means, last, situation.usual, record.roles.leads
+        return cls({}, date, advice.decisions, advice.ranges, curves, depth, advice.drivers, *context)
 
     def with_past(self, record: Timeline, forecasts: dict[int, dict[str, Interval]]) -> "Details":
         periods = np.flatnonzero(record.open[: max(forecasts) + 1])
         periods = periods[-max(_SHOWN, 2 * record.layout.period.cycle + (periods >= record.future).sum()) :]
         recent = {}
-        for name in record.roles.outcomes:
-            bands = [forecasts[now][name] if now in forecasts else [np.nan] * 3 for now in periods.tolist()]
+        for name in [*record.roles.decisions, *record.roles.outcomes, *record.roles.states]:
+            bands = [forecasts.get(now, {}).get(name, [np.nan] * 3) for now in periods.tolist()]
             recent[name] = pd.DataFrame(bands, record.dates[periods], ["mean", "low", "high"])
-            recent[name]["recorded"] = record.recorded[name][periods]
+            values = record.values if name in record.roles.states else record.recorded
+            recent[name]["recorded"] = np.where(periods < record.future, values[name][periods], np.nan)
         return self._replace(recent=recent)
 
 

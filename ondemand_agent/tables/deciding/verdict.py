@@ -1,7 +1,7 @@
 """A replay's scores as comparisons, and those in words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -41,19 +41,27 @@ class Comparison(NamedTuple):
         error = float(np.hypot(error, doubt))
         return cls(RIVALS[policy], len(gains), ours, theirs, gains.mean(), error, doubt, estimated, gains.cumsum())
 
+    @property
+    def finding(self) -> Literal["better", "worse", "level", "cannot tell"]:
+        if self.periods < _LEAST_PERIODS:
+            return "cannot tell"
+        if abs(self.gain) > 2 * self.standard_error:
+            return "better" if self.gain > 0 else "worse"
+        return "cannot tell" if 2 * self.doubt**2 > self.standard_error**2 else "level"
+
     def sentence(self, noun: str) -> str:
         size = f"{shown(abs(self.gain))} per {noun}"
         if self.periods < _LEAST_PERIODS:
             return f"{counted(self.periods, noun)} cannot tell whether the advice is better than {self.rival}."
-        if abs(self.gain) <= 2 * self.standard_error and 2 * self.doubt**2 > self.standard_error**2:
+        if self.finding == "cannot tell":
             return (
                 f"The table cannot tell whether the advice is better than {self.rival}: the difference of {size} "
                 "rests on what the model can only guess."
             )
-        if abs(self.gain) <= 2 * self.standard_error:
+        if self.finding == "level":
             verdict = f"is level with {self.rival}: the difference of {size} may be chance"
         else:
-            verdict = f"does {'better' if self.gain > 0 else 'worse'} than {self.rival}, by {size}"
+            verdict = f"does {self.finding} than {self.rival}, by {size}"
         return f"{'By the model’s estimate, the' if self.estimated else 'The'} advice {verdict}."
 
 
@@ -68,14 +76,14 @@ class Verdict(NamedTuple):
         comparisons = [own for policy in RIVALS if (own := Comparison.of(scores, policy, roles.sign))]
         advice = float(scores["advice"].dropna().groupby(level=0).sum().mean())
         sentences = [comparison.sentence(noun) for comparison in comparisons] or [
-            f"Under the advice the objective is {shown(advice) or 'unknown'} per {noun}. There is nothing to "
+            f"Under the advice the result is {shown(advice) or 'unknown'} per {noun}. There is nothing to "
             "compare it with: give the present rule as usual in the settings, or record the decisions."
         ]
         if share := max([scores["advice estimated"].mean(), *(own.estimated for own in comparisons)]):
             cause = "an outcome depends on the decision" if roles.levers else "an outcome was capped, as when sold out"
             sentences.append(
                 f"In {max(share, 0.01):.0%} of the rows the table does not show what would have happened, because "
-                f"{cause}. There the figures are the model’s estimate, and the standard error includes its doubt."
+                f"{cause}. There the figures are the model’s estimate, and the verdict allows for its doubt."
             )
         if comparisons and roles.has_state and not roles.levels:
             sentences.append("What is left or on its way at the end is not counted, which matters in a short replay.")

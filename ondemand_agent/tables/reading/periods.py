@@ -68,6 +68,13 @@ class Period:
         """In ISO form."""
         return date.strftime(f"%Y-%m-%d{separator}%H:%M{':%S' * (separator == 'T')}" if self.has_hours else "%Y-%m-%d")
 
+    def label(self, date: pd.Timestamp, brief: bool = False) -> str:
+        """As a person would name the period. A `brief` one is for an axis."""
+        if self.months:
+            return f"{date:%b %Y}"
+        day = f"{date.day} {date:%b}" + f", {date:%H:%M}" * self.has_hours
+        return day if brief else f"{date:%a} {day}" if self.has_weekdays else f"the {self.noun} of {day}"
+
     def lay_out(self, dates: pd.DatetimeIndex, before: int, after: int) -> tuple[pd.DatetimeIndex, Array]:
         """Every period's date, from `before` the first of the sorted `dates` to `after` the last; and their places."""
         own = moments(dates)

@@ -136,6 +136,18 @@ class Roles:
         caps = (ref for outcome in self.outcomes.values() if outcome.cap for ref in outcome.cap.refs)
         return {ref.name for ref in self.behind(caps, learned=False) if ref.name in self.computed}
 
+    @property
+    def states(self) -> list[str]:
+        """The computed columns that last from one period to the next."""
+        return [name for name in self.computed if name in self.lags]
+
+    @cached_property
+    def leads(self) -> dict[str, int]:
+        """The periods after which each order reaches its stock, where that is not at once."""
+        refs = [ref for name in sorted(self.stocks) for ref in self.computed[name].refs if ref.name in self.stocked]
+        lags = {name: min(ref.lag for ref in refs if ref.name == name) for name, _ in refs}
+        return {name: lag for name, lag in lags.items() if lag}
+
     @cached_property
     def prices(self) -> list[tuple[str, str]]:
         """Each lever with an outcome that is learned from it, and whose every unit it makes worth more."""

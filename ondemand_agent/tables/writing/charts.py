@@ -12,11 +12,14 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from ondemand_agent.tables.reading.periods import Array
-from ondemand_agent.tables.words import exact
+from ondemand_agent.tables.words import together
 
 Tick = tuple[float, str]
 _MARGIN = 0.04
 _MOST_POINTS = 200
+_LONG = 10_000  # From here on, fewer labels fit side by side.
+_THIN = 0.3  # A narrower band would not be seen.
+_YEARS = pd.Timedelta(days=300)  # Over a longer span, a date needs its year.
 
 
 @dataclass
@@ -33,7 +36,11 @@ class Chart:
 
     @property
     def y_ticks(self) -> list[Tick]:
-        return [(round(float(self.y(value)), 1), exact(value)) for value in _round_values(*self._y_range)]
+        values = _round_values(*self._y_range)
+        return [(round(float(self.y(value)), 1), text) for value, text in zip(values, together(values), strict=True)]
+
+    def draws(self, style: str) -> bool:
+        return any(outline for own, outline in self.paths if own == style)
 
     def x(self, values: Any) -> Any:
         return 100 * (values - self._x_range[0]) / (self._x_range[1] - self._x_range[0])
@@ -55,7 +62,7 @@ class Chart:
 
     def band(self, xs: Array, lows: Array, highs: Array, overhang: float) -> None:
         outlines = []
-        for run in _runs(lows):
+        for run in (run for run in _runs(lows) if (highs[run] > lows[run]).any()):
             there, ends = np.r_[xs[run[0]] - overhang, xs[run], xs[run[-1]] + overhang], np.r_[run[0], run, run[-1]]
             outlines.append(f"M{self._points(np.r_[there, there[::-1]], np.r_[lows[ends], highs[ends][::-1]])}z")
         self.paths.append(("band", "".join(outlines)))
@@ -71,8 +78,10 @@ def recent_chart(recent: pd.DataFrame, date_text: Callable[[pd.Timestamp], str])
     chart.band(xs, low, high, 0.5)
     chart.line("forecast", xs, mean)
     chart.line("recorded", xs, recorded)
-    chart.dots("advised", xs, np.where(xs > np.flatnonzero(~np.isnan(recorded)).max(initial=-1), mean, np.nan))
-    chart.label(_three(len(xs)), lambda x: date_text(recent.index[x]))
+    last = max(np.flatnonzero(~np.isnan(recorded)), default=len(xs))
+    ahead = np.flatnonzero(~np.isnan(mean) & (xs > last))[:1]
+    chart.dots("advised", xs[ahead], mean[ahead])
+    _date(chart, recent.index, date_text)
     return chart
 
 
@@ -86,9 +95,10 @@ def curve_chart(xs: Array, ys: Array, advised: float, good: tuple[float, float],
         chart.dots("choices", xs, ys)
     else:
         chart = Chart(xs, ys)
-        chart.label(_round_values(*_range(xs)), exact)
+        ticks = _round_values(*_range(xs), most=3 if xs.max() >= _LONG else 4)
+        chart.label(ticks, dict(zip(ticks, together(ticks), strict=True)).__getitem__)
         left, right = np.clip(chart.x(np.array(good)), 0, 100)
-        chart.paths.append(("band", f"M{left:.1f},0H{right:.1f}V100H{left:.1f}z"))
+        chart.paths.append(("band", f"M{left:.1f},0H{right:.1f}V100H{left:.1f}z" * bool(right - left > _THIN)))
         chart.line("recorded", xs, ys)
     chart.dots("advised", xs, np.where(xs == advised, ys, np.nan))
     return chart
@@ -99,7 +109,7 @@ def lead_chart(lead: pd.Series, date_text: Callable[[pd.Timestamp], str]) -> Cha
     chart = Chart(xs, np.append(lead, 0))
     chart.line("zero", xs[[0, -1]], np.zeros(2))
     chart.line("forecast", xs, lead.to_numpy()[xs])
-    chart.label(_three(len(lead)), lambda x: date_text(lead.index[x]))
+    _date(chart, lead.index, date_text)
     return chart
 
 
@@ -110,13 +120,16 @@ def _range(values: Array) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _round_values(low: float, high: float) -> list[float]:
-    values = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+def _round_values(low: float, high: float, most: int = 4) -> list[float]:
+    values = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
     return [round(float(value), 10) + 0.0 for value in values if low <= value <= high]
 
 
-def _three(count: int) -> Array:
-    return np.unique(np.rint(np.array([0.08, 0.5, 0.92]) * (count - 1)).astype(int))
+def _date(chart: Chart, dates: pd.Index, text: Callable[[pd.Timestamp], str]) -> None:
+    """Label the first date and the last, and the middle one if there is room."""
+    text = "{:%b %Y}".format if dates[-1] - dates[0] > _YEARS else text
+    places = np.linspace(0, len(dates) - 1, 2 if len(text(dates[0])) > len("Sep 2025") else 3)
+    chart.label(np.unique(np.rint(places).astype(int)), lambda x: text(dates[x]))
 
 
 def _runs(values: Array) -> list[Array]:

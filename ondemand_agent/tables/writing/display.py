@@ -1,6 +1,6 @@
 """The output's rows as a person reads them, in a terminal or in the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,9 +8,7 @@ from tabulate import tabulate
 
 from ondemand_agent.tables.deciding.verdict import Verdict
 from ondemand_agent.tables.reading.rows import Layout
-from ondemand_agent.tables.words import alike, exact, shown
-
-KINDS = {"best": "best", "trial": "a trial, to learn from", "baseline": "your usual rule"}
+from ondemand_agent.tables.words import alike, folded, shown, together
 
 
 class Figure(NamedTuple):
@@ -28,26 +26,36 @@ class Line(NamedTuple):
     why: str
     attention: str
 
-    @classmethod
-    def of(cls, layout: Layout, row: Mapping[str, Any]) -> "Line":
-        settings = layout.roles.settings
 
-        def decision(name: str) -> Figure:
-            value, low, high = (written(row[name + end]) for end in ("", "_low", "_high"))
-            return Figure(name, value, f"{low} to {high}" * (low != high))
-
-        def forecast(name: str) -> Figure:
-            mean, low, high = alike([row[f"{name}_{part}"] for part in ("mean", "low", "high")])
-            return Figure(name, mean, f"{low} to {high}" * (low != high))
-
+def lines(layout: Layout, frame: pd.DataFrame) -> Iterator[Line]:
+    settings = layout.roles.settings
+    decisions = []
+    for name in settings.decide:
+        texts = written(layout, folded(name), frame[[name, f"{name}_low", f"{name}_high"]].to_numpy().ravel().tolist())
+        decisions.append([_figure(name, *texts[at : at + 3]) for at in range(0, len(texts), 3)])
+    for row, *own in zip(frame.to_dict("records"), *decisions, strict=True):
         item = " / ".join(str(row[name]) for name in settings.item)
-        forecasts = list(map(forecast, [*settings.learn, "objective"]))
-        words = row["kind"], row["why"], row["attention"]
-        return cls(row[settings.date], item, list(map(decision, settings.decide)), forecasts, *words)
+        forecasts = [
+            forecast(name, [row[f"{name}_{part}"] for part in ("mean", "low", "high")])
+            for name in [*settings.learn, "objective"]
+        ]
+        yield Line(row[settings.date], item, own, forecasts, row["kind"], row["why"], row["attention"])
 
 
-def written(value: float | str) -> str:
-    return value if isinstance(value, str) else exact(value)
+def forecast(name: str, interval: Sequence[float]) -> Figure:
+    return _figure(name, *alike(interval))
+
+
+def written(layout: Layout, name: str, values: Sequence[Any]) -> list[str]:
+    """Values of a column, by its folded name, that are read together."""
+    decision = layout.roles.decisions.get(name)
+    if words := decision.choices if decision and decision.words else layout.words.get(name):
+        return [value if isinstance(value, str) else str(words.get(value, "")) for value in values]
+    return together(values, is_money=name in dict(layout.roles.prices))
+
+
+def _figure(name: str, value: str, low: str, high: str) -> Figure:
+    return Figure(name, value, f"{low} to {high}" * (low != high))
 
 
 def printable(text: str) -> str:
@@ -62,7 +70,7 @@ def rows_text(layout: Layout, frame: pd.DataFrame) -> str:
     header += [f"{name} (90% range)" for name in [*settings.learn, "objective"]]
     words = ["kind", "why", *["attention"] * any(frame["attention"])]
     rows = []
-    for line in (Line.of(layout, row) for row in frame.to_dict("records")):
+    for line in lines(layout, frame):
         cells = [layout.period.text(line.date), *[line.item] * bool(settings.item)]
         cells += [text for figure in line.decisions for text in figure[1:]]
         cells += [f"{figure.value} ({figure.spread})".removesuffix(" ()") for figure in line.forecasts]
@@ -83,6 +91,6 @@ def verdict_text(layout: Layout, verdict: Verdict) -> str:
         ]
         for own in verdict.comparisons
     ]
-    header = [f"objective per {noun}, against", f"{noun}s", "advice", "theirs", "gain", "standard error"]
+    header = [f"objective per {noun}, against", f"{noun}s", "advice", "without it", "gain", "standard error"]
     table = [tabulate(rows, header, disable_numparse=True), ""] if rows else []
     return "\n".join([*table, *verdict.sentences])

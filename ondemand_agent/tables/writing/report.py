@@ -1,22 +1,36 @@
-"""The report: one page, with no script and nothing to fetch."""
+"""The report: one page, with nothing to fetch. Only its search and its print button need the script."""
 
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from base64 import b64encode
+from collections.abc import Sequence
 from functools import partial
+from hashlib import sha256
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup, escape
 
-from ondemand_agent.tables.deciding.reasons import Driver
-from ondemand_agent.tables.deciding.result import Details, ItemResult
-from ondemand_agent.tables.deciding.verdict import RIVALS, Comparison
 from ondemand_agent.tables.reading.periods import Period
-from ondemand_agent.tables.reading.rows import Layout
 from ondemand_agent.tables.run import Results
-from ondemand_agent.tables.words import counted, shown
-from ondemand_agent.tables.writing.charts import Chart, curve_chart, lead_chart, recent_chart
-from ondemand_agent.tables.writing.display import KINDS, Line, written
+from ondemand_agent.tables.words import counted, folded, shown
+from ondemand_agent.tables.writing.concerns import Concerns
+from ondemand_agent.tables.writing.gains import gains, spelled_out
+from ondemand_agent.tables.writing.listing import headline, listing
+from ondemand_agent.tables.writing.panels import lead_panel, panels
+from ondemand_agent.tables.writing.schedule import schedule
+
+_INLINE = 6  # With more items, each opens over the page, and the browser lays out none until then.
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d)?|\b\d\d? [A-Z][a-z]{2}\b")
+_LONG_WORD = re.compile(r"\S{21}")
+
+
+def _prose(text: str) -> Markup:
+    """With its dates kept whole, which a browser would break."""
+    return Markup(_DATE.sub(r"<time>\g<0></time>", str(escape(text))))
+
 
 TEMPLATES = Environment(
     loader=PackageLoader("ondemand_agent.tables.writing"),
@@ -26,87 +40,51 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-TEMPLATES.filters |= {"shown": shown, "counted": counted}
-
-
-class Panel(NamedTuple):
-    title: str
-    caption: str
-    chart: Chart | None = None
-    drivers: Sequence[Driver] = ()
+TEMPLATES.filters |= {"shown": shown, "counted": counted, "prose": _prose}
+TEMPLATES.tests["unbreakable"] = _LONG_WORD.search
 
 
 def report(results: Results) -> str:
-    layout, verdict, settings = results.layout, results.verdict, results.layout.roles.settings
-    items = [item for item in results.items if item.details]
-    # A replay shows each item's last advice.
-    counts = [len(item.rows) for item in results.items if item.rows is not None]
-    rows = results.frame.iloc[pd.Series(counts).cumsum() - 1] if verdict else results.frame
-    lines = iter(Line.of(layout, row) for row in rows.to_dict("records"))
-    by_item = [[next(lines) for _ in range(1 if verdict else count)] for count in counts]
-    dates = results.frame[settings.date]
+    layout, verdict, script = results.layout, results.verdict, TEMPLATES.get_template("report.js").render()
+    items = sorted(results.items, key=lambda item: _natural(item.name))
+    concerns = Concerns(results, items)
+    lists = [] if verdict else listing(results, items)
+    dates: Sequence[pd.Timestamp] = results.frame[layout.roles.settings.date].tolist()
+    dates = [row.line.date for own in lists if not own.is_apart for row in own.rows if row.line] or dates
     return TEMPLATES.get_template("report.html").render(
         source=PurePath(layout.source).name,
-        span=_span(layout.period, dates.min(), dates.max()),
-        has_dates=bool(verdict) or dates.nunique() > 1,
-        date_text=partial(date_text, layout.period, weekday=True),
-        noun=layout.period.noun,
-        settings=settings,
-        objective=layout.roles.objective.text,
-        kinds=KINDS,
-        by_item=by_item,
-        sections=((item.name, _panels(layout, item)) for item in items),
-        results=results,
+        span=_span(layout.period, min(dates), max(dates)),
+        title_of=lambda date: _span(layout.period, date, date),
+        period=layout.period,
+        roles=layout.roles,
+        spelled_out=partial(spelled_out, layout.period),
+        items=items,
+        is_inline=len(items) <= _INLINE,
+        concerns=concerns,
+        lists=lists,
         verdict=verdict,
-        lead=verdict and verdict.comparisons and _lead(layout, verdict.comparisons[0]),
+        gains=gains(results, items),
+        lead=lead_panel(layout, verdict.comparisons[0]) if verdict and verdict.comparisons else None,
+        panels=partial(panels, layout),
+        headline=partial(headline, layout),
+        schedule=partial(schedule, layout),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
-def date_text(period: Period, date: pd.Timestamp, weekday: bool = False) -> str:
-    day = f"{date:%b %Y}" if period.months else f"{f'{date:%a} ' * weekday}{date.day} {date:%b}"
-    return f"{day}, {date:%H:%M}" if period.has_hours else day
+def _natural(name: str) -> list[Any]:
+    """Éclair comes before Spelt, and Roll 2 before Roll 10."""
+    plain = "".join(sign for sign in unicodedata.normalize("NFKD", folded(name)) if not unicodedata.combining(sign))
+    parts = enumerate(re.split(r"([0-9]+)", plain))
+    return [(len(part.lstrip("0")), part.lstrip("0")) if place % 2 else part for place, part in parts]
 
 
 def _span(period: Period, first: pd.Timestamp, last: pd.Timestamp) -> str:
     start, end = (f"{date:%B %Y}" if period.months else f"{date.day} {date:%B %Y}" for date in (first, last))
+    is_named = period.has_weekdays or period.months == 1
+    lead = "" if is_named else f"the {period.noun}{'s' * (start != end)} of "
     if start != end:
-        return f"{start.removesuffix(f' {last.year}')} to {end}"
+        return f"{lead}{start.removesuffix(f' {last.year}')} to {end}"
     hours = " to ".join(dict.fromkeys(f"{date:%H:%M}" for date in (first, last)))
-    return f"{f'{first:%A} ' * period.has_weekdays}{start}{f', {hours}' * period.has_hours}"
-
-
-def _panels(layout: Layout, item: ItemResult) -> Iterator[Panel]:
-    roles, period, details = layout.roles, layout.period, item.details
-    assert details is not None
-    when = date_text(period, details.date, weekday=True)
-    for name, recent in details.recent.items():
-        caption = "The dark line is your record. The forecast is green, with the range that should hold 9 times in 10."
-        chart = recent_chart(recent, partial(date_text, period))
-        yield Panel(f"{roles.spelling[name]}, lately and ahead", caption, chart)
-    yield from (_curve(layout, details, name) for name, (values, _) in details.curves.items() if len(values) > 1)
-    for name, drivers in details.drivers.items():
-        caption = f"On {when}, against an ordinary {period.noun}." if drivers else "Nothing stands out."
-        yield Panel(f"What moves {roles.spelling[name]}", caption, drivers=drivers)
-    if item.scores is not None:
-        comparisons = (Comparison.of(item.scores, policy, roles.sign) for policy in RIVALS)
-        if comparison := next(filter(None, comparisons), None):
-            yield _lead(layout, comparison)._replace(caption=comparison.sentence(layout.period.noun))
-
-
-def _curve(layout: Layout, details: Details, name: str) -> Panel:
-    roles, when = layout.roles, date_text(layout.period, details.date, weekday=True)
-    decision, advised = roles.decisions[name], details.decisions[name]
-    span = f"over {counted(details.depth, layout.period.noun)} from {when}" if details.depth > 1 else f"on {when}"
-    caption = f"The result to expect {span}. The dot is the advice, {written(decision.choices.get(advised, advised))}."
-    chart = curve_chart(
-        *details.curves[name], advised, details.ranges[name], decision.choices if decision.words else {}
-    )
-    caption += "" if decision.words else " The band is nearly as good."
-    return Panel(f"{roles.spelling[name]}, and the result", caption, chart)
-
-
-def _lead(layout: Layout, comparison: Comparison) -> Panel:
-    chart = lead_chart(comparison.lead, partial(date_text, layout.period))
-    return Panel(
-        f"The lead over {comparison.rival}", "Added up from the start. Above zero, the advice is ahead.", chart
-    )
+    return f"{lead}{f'{first:%A} ' * period.has_weekdays}{start}{f', {hours}' * period.has_hours}"
