@@ -177,6 +177,15 @@ def test_a_replay_has_gains_by_item_their_total_and_the_rule_in_words(show):
     assert f"{usual.advice / usual.theirs - 1:+.1%}" in table.locator(".total").inner_text()
 
 
+def test_a_budget_shows_its_use_and_what_more_would_earn(show):
+    results = run(ORDER | {"require": ["total(ordered) <= 150"]}, rye=shop(), spelt=shop(seed=1)).advise(1)
+    page = show(results, 360)
+    text = " ".join(page.inner_text(".budget").split())
+    assert re.fullmatch(r"150 against a limit of 150 for total\(ordered\) ≤ 150 One more .* would earn about 2\.", text)
+    assert page.inner_text("tbody .why p").startswith("Alone it would get 10")
+    assert not page.evaluate(BROKEN)
+
+
 def test_a_weekly_price_reads_as_one_and_a_caption_names_only_what_is_drawn(show):
     page = show(run(deciding(PRICE, min=5.5, max=9.9, step=1.1), oil=market()).advise(1))
     assert page.inner_text("h1") == "Advice for the week of 29 July 2024"

@@ -10,10 +10,10 @@ import pandas as pd
 
 from ondemand_agent.tables.deciding.adviser import Advice, Adviser
 from ondemand_agent.tables.deciding.bounds import Bounds
+from ondemand_agent.tables.deciding.reasons import Option, why
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
-from ondemand_agent.tables.words import exact
 
 _MOVES, _PLANNED_MOVES = 128, 48  # Each way, for one decision.
 _MOST_OPTIONS = 1000
@@ -62,13 +62,11 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
         return advice
     decisions = {name: float(values[chosen]) for name, values in options.items()}
     forecasts, objective = adviser.forecast(track, decisions)
-    alone = (roles.decisions[name].choices.get(value, value) for name, value in advice.decisions.items())
-    reason = f"alone it would get {' and '.join(own if isinstance(own, str) else exact(own) for own in alone)}"
-    why = "; ".join([advice.why] * (advice.why != "nothing unusual") + [f"{reason}, but a total is at its limit"])
+    because = why(situation, Option(decisions, forecasts, objective), advice.drivers, alone=advice.decisions)
     ranges = {name: (value, value) for name, value in decisions.items()}
     kind = "best" if advice.kind == "baseline" and not situation.lacking else advice.kind
     return replace(
-        advice, decisions=decisions, ranges=ranges, forecasts=forecasts, objective=objective, why=why, kind=kind
+        advice, decisions=decisions, ranges=ranges, forecasts=forecasts, objective=objective, why=because, kind=kind
     )
 
 

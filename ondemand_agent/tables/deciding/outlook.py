@@ -17,7 +17,7 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
     """By date, from the first unrecorded period. It goes on from the `adviser`'s latest advice, along its `track`.
 
     Each column is a folded name and a part: a decision's `value` and what of it `arrives`, the `value` of what is known
-    ahead, the `mean`, `low` and `high` of an outcome or a state, and the chance that a cap holds an outcome `short`.
+    ahead, the `mean`, `low` and `high` of the other columns, and the chance that a cap holds an outcome `short`.
     """
     situation, roles, forecasts = adviser.situation, track.roles, dict(forecasts)
     record, known = situation.record, situation.known
@@ -39,7 +39,7 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
     ahead = [name for name in roles.given if name in roles.known_ahead and np.ptp(track.values[name][periods]) > 0]
     columns = {(name, "value"): track.values[name][periods] for name in [*ahead, *roles.decisions]}
     columns |= {(name, "arrives"): track.values[name][periods - lead] for name, lead in roles.leads.items()}
-    for name in [*roles.outcomes, *roles.states]:
+    for name in [*roles.outcomes, *roles.computed]:
         bands = [forecasts.get(now, {}).get(name) or paths.interval(track, name, now) for now in periods.tolist()]
         columns |= zip(((name, part) for part in Interval._fields), np.transpose(bands), strict=True)
         if roles.stocks and name in roles.outcomes and roles.outcomes[name].cap:

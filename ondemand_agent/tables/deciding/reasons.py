@@ -60,14 +60,16 @@ def why(
     situation: Situation,
     advised: Option,
     reasons: Mapping[str, Sequence[Driver]],
-    changes: Sequence[Change],
-    unchanged: Option | None,
-    better: Mapping[str, float] | None,
+    changes: Sequence[Change] = (),
+    unchanged: Option | None = None,
+    better: Mapping[str, float] | None = None,
+    alone: Mapping[str, float] | None = None,
 ) -> str:
     """The decision's own reasons, then the forecast's, and then what held it back.
 
     `changes` are those ahead that it prepares for, and `unchanged` is the last period's decisions. `better` is what
-    the forecast alone would choose, where the usual rule held the advice back.
+    the forecast alone would choose, where the usual rule held the advice back. `alone` is what the item
+    would get without a shared budget.
     """
     roles, noun, parts = situation.record.roles, situation.record.layout.period.noun, []
     if situation.history < SURE_AFTER:
@@ -77,20 +79,21 @@ def why(
     parts += [*_states(situation, advised), *(_change(situation, change) for change in changes)]
     if situation.history >= SURE_AFTER and not situation.lacking:
         parts += [_against(situation, advised, unchanged)] if unchanged else []
-        parts += [*_margins(situation, advised), *_effects(situation, reasons)]
+        parts += [] if alone else _margins(situation, advised)
+        parts += _effects(situation, reasons)
     parts += filter(None, (_limit(situation, name, value) for name, value in advised.decisions.items()))
     if better:
-        listed = " and ".join(_values(situation, name, value)[0] for name, value in better.items())
-        parts.append(f"held back by your usual rule, as the gain from {listed} is not sure")
+        parts.append(f"held back by your usual rule, as the gain from {_listed(situation, better)} is not sure")
+    if alone:
+        parts.insert(0, f"alone it would get {_listed(situation, alone)}, but a total is at its limit")
     return "; ".join(parts) or ("nothing unusual" if roles.outcomes else "the best that your formulas allow")
 
 
 def _states(situation: Situation, advised: Option) -> Iterator[str]:
     """Where things stand, what is on its way, and where the decision leads."""
     track, roles, now = situation.track, situation.record.roles, situation.now
-    for name in roles.computed:
-        if name in roles.lags and roles.has_state:
-            yield f"{roles.spelling[name]} at {shown(track.values[name][now - 1], digits=2)}"
+    for name in roles.states if roles.has_state else ():
+        yield f"{roles.spelling[name]} at {shown(track.values[name][now - 1])}"
     for name, lead in roles.leads.items():
         coming = track.values[name][now - lead : now].sum()
         arrives = f"this order arrives {_when(situation, now + lead)}" * bool(advised.decisions[name])
@@ -129,7 +132,7 @@ def _against(situation: Situation, advised: Option, other: Option) -> str:
         for name, value in advised.decisions.items()
         if value != other.decisions[name]
     )
-    pairs = {roles.spelling[name]: (own, other.forecasts[name]) for name, own in advised.forecasts.items()}
+    pairs = {roles.spelling[name]: (advised.forecasts[name], other.forecasts[name]) for name in roles.outcomes}
     effects = (
         "{} goes from {} to {}".format(name, *alike([old.mean, new.mean, new.low, new.high]))
         for name, (new, old) in (pairs | {"the result": (advised.objective, other.objective)}).items()
@@ -143,7 +146,7 @@ def _margins(situation: Situation, advised: Option) -> Iterator[str]:
     pairs = ((own, name) for own in roles.decisions if own not in roles.levers for name in roles.outcomes)
     for decision, name in () if roles.has_state else pairs:
         wanted, cap = np.ceil(advised.forecasts[name].mean) + 1, roles.outcomes[name].cap
-        means = {own: forecast.mean for own, forecast in advised.forecasts.items()}
+        means = {own: advised.forecasts[own].mean for own in roles.outcomes}
         row: dict[str, Any] = {**advised.decisions, **means, decision: wanted + np.arange(-1, 2)}
         row[name] = np.minimum(wanted, cap(track.at(now, **row))) if cap else wanted
         for own, formula in roles.computed.items():
@@ -198,6 +201,10 @@ def _is_text(situation: Situation, name: str) -> bool:
     layout, values = situation.record.layout, situation.track.values[name][: situation.periods[-1] + 1]
     is_flag = name in layout.roles.given and np.isin(values[~np.isnan(values)], (0, 1)).all()
     return name in layout.words or bool(is_flag)
+
+
+def _listed(situation: Situation, decisions: Mapping[str, float]) -> str:
+    return " and ".join(_values(situation, name, value)[0] for name, value in decisions.items())
 
 
 def _values(situation: Situation, name: str, *values: float) -> list[str]:

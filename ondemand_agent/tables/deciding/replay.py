@@ -53,6 +53,8 @@ def replay_item(
             for plan in plans.values() if ahead > 1 else ():
                 plan.carry_over(now)
                 plan.settle(now)
+            if ahead > 1 and plans:
+                paths.pass_over(plans["advice"], now)
             for policy, track in tracks.items():
                 track.carry_over(now)
                 track.settle(now, counts=False)

@@ -100,7 +100,7 @@ def curve_chart(xs: Array, ys: Array, advised: float, good: tuple[float, float],
         left, right = np.clip(chart.x(np.array(good)), 0, 100)
         chart.paths.append(("band", f"M{left:.1f},0H{right:.1f}V100H{left:.1f}z" * bool(right - left > _THIN)))
         chart.line("recorded", xs, ys)
-    chart.dots("advised", xs, np.where(xs == advised, ys, np.nan))
+    chart.dots("advised", np.array([advised]), np.interp([advised], xs, ys, np.nan, np.nan))
     return chart
 
 

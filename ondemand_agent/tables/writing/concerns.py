@@ -23,7 +23,8 @@ class Concerns:
         self.common *= len(advised) > 1 or len(items) == 1
         self.of_item = [[text for text in own if text not in self.common] for own in reasons]
         self.urgent, self.notes = defaultdict[str, list[int]](list), defaultdict[str, list[tuple[int, str]]](list)
-        self.table_notes = list(map(str, results.table_notes))
+        totals = tuple(map(str, results.totals))  # They have a place of their own.
+        self.table_notes = [str(note) for note in results.table_notes if not note.text.endswith(totals)]
         for place, item in enumerate(items):
             for text in self.of_item[place]:
                 self.urgent[text].append(place)

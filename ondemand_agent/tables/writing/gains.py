@@ -69,4 +69,4 @@ def spelled_out(period: Period, formula: str) -> str:
         span = counted(int(lag[1]), period.noun)
         return f" over the last {span}" if lag[2] else f" {span} before"
 
-    return _LAG.sub(words, formula).replace(" * ", " × ").replace(" - ", " − ")
+    return _LAG.sub(words, formula).replace(" * ", " × ").replace(" - ", " − ").replace("<=", "≤").replace(">=", "≥")

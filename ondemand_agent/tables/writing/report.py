@@ -63,6 +63,7 @@ def report(results: Results) -> str:
         concerns=concerns,
         lists=lists,
         verdict=verdict,
+        totals=results.totals,
         gains=gains(results, items),
         lead=lead_panel(layout, verdict.comparisons[0]) if verdict and verdict.comparisons else None,
         panels=partial(panels, layout),

@@ -18,9 +18,9 @@ class Step(NamedTuple):
 
 
 def schedule(layout: Layout, item: ItemResult) -> list[Step]:
-    """It is empty unless decisions touch later periods."""
+    """It is empty where the list of advice says it all."""
     roles, outlook = layout.roles, item.details.outlook if item.details else None
-    if outlook is None or item.rows is None or not roles.has_state:
+    if outlook is None or item.rows is None or not (roles.has_state or roles.computed):
         return []
     is_open, columns = outlook["", "open"].to_numpy(), []
     for name, part in outlook.columns:
