@@ -7,7 +7,7 @@ from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.data.step import Step
 from ondemand_agent.episode import run_episode
 from ondemand_agent.model.gp import GaussianProcess
-from ondemand_agent.model.knowledge import Given, Known, Learned
+from ondemand_agent.model.knowledge import Effect, Given, Known, Learned
 from ondemand_agent.planning.limits import Limits
 from ondemand_agent.planning.planner import Planner
 from ondemand_agent.planning.problem import SimulatedProblem
@@ -15,6 +15,7 @@ from ondemand_agent.planning.sb3 import SB3Subsolver
 from ondemand_agent.plots import plot_belief
 
 __all__ = [
+    "Effect",
     "EpsilonGreedy",
     "GaussianProcess",
     "Given",

@@ -17,6 +17,7 @@ from ondemand_agent.model.knowledge import Given, Known, Learned
 from ondemand_agent.model.pooling import parts_of
 from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.sampling import Chance, Independent, Scenarios
+from ondemand_agent.model.series.prior import placed
 
 Knowledge = Known | Given | Learned
 Transition = Knowledge | Mapping[str, Knowledge] | None
@@ -127,7 +128,7 @@ class Declarations:
                 shared[key] = inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given)
             is_series = dates and knowledge.model is None and blocks[name].kind is Kind.NUMBERS
             inputs = Dated(shared[key], blocks[dates[0]].columns.start) if is_series else shared[key]
-            self.learned.append((blocks[name], knowledge, inputs))
+            self.learned.append((blocks[name], knowledge, placed(knowledge, blocks[name], inputs, layout)))
         self.parts = parts_of(self.learned, layout.observation)
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]

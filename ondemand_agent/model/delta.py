@@ -34,15 +34,16 @@ class Delta(NamedTuple):
     def form(self) -> tuple[str, float]:
         return self.target, self.sign
 
-    def rooted(self, observations: Array, following: Array) -> Self | None:
-        """This map with a root, if the values have all had one sign and have varied enough for it to matter."""
+    def rooted(self, observations: Array, following: Array, surely: bool = False) -> Self | None:
+        """This map with a root, if the values have all had one sign and it `surely` matters or they show so."""
         differences = self._differences(observations, following)
         if not differences.any() or differences.min() < 0 < differences.max():
             return None
-        if not self.quantity.block.whole and len(differences) < _LEAST_SIGNS:
-            return None
-        sizes = np.abs(differences).mean(axis=0)
-        if differences.std(axis=0).sum() < _LEAST_VARIATION * sizes.sum():
+        sizes, is_few = (
+            np.abs(differences).mean(axis=0),
+            not self.quantity.block.whole and len(differences) < _LEAST_SIGNS,
+        )
+        if not surely and (is_few or differences.std(axis=0).sum() < _LEAST_VARIATION * sizes.sum()):
             return None
         offset = _COUNT_OFFSET if self.quantity.block.whole else SURPRISE * sizes.mean()
         return self._replace(sign=float(np.sign(differences.sum())), offset=float(offset))
@@ -78,6 +79,10 @@ class Delta(NamedTuple):
     def convexity(self, outputs: Array) -> Array | float:
         """The second derivative (k,) of the value in the output, over the first, at the mean of `outputs` (n, k)."""
         return 2 / outputs.mean(axis=0) if self.sign and not self.log else float(self.log)
+
+    def growth(self, outputs: Array) -> Array | float:
+        """The slope (k,) of the output against the logarithm of the value, at the mean of `outputs` (n, k)."""
+        return 1.0 if self.log else outputs.mean(axis=0) / (1 + 2 * abs(self.sign))
 
     def log_jacobian(self, observations: Array, following: Array, counted: Array | bool = True) -> float:
         """Summed over the values (n, k) that are `counted`."""

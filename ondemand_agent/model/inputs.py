@@ -11,7 +11,7 @@ from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.model.blocks import MOST_FLAGS_APART
 from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.knowledge import Learned
+from ondemand_agent.model.knowledge import Effect, Learned
 from ondemand_agent.model.protocol import ACTION, CHANGE, NEXT, OBSERVATION, Roles
 
 _DECADES = 1e3
@@ -200,6 +200,7 @@ class Dated(NamedTuple):
 
     inputs: Factors | Features
     column: int
+    prior: tuple[tuple[int, Effect], ...] = ()  # Each effect with its first input, or -1 for the date.
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         return np.concatenate([self.inputs(rows), rows[0][:, self.column, None]], axis=1)

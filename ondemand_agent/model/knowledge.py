@@ -1,7 +1,7 @@
 """What the user knows about the world, and what is left to learn."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -47,6 +47,24 @@ class Given:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """What like systems say of how one input moves the logarithm of an amount's mean: a normal prior.
+
+    `mean` is the slope of a number or a flag, or with `elasticity` the slope against the number's logarithm. More
+    categories have one each. The date has the weights of the cosine and sine of one turn a year, of two, and so on.
+    """
+
+    mean: Any
+    sd: float
+    elasticity: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mean", tuple(np.ravel(self.mean).astype(float).tolist()))
+        if not (np.isfinite([*self.mean, self.sd]).all() and self.sd > 0):
+            raise ValueError(f"{self} is no normal prior. Give finite means, and an sd above 0.")
+
+
+@dataclass(frozen=True)
 class Learned:
     """A part of the world that a model learns from the steps seen.
 
@@ -63,6 +81,7 @@ class Learned:
         gaps: Whether `None` or NaN in it means "not recorded". The step's other numbers still count.
         rises_with: Names, as in `inputs`, with which its mean never falls, whatever the `model` and the steps say.
         falls_with: Those with which it never rises, as sales do not with the price.
+        prior: An `Effect` for some of the `inputs`, by name, for an amount that has a date.
     """
 
     inputs: Sequence[str] | Callable[..., Any] | None = None
@@ -74,6 +93,7 @@ class Learned:
     gaps: bool = False
     rises_with: Sequence[str] = ()
     falls_with: Sequence[str] = ()
+    prior: Mapping[str, Effect] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         _check_flags(gaps=self.gaps)
@@ -84,8 +104,10 @@ class Learned:
         if self.target not in ("auto", "change", "level"):
             raise ValueError(f"target must be 'auto', 'change' or 'level', not {self.target!r}.")
         named = self.inputs is not None and not callable(self.inputs)
-        for field in ["rises_with", "falls_with", *["inputs"] * named]:
-            object.__setattr__(self, field, _names(field, getattr(self, field)))
+        for key in ["rises_with", "falls_with", *["inputs"] * named]:
+            object.__setattr__(self, key, _names(key, getattr(self, key)))
+        if self.prior and not (isinstance(self.prior, Mapping) and {*map(type, self.prior.values())} == {Effect}):
+            raise TypeError(f"prior cannot be {self.prior!r:.80}. Pass a dict of an Effect for each input's name.")
         if both := set(self.rises_with) & set(self.falls_with):
             raise ValueError(f"{min(both)!r} is in both rises_with and falls_with. Keep it in one.")
         if self.directions and callable(self.inputs):

@@ -52,7 +52,7 @@ class Lessons:
         """The processes of a block's `columns`, each warm-started from its `earlier` one."""
         experience, design = self.experience, self._design(inputs)
         if isinstance(inputs, Dated):
-            knowledge = replace(knowledge, model=Series(design.columns))
+            knowledge = replace(knowledge, model=Series(design.columns, dict(inputs.prior)))
         learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
         learn = partial(learn, capped=cap and cap.reached(experience))
         alike = cap is None and not isinstance(inputs, Dated)

@@ -23,6 +23,7 @@ from ondemand_agent.model.shape import Shape
 _RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 3.0
+_FEW_ROWS = 32
 _OUTPUTS: dict[type[Quantity], Output] = {Indicators: "indicators", Flags: "flags"}
 
 
@@ -67,7 +68,10 @@ class Process:
             plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
             continued = roles.action & ~roles.categorical & isinstance(model, Series)
             plain = plain._replace(shape=Shape(design.directions * (delta.sign or 1), continued, delta.convexity(y)))
-            if at_cap is None or not isinstance(model, Series):
+            if not isinstance(model, Series) or not len(rows):
+                return plain
+            plain = plain._replace(growth=delta.growth(y), reach=model.reach(plain.x))
+            if at_cap is None:
                 return plain
             return plain._replace(y=np.where(at_cap, delta.bounds(before, after), y), capped=at_cap * (delta.sign or 1))
 
@@ -137,14 +141,15 @@ def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array,
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
     is_series = isinstance(knowledge.model, Series)
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.
-    may_persist = knowledge.at_most is None and (own_input or not is_series)
+    may_persist = knowledge.at_most is None and not knowledge.prior and (own_input or not is_series)
     may_persist &= quantity.block.name not in knowledge.directions  # A level may rise where its change falls.
     contenders: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
     # Where most values are 0, a root would only be chosen for how it stretches them.
     plain = quantity.on_simplex or (is_series and 2 * np.count_nonzero(values := quantity.read(after)) < values.size)
     for target in contenders if knowledge.target == "auto" else (knowledge.target,):
-        yield (delta := Delta(quantity, target, warped))
-        if not plain and (rooted := delta.rooted(before, after)):
-            yield rooted
-            if is_series and target == "level" and (logged := rooted.logged(before, after)):
-                yield logged
+        delta = Delta(quantity, target, warped)
+        rooted = None if plain else delta.rooted(before, after, surely=bool(knowledge.prior))
+        logged = rooted and is_series and target == "level" and rooted.logged(before, after)
+        deltas = [own for own in (delta, rooted, logged) if own]
+        # A prior's effects multiply, and a few rows cannot show otherwise.
+        yield from deltas[-1:] if knowledge.prior and len(after) < _FEW_ROWS else deltas

@@ -45,6 +45,7 @@ class Data:
     output: Output = "level"
     span: Array | None = None  # (d,): how many of the user's units make 1 of each scaled input
     capped: Array | None = None  # (n, k), for the series model: 1 where y means "at least", -1 for "at most"
+    growth: Array | float = 0.0  # (k,): the slope of y against the logarithm of the user's value, at its mean
 
     def __len__(self) -> int:
         return len(self.x)

@@ -46,6 +46,8 @@ class Sample(NamedTuple):
     output: Output = "level"
     capped: Array | None = None  # As in `Data`.
     shape: Shape | None = None
+    growth: Array | float = 0.0  # As in `Data`.
+    reach: Array | float = 0.0  # (d,): the least by which an effect goes on past the inputs seen
 
 
 class Scales(NamedTuple):
@@ -84,6 +86,7 @@ class Scales(NamedTuple):
             y_centre = np.full_like(y_centre, y_centre.mean())
         x_centre, roles = x.mean(axis=0), sample.roles
         reach = np.where(roles.context & ~roles.categorical & ~roles.dates, _CONTEXT_REACH, _REACH)
+        reach = np.maximum(reach, sample.reach / x_span)
         least, most = (extremes - x_centre) / x_span + [-reach, reach]
         return cls(x_centre, x_span, least, most, y_centre, y_sd, weights.mean(), not varies.any())
 
@@ -93,7 +96,8 @@ class Scales(NamedTuple):
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
         zero = -self.x_centre / self.x_span
-        return Data(self.inputs(sample.x), y, weights, sample.roles, zero, sample.output, self.x_span, sample.capped)
+        data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, sample.output, self.x_span, sample.capped)
+        return replace(data, growth=sample.growth / self.y_sd)
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])

@@ -23,6 +23,7 @@ from ondemand_agent.tables.reading.sheet import Table
 from ondemand_agent.tables.settings.columns import output_columns
 from ondemand_agent.tables.settings.roles import Roles
 from ondemand_agent.tables.together.crew import Crew, Steps
+from ondemand_agent.tables.together.pooling import pooled
 from ondemand_agent.tables.together.sharing import Total
 from ondemand_agent.tables.words import counted
 
@@ -110,7 +111,8 @@ class Run:
         except (ValueError, TypeError, AttributeError):
             raise TableError(f"The replay cannot start at {start!r:.40}. Write a date such as 2025-03-31.") from None
         rows = self._rows()
-        return self._results(self._crew(rows, rows.count), partial(replay_item, start=date, ahead=ahead), several=True)
+        work, first = partial(replay_item, start=date, ahead=ahead), int(rows.dates.searchsorted(date or rows.dates[0]))
+        return self._results(self._crew(rows, rows.count), work, several=True, start=first)
 
     def _rows(self) -> Rows:
         _check_whole("seed", self.seed, 0)
@@ -124,12 +126,12 @@ class Run:
         cores = min(cpu_count(), (decisions + _FIT * len(rows)) // _WORKER, len(rows))
         return Crew(rows, min(self.jobs, len(rows)) if self.jobs else configured or (cores if cores > 1 else None))
 
-    def _results(self, crew: Crew, work: Callable[..., Steps], several: bool) -> Results:
-        """With `several`, an item may be advised for more than one period."""
+    def _results(self, crew: Crew, work: Callable[..., Steps], several: bool, start: int | None = None) -> Results:
+        """With `several`, an item may be advised for more than one period. A replay begins at the period `start`."""
         rows, roles = crew.rows, crew.rows.layout.roles
         carries = any(ref.lag and ref.name in roles.made for ref in roles.needed | {*roles.inputs})
         linked = several and (carries or roles.has_usual or any(own.max_change for own in roles.decisions.values()))
-        items = crew.finish(partial(work, seed=self.seed, detailed=self.detailed), rows.__iter__, linked)
+        items = crew.finish(partial(work, seed=self.seed, detailed=self.detailed), pooled(crew, start), linked)
         results = Results(rows.layout, items, rows.notes, crew.totals)
         if all(item.rows is None for item in items):
             early = f"Nothing is recorded after the replay's start, by default {WARM_UP} periods in. Start it earlier."

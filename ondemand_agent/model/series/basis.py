@@ -1,13 +1,14 @@
 """The features that a series is linear in, in groups that stand or fall together."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.knowledge import Effect
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.calendar import Calendar
 
@@ -30,6 +31,13 @@ class Group(NamedTuple):
     variance: float
     drifts: bool = False
     most_variance: float = math.inf
+    mean: Array | float = 0.0
+
+    def given(self, effect: Effect | None, unit: float) -> Self:
+        """With this prior, if there is one, of whose means one `unit` is a coefficient."""
+        if effect is None or not unit:
+            return self
+        return self._replace(threshold=KEPT, variance=(effect.sd * unit) ** 2, mean=np.multiply(effect.mean, unit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,44 +76,55 @@ class Basis:
         return type(self)(self.calendar, *parts, self.logged[logs], self.centres[logs])
 
 
-def candidates(data: Data, shown: Array) -> tuple[Basis, list[Group]]:
+def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[Basis, list[Group]]:
     """Every feature that may matter. Inputs with the same `shown` (d,) are the indicators of one category."""
-    roles, groups, pairs = data.roles, [], list[tuple[int, int]]()
+    roles, groups, pairs, growth = data.roles, [], list[tuple[int, int]](), float(np.mean(data.growth))
     numbers = np.flatnonzero(~roles.categorical & ~roles.dates)
     categories = [np.flatnonzero(roles.categorical & (shown == each)) for each in np.unique(shown[roles.categorical])]
     calendar = Calendar.of(data, categories)
-    for firsts, seconds, group in _products(data, [*categories, *numbers[:, None]], calendar):
+    for firsts, seconds, group in _products(data, [*categories, *numbers[:, None]], calendar, prior, growth):
         if group.size and (group.threshold < ON_TRIAL or len(pairs) + group.size <= _MOST_PRODUCTS):
             groups.append(group)
             pairs += [(first, second) for first in firsts for second in seconds]
 
     bent = np.array([c for c in numbers if roles.action[c] or len(np.unique(data.x[:, c])) > 2], dtype=int)
-    groups += [Group(_KNOTS, PRESUMED, _WEAK) if roles.action[c] else Group(_KNOTS, ON_TRIAL, _BEND) for c in bent]
+    presumed, tried = Group(_KNOTS, PRESUMED, _WEAK), Group(_KNOTS, ON_TRIAL, _BEND)
+    groups += [presumed if roles.action[c] and c not in prior else tried for c in bent]
     low, high = data.x[:, bent].min(axis=0)[:, None], data.x[:, bent].max(axis=0)[:, None]
     widths = np.where(high > low, high - low, 1) / _KNOTS
     knots = (low + high) / 2 + widths * (np.arange(_KNOTS) - (_KNOTS - 1) / 2)
     bends = np.array([knots.ravel(), widths.repeat(_KNOTS)])
 
     # Within one year, a season cannot be told from a drift.
-    harmonics = np.arange(1, 1 + _HARMONICS * (np.ptp(calendar.days(data.x)) > _YEAR))
-    groups += [Group(2, ON_TRIAL, _SEASON)] * len(harmonics)
-    waves = np.array([(2 * np.pi / _YEAR * harmonics).repeat(2), np.tile([0, np.pi / 2], len(harmonics))])
+    sizes = [len(prior[-1].mean)] if -1 in prior else [2] * _HARMONICS * int(np.ptp(calendar.days(data.x)) > _YEAR)
+    groups += [Group(size, ON_TRIAL, _SEASON).given(prior.get(-1), growth) for size in sizes]
+    turns, quarters = np.divmod(np.arange(sum(sizes)), 2)
+    waves = np.pi * np.array([2 * (1 + turns) / _YEAR, -quarters / 2])
 
     # A price often acts by its ratio to the usual one.
-    positive = (data.zero < 0) & (data.x.min(axis=0) > (1 - _LEAST_SHARE) * data.zero)
-    logged = np.flatnonzero(roles.action & ~roles.categorical & positive)
-    groups += [Group(1, PRESUMED, _STRONG)] * len(logged)
+    ratios = {c: own for c, own in prior.items() if own.elasticity}
+    is_price = roles.action & ~roles.categorical & (data.x.min(axis=0) > (1 - _LEAST_SHARE) * data.zero)
+    logged = np.flatnonzero((data.zero < 0) & (is_price | np.isin(range(len(shown)), list(ratios))))
+    groups += [Group(1, PRESUMED, _STRONG).given(ratios.get(c), -growth / data.zero[c]) for c in logged.tolist()]
     products = np.array(pairs, dtype=int).reshape(-1, 2).T
     return Basis(calendar, products, bent.repeat(_KNOTS), bends, waves, logged, -data.zero[logged]), groups
 
 
-def _products(data: Data, inputs: list[Array], calendar: Calendar) -> Iterator[tuple[Array, Array, Group]]:
+def _products(
+    data: Data, inputs: list[Array], calendar: Calendar, prior: Mapping[int, Effect], growth: float
+) -> Iterator[tuple[Array, Array, Group]]:
     """Two sets of columns at a time, with the group of their products. Main effects come first."""
+    assert data.span is not None
     roles, end, cycles = data.roles, data.x.shape[1], []
     for columns in inputs:
         first, several = columns[0], len(columns) > 1
         variance = _STRONG if roles.action[first] or roles.own[first] else _CATEGORY if several else _WEAK
-        yield columns, _ONE, Group(len(columns), KEPT if roles.context[first] else PRESUMED, variance, several)
+        group, effect = (
+            Group(len(columns), KEPT if roles.context[first] else PRESUMED, variance, several),
+            prior.get(first),
+        )
+        unlikely, given = group._replace(threshold=ON_TRIAL), group.given(effect, growth * data.span[first])
+        yield columns, _ONE, unlikely if effect and effect.elasticity else given
     for cycle in calendar.cycles:
         cycles.append(np.arange(end, end := end + cycle.slots))
         yield cycles[-1], _ONE, Group(cycle.slots, OPEN, _CATEGORY, drifts=True)

@@ -36,13 +36,15 @@ class Filters:
     seen: int = 0
 
     @classmethod
-    def start(cls, variances: Array, drifts: Array, noise: float, time: float) -> Self:
-        """For coefficients with these prior `variances` (m - 2,), of which some `drifts`."""
+    def start(cls, means: Array, variances: Array, drifts: Array, noise: float, time: float) -> Self:
+        """For coefficients with these prior `means` and `variances` (m - 2,), of which some `drifts`."""
         drift = np.hstack([_RATES[:, :2], _RATES[:, 2:] * drifts])
         prior = np.tile(np.append([LEVEL_VARIANCE, 0], variances), (len(drift), 1))
         prior[:, SWING] = noise * drift[:, SWING]
         covariances = prior[:, :, None] * np.eye(prior.shape[1])
-        return cls(drift, np.zeros(prior.shape), covariances, np.full(len(drift), noise), time)
+        return cls(
+            drift, np.tile(np.pad(means, (2, 0)), (len(drift), 1)), covariances, np.full(len(drift), noise), time
+        )
 
     def copy(self) -> Self:
         return replace(self, means=self.means.copy(), covariances=self.covariances.copy(), noise=self.noise.copy())

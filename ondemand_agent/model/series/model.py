@@ -1,15 +1,18 @@
 """The series model."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.knowledge import Effect
 from ondemand_agent.model.protocol import Belief, Data
-from ondemand_agent.model.series.basis import candidates
+from ondemand_agent.model.series.basis import Basis, candidates
 from ondemand_agent.model.series.belief import Filtered
 from ondemand_agent.model.series.filters import Filters
-from ondemand_agent.model.series.relevance import relevance
+from ondemand_agent.model.series.relevance import Relevance, relevance
 from ondemand_agent.model.series.rows import Rows
 from ondemand_agent.model.series.tracker import Tracker
 
@@ -24,30 +27,36 @@ class Series:
 
     Args:
         shown: For each input (d,), a number that the indicators of one category share.
+        prior: Each declared effect by its first input, or by -1 for the date.
     """
 
     shown: Array
+    prior: Mapping[int, Effect]
+
+    def reach(self, x: Array) -> Array:
+        """How far (d,) past the inputs seen an effect is known to go on: an elasticity, for half their mean."""
+        return x.mean(axis=0) / 2 * np.isin(range(x.shape[1]), [at for at, own in self.prior.items() if own.elasticity])
 
     def fit(self, data: Data, previous: Belief | None) -> Filtered:
         if isinstance(previous, Filtered) and len(data) < _GROWTH * previous.chosen_at and previous.leads_to(data):
             return previous.extended(data)
-        basis, groups = candidates(data, self.shown)
-        rows = Rows.of(data, basis)
-        variances, noise, _ = relevance(rows, groups, wild := _wild(rows))
-        drifts, kept = np.array([g.drifts for g in groups for _ in range(g.size)], dtype=bool), variances > 0
-        runs = np.zeros(2 + kept.sum())
+        basis, rows, found = self._weighed(data, (0,))
+        kept = found.variances > 0
+        start = partial(Filters.start, found.means[kept], found.variances[kept], found.drifts[kept])
         trackers = [
-            Tracker(Filters.start(variances[kept], drifts[kept], variance, rows.times.min()), limit, runs)
-            for variance, limit in zip(noise, wild, strict=True)
+            Tracker(start(noise, rows.times.min()), wild, np.zeros(2 + kept.sum()))
+            for noise, wild in zip(found.noise, _wild(rows), strict=True)
         ]
         return Filtered.start(data, basis.only(kept), trackers)
 
     def log_score(self, data: Data) -> float:
         """The held-out log density of the outputs, without the cost of filtering them."""
-        basis, groups = candidates(data, self.shown)
-        rows = Rows.of(data, basis)
         # An action's effect will be extrapolated, so the scale must suit the mean more than the noise.
-        return relevance(rows, groups, _wild(rows), _TILTS if data.roles.action.any() else (0,)).log_score
+        return self._weighed(data, _TILTS if data.roles.action.any() else (0,))[-1].log_score
+
+    def _weighed(self, data: Data, tilts: Sequence[float]) -> tuple[Basis, Rows, Relevance]:
+        basis, groups = candidates(data, self.shown, self.prior)
+        return basis, (rows := Rows.of(data, basis)), relevance(rows, groups, _wild(rows), tilts)
 
 
 def _wild(rows: Rows) -> Array:

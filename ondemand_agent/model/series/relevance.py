@@ -22,12 +22,14 @@ _TRUST = 0.5  # In a group's prior variance, as a number of well-determined coef
 
 
 class Relevance(NamedTuple):
-    variances: Array  # (m,): of each feature's coefficient, and 0 if it is dropped
+    means: Array  # (m,): of each feature's coefficient, before any data
+    variances: Array  # (m,), and 0 if it is dropped
+    drifts: Array  # (m,)
     noise: Array  # (k,): variances
     log_score: float  # The log density of the outputs, each forecast from the other rows.
 
 
-def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[float] = (0,)) -> Relevance:
+def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[float]) -> Relevance:
     """An error of more than `wild` (k,) sds counts as that much.
 
     The score is the best for any of the `tilts`: the slopes of the noise's log sd against the fitted value.
@@ -36,7 +38,9 @@ def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[floa
     ramps = _ramps(rows.times)
     design = np.hstack([rows.features, ramps, np.ones((n, 1))])
     groups = [*groups, Group(ramps.shape[1], KEPT, _DRIFT_VARIANCE), Group(1, KEPT, LEVEL_VARIANCE)]
-    sizes, thresholds, expected, _, most = np.array(groups).T
+    sizes, thresholds, expected, drifts, most = np.array([group[:-1] for group in groups]).T
+    means = np.concatenate([np.broadcast_to(group.mean, group.size) for group in groups])
+    offsets = (design @ means)[:, None]
     owners = np.arange(len(groups)).repeat(sizes.astype(int))
     gram, variances, targets, noise = design.T @ design, expected, rows.values, np.full(k, _NOISE)
     for turn in range(_ROUNDS):
@@ -44,8 +48,8 @@ def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[floa
         own, prior, x = owners[used], variances[owners[used]], design.take(used, axis=1)
         precision = gram[np.ix_(used, used)] / noise.mean() + np.diag(1 / prior)
         covariance = cho_solve(cho_factor(precision), np.eye(len(used)))
-        coefficients = covariance @ (x.T @ targets) / noise.mean()
-        fitted, determined = x @ coefficients, 1 - np.diag(covariance) / prior
+        coefficients = covariance @ (x.T @ (targets - offsets)) / noise.mean()
+        fitted, determined = offsets + x @ coefficients, 1 - np.diag(covariance) / prior
         errors, unseen = _errors(rows.values - fitted, noise**0.5, rows.sides, wild)
         # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
         freedom = 1 + max(n - determined.sum(), 0)
@@ -62,7 +66,7 @@ def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[floa
     held_out, shapes = rows.values - targets + errors / kept, np.exp(np.multiply.outer(tilts, fitted.clip(-3, 3)))
     sds = shapes * np.sqrt(noise / kept * _ratio(errors, shapes))
     score = log_density(held_out / sds, sds, rows.sides).sum(axis=(1, 2)).max()
-    return Relevance(variances[owners[:m]], noise, float(score))
+    return Relevance(means[:m], variances[owners[:m]], drifts[owners[:m]], noise, float(score))
 
 
 def _ratio(errors: Array, shapes: Array) -> Array:

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from ondemand_agent import Given, Known, Learned, Limits, OnDemandAgent, Optimistic
+from ondemand_agent import Effect, Given, Known, Learned, Limits, OnDemandAgent, Optimistic
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.dynamics import Dynamics, carried, outcome_block
 from ondemand_agent.tables.deciding.grid import Grid
+from ondemand_agent.tables.deciding.prior import effects
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
@@ -33,6 +34,7 @@ class Spaces:
     plans: bool
     has_baseline: bool
     has_rule: bool  # Whether some actions must be forbidden, which slows every simulated step.
+    priors: tuple[tuple[str, Ref | None, Effect], ...]  # By outcome and input.
 
     @classmethod
     def of(cls, situation: Situation) -> Self:
@@ -47,7 +49,11 @@ class Spaces:
         grids = tuple(bounds.grid for bounds in situation.bounds.values())
         narrowed = (roles.decisions[name].max_change or situation.bounds[name].is_narrowed for name in roles.levers)
         has_rule = bool(roles.conditions) or any(narrowed)
-        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule)
+        choices = {Ref(name): grid.choices for name, grid in zip(roles.decisions, grids, strict=True) if grid.is_text}
+        priors = tuple(effects(record, situation.known, dict(inputs) | choices))
+        return cls(
+            roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule, priors
+        )
 
     def agent(self, dynamics: Dynamics, subsolver: Any, horizon: int | None, seed: int) -> OnDemandAgent:
         roles, settings = self.roles, self.roles.settings
@@ -77,6 +83,7 @@ class Spaces:
                     gaps=True,
                     rises_with=[block_of(ref, roles) for ref, sign in roles.directions(name).items() if sign > 0],
                     falls_with=[block_of(ref, roles) for ref, sign in roles.directions(name).items() if sign < 0],
+                    prior={block_of(ref, roles) if ref else "date": own for of, ref, own in self.priors if of == name},
                 ),
             )
         return OnDemandAgent(

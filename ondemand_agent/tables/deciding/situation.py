@@ -9,6 +9,7 @@ import numpy as np
 
 from ondemand_agent.tables.deciding.bounds import SURE_AFTER, Bounds, nearest
 from ondemand_agent.tables.deciding.depth import plan_depth
+from ondemand_agent.tables.deciding.prior import ratios
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
@@ -38,7 +39,7 @@ class Situation:
                 position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
                 bounds[name] = bounds[name].within(position, position)
             elif cautious and name not in roles.levers and _history(record, known) < SURE_AFTER:
-                tried = np.append(_tried(record, name, known), (track.usual(now) or {}).get(name, []))
+                tried = np.append(_tried(record, name, known, now), (track.usual(now) or {}).get(name, []))
                 bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
         situation = cls(record, track, known, periods, bounds, unproven)
         situation.check_inputs()
@@ -108,11 +109,12 @@ def _history(record: Timeline, known: int) -> int:
     return int(record.seen[:known].sum()) if record.roles.outcomes else SURE_AFTER
 
 
-def _tried(record: Timeline, name: str, known: int) -> Array:
-    """An order's recorded values, and the sales that it capped, which are in the same unit."""
+def _tried(record: Timeline, name: str, known: int, now: int) -> Array:
+    """An order's recorded values, and the sales that it capped: as they were, and under the others' effects now."""
     roles = record.roles
     capped = [own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)]
-    return np.concatenate([record.recorded[own][record.first : known] for own in [name, *capped]])
+    past = {own: record.recorded[own][record.first : known] for own in [name, *capped]}
+    return np.concatenate([*past.values(), *(past[own] * ratios(record, own, known, now) for own in capped)])
 
 
 def _unproven(record: Timeline, known: int) -> Iterator[str]:

@@ -34,7 +34,7 @@ class Timeline:
     """
 
     def __init__(self, layout: Layout, item: Item, ahead: int) -> None:
-        self.layout, self.roles = layout, layout.roles
+        self.layout, self.roles, self.priors = layout, layout.roles, item.priors
         self.dates, self.first, self.last, self.rows, self.open, self.recorded = spread(layout, item, ahead)
         self.days = ((self.dates - _EPOCH) / pd.Timedelta(days=1)).to_numpy()
         self.seen = np.any([~np.isnan(self.recorded[name]) for name in self.roles.traces], axis=0) & self.open

@@ -1,6 +1,6 @@
 """The table as the settings read it: each item's rows, as dates and numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,6 +34,7 @@ class Item:
     words: dict[str, str] = field(default_factory=dict)  # Its item columns, and the text in that row.
     region: str | None = None  # Whose holidays it has.
     lags: tuple[float, ...] = ()  # Its values of the columns that stand in brackets.
+    priors: Mapping[tuple[pd.Timestamp, str], Any] = field(default_factory=dict)  # From a date on, for each outcome.
 
     @property
     def name(self) -> str:
@@ -70,6 +71,7 @@ class Rows:
         self._faults, words = series.faults, self._particulars.words
         self.notes = [*entries.notes, *series.notes, *check_words(roles, words)]
         dates = as_dates(series.records.moments)
+        self.dates = dates.unique().sort_values()
         slots = weekly_slots(series.period, dates)
         slots = daily_slots(series.period, dates) if slots is None else slots
         slots = slots if series.zeros is None else series.zeros.slots

@@ -9,7 +9,7 @@ from ondemand_agent.model.series.rows import LEVEL_VARIANCE
 def test_each_filter_is_the_gaussian_process_with_its_kernel():
     rng, variances, drifts, noise = np.random.default_rng(0), np.array([0.5, 2.0]), np.array([True, False]), 0.3
     times, x, y = np.cumsum(rng.choice([0, 0.5, 1, 4], 12)), rng.normal(size=(12, 2)), rng.normal(size=12)
-    filters = Filters.start(variances, drifts, noise, 0.0)
+    filters = Filters.start(0 * variances, variances, drifts, noise, 0.0)
     for time, features, value in zip(times, x, y, strict=True):
         filters.advance(time)
         links, means, spreads = filters.forecast(np.append([1, 1], features))
@@ -25,7 +25,7 @@ def test_each_filter_is_the_gaussian_process_with_its_kernel():
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_value_at_its_cap_gives_the_moments_of_the_exact_posterior(side):
-    filters = Filters.start(np.zeros(0), np.zeros(0), 1.0, 0.0)
+    filters = Filters.start(*np.zeros((3, 0)), 1.0, 0.0)
     links, _, spreads = filters.forecast(np.array([1.0, 0]))
     filters.update(links, spreads, 1.5 / np.sqrt(spreads), side, 1e6)
     levels = np.linspace(-20, 20, 4001)
