@@ -1,4 +1,4 @@
-"""Write the examples' tables again: an excerpt of the bakery's real demand, and four that are simulated.
+"""Write the examples' tables again: an excerpt of the bakery's real demand, and others that are simulated.
 
 python examples/tables/make_tables.py
 """
@@ -70,8 +70,26 @@ def battery(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"time": times.strftime("%Y-%m-%d %H:%M"), "price": prices})
 
 
+def products() -> pd.DataFrame:
+    rows = [("Sourdough", "bread", 4.5, 1.2, 3), ("Rye", "bread", 4, 1.1, 4), ("Roll", "bread", 0.9, 0.2, 0.5)]
+    rows += [("Cheesecake", "cake", 3.8, 1.3, 2), ("Tart", "cake", 3.2, 1, 1.5), ("Brownie", "cake", 2.8, 0.7, 1)]
+    return pd.DataFrame(rows, columns=["product", "kind", "price", "cost", "minutes"])
+
+
+def till(rng: np.random.Generator) -> pd.DataFrame:
+    """A row for each sale, up to a Friday. Cakes sell at the weekend, and the brownie came on the last Monday."""
+    rows, days = [], pd.date_range("2025-03-03", periods=33)
+    for (product, kind), level in zip(products()[["product", "kind"]].to_numpy(), (12, 6, 16, 6, 8, 7), strict=True):
+        for day in days[-5:] if product == "Brownie" else days:
+            weekend = {"bread": 1.1, "cake": 2.2}[kind] if day.weekday() >= 5 else 1
+            for minute in rng.integers(7 * 60, 17 * 60, rng.poisson(level * weekend)):
+                rows.append({"day": day, "time": f"{minute // 60:02}:{minute % 60:02}", "product": product})
+    return pd.DataFrame(rows).sort_values(["day", "time", "product"])
+
+
 if __name__ == "__main__":
     simulated = {make.__name__: make(np.random.default_rng(0)) for make in (stock, prices, heater, battery)}
     tables = {"bakery": bakery()} | simulated
+    tables |= {"products": products(), "till": till(np.random.default_rng(0))}
     for name, table in tables.items():
         table.to_csv(HERE / f"{name}.csv", index=False, float_format="%g")

@@ -245,7 +245,7 @@ def test_a_table_of_items_is_beside_the_settings_and_is_never_written_to(folder)
     assert "would replace" in ondemand("advise", "own/shop.toml", "--out", "own/products.csv").stderr
 
 
-@pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater"])
+@pytest.mark.parametrize("name", ["bakery", "stock", "prices", "heater", "till"])
 def test_the_examples_run_as_they_are(folder, name):
     result = ondemand("advise", EXAMPLES / f"{name}.toml", "--json", "--report", "advice.html")
     assert result.exit_code == 0

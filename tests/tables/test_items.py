@@ -49,7 +49,7 @@ def test_an_item_knows_its_words_and_numbers():
 
 def test_each_item_has_its_own_lead_time():
     table = items(rye=warehouse(), **{"7": warehouse()})
-    advice = advise(stock("[-lead]") | {"items": PRODUCTS}, table)
+    advice = advise(stock("[-lead]") | {"items": PRODUCTS, "together": False}, table)
     alone = [advise(stock(lead), table[table["product"] == name]) for name, lead in [("7", "[-2]"), ("rye", "")]]
     pd.testing.assert_frame_equal(advice, pd.concat(alone, ignore_index=True))
 

@@ -4,6 +4,7 @@
   stock   Stock that keeps, and has a lead time.
   prices  Weekly prices, on made-up demand.
   tables  The bakery's orders from a spreadsheet, and advice for 100 and 1,000 items.
+  short   The bakery's orders from a few days of history, with and without pooling.
 
 Choose between designs on stores 2 and 4, and on seeds from 1000, only.
 """
@@ -20,6 +21,7 @@ from benchmarks.rivals.ordering import play_lightgbm
 from benchmarks.suites.records import report
 from benchmarks.suites.records.orders import play_orders
 from benchmarks.suites.records.prices import play_prices, play_regression
+from benchmarks.suites.records.short import play_pooled_regression, replay_short
 from benchmarks.suites.records.spreadsheets import advise_many, replay_orders
 from benchmarks.suites.records.stock import play_from_short_rule, play_stock
 
@@ -42,11 +44,17 @@ _TABLES = [
     *(Row(f"bakery/{shop}/replay", replay_orders, {"shop": shop}) for shop in STORES),
     Row("scale", advise_many, {}),
 ]
+_SHORT = [
+    Row("short/apart", replay_short, {"together": False}),
+    Row("short/together", replay_short, {"together": True}),
+    Row("short/one regression", play_pooled_regression, {}),
+]
 SECTIONS = [
     Section("orders", _ORDERS, 1, report.orders),
     Section("stock", _STOCK, 1, report.stock),
     Section("prices", _PRICES, 40, report.prices),
     Section("tables", _TABLES, 1, report.spreadsheets),
+    Section("short", _SHORT, 6, report.short),
 ]
 
 

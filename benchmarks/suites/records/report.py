@@ -83,6 +83,12 @@ def spreadsheets(measured: Measured) -> dict[str, str]:
     }
 
 
+def short(measured: Measured) -> dict[str, str]:
+    shares = {arm: measured.sample(f"short/{arm}", "share") for arm in ("apart", "together", "one regression")}
+    lines = [[arm, cell(own, ".3f"), cell(own - shares["apart"], "+.3f")] for arm, own in shares.items()]
+    return {"short": table(["items", "profit over that of knowing the demand", "gain on apart"], lines)}
+
+
 def _stores(measured: Measured, row: str, measure: str) -> np.ndarray:
     return np.array([measured.sample(row.format(shop), measure).mean() for shop in STORES])
 

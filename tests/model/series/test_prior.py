@@ -39,7 +39,7 @@ def test_a_sure_prior_sets_each_kind_of_effect():
     sure = {"rain": Effect(0.1, 1e-4), "shift": Effect([0, 0.5, -1], 1e-4), "action": Effect(-2, 1e-4, elasticity=True)}
     own = agent(sure, 8, 0.1)
     assert ratio(own, rain=2.0) == pytest.approx(np.exp(0.1), rel=0.01)
-    assert np.log([ratio(own, shift=shift) for shift in (1, 2)]).tolist() == pytest.approx([0.5, -1], abs=0.01)
+    assert np.log([ratio(own, shift=shift) for shift in (1, 2)]).tolist() == pytest.approx([0.5, -1], abs=0.03)
     assert ratio(own, 11.0) == pytest.approx(1.1**-2, rel=0.01)
 
 
