@@ -98,3 +98,13 @@ def test_a_stocks_range_widens_with_the_distance():
 def test_a_computed_column_gives_way_to_one_of_its_name():
     settings = ORDER | {"maximize": "objective", "compute": {"objective": ORDER["maximize"]}}
     assert list(advise(settings, shop())) == list(advise(ORDER, shop()))
+
+
+def test_a_weekday_may_have_hours_of_its_own():
+    times = pd.date_range("2025-01-06", periods=24 * 7 * 5, freq="h")
+    times = times[(times.day_of_week < 5) & times.hour.isin(range(9, 15))]
+    is_quiet = (times.day_of_week == 4) & (times.hour >= 13)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"date": times, "ordered": 400, "sold": rng.normal(200 - 60 * is_quiet, 8).round()})
+    plan = advise(ORDER | {"given": []}, table[:-12], ahead=12)
+    assert plan["sold_mean"].tolist() == pytest.approx(200 - 60 * is_quiet[-12:], abs=15)

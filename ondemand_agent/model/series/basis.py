@@ -1,5 +1,6 @@
 """The features that a series is linear in, in groups that stand or fall together."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -133,3 +134,7 @@ def _products(
     for single in (columns for columns in inputs if len(columns) == 1):
         for others in patterns if roles.action[single[0]] else [*patterns, actions]:
             yield single, others, Group(len(others), ON_TRIAL, _INTERACTION, most_variance=_MOST_INTERACTION)
+    # Friday's evening is not Monday's.
+    varied = np.append(np.ptp(data.x, axis=0) > 0, np.ones(end - data.x.shape[1], dtype=bool))
+    for one, other in itertools.combinations([own[varied[own]] for own in patterns], 2) if calendar.is_hourly else ():
+        yield one, other, Group(len(one) * len(other), ON_TRIAL, _INTERACTION, most_variance=_MOST_INTERACTION)

@@ -9,7 +9,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.basis import Basis
-from ondemand_agent.model.series.filters import PERSISTENCE, SWING
+from ondemand_agent.model.series.filters import SWING
 from ondemand_agent.model.series.past import Past, averaged, weights
 from ondemand_agent.model.series.rows import Rows
 from ondemand_agent.model.series.tracker import Track, Tracker
@@ -102,7 +102,7 @@ class Filtered:
     def _loadings(self, x: Array) -> tuple[Array, Array]:
         """The loadings (n, m) on the present state, and how far (n,) from the present each input lies."""
         loadings, ahead = np.concatenate([np.ones((len(x), 2)), self.basis(x)], axis=1), self._ahead(x)
-        loadings[:, SWING] = PERSISTENCE ** np.abs(ahead)
+        loadings[:, SWING] = self.trackers[0].filters.persistence ** np.abs(ahead)
         return loadings, ahead
 
     def _mean(self, loadings: Array, ahead: Array) -> Array:

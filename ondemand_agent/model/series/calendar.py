@@ -41,6 +41,11 @@ class Calendar(NamedTuple):
         cycles = [cycle for cycle in (Cycle(7, 7), Cycle(1, min(round(1 / step), 24))) if cycle.days > 1.5 * step]
         return calendar._replace(cycles=tuple(c for c in cycles if not any(is_shown(c, own) for own in categories)))
 
+    @property
+    def is_hourly(self) -> bool:
+        """Whether a day has several rows."""
+        return self.step < 0.4
+
     def days(self, x: Array) -> Array:
         return (x[:, -1] - self.zero) * self.span
 

@@ -21,6 +21,8 @@ LEVEL, SWING = 0, 1
 PERSISTENCE = 0.8  # Of the swing.
 # For the level, the swing and the drifting coefficients. The last two are for no drift, and for little else.
 _RATES = np.array([*itertools.product((1e-4, 1e-2), (0.02, 0.4), (1e-4, 3e-3)), (0, 0, 0), (1, 0.02, 1e-4)])
+# Rows within a day share its luck: a swing that lasts longer, and may dwarf the noise.
+_HOURLY_PERSISTENCE, _HOURLY_RATES = 0.9, np.vstack([_RATES, (1e-4, 4, 1e-4)])
 _NOISE_ROWS = 8, 100  # How many rows the noise stands for: at first, and at most.
 
 
@@ -33,25 +35,28 @@ class Filters:
     covariances: Array  # (b, m, m)
     noise: Array  # (b,): variances
     time: float
+    persistence: float
     seen: int = 0
 
     @classmethod
-    def start(cls, means: Array, variances: Array, drifts: Array, noise: float, time: float) -> Self:
+    def start(
+        cls, means: Array, variances: Array, drifts: Array, noise: float, time: float, hourly: bool = False
+    ) -> Self:
         """For coefficients with these prior `means` and `variances` (m - 2,), of which some `drifts`."""
-        drift = np.hstack([_RATES[:, :2], _RATES[:, 2:] * drifts])
+        persistence, rates = (_HOURLY_PERSISTENCE, _HOURLY_RATES) if hourly else (PERSISTENCE, _RATES)
+        drift = np.hstack([rates[:, :2], rates[:, 2:] * drifts])
         prior = np.tile(np.append([LEVEL_VARIANCE, 0], variances), (len(drift), 1))
         prior[:, SWING] = noise * drift[:, SWING]
         covariances = prior[:, :, None] * np.eye(prior.shape[1])
-        return cls(
-            drift, np.tile(np.pad(means, (2, 0)), (len(drift), 1)), covariances, np.full(len(drift), noise), time
-        )
+        means = np.tile(np.pad(means, (2, 0)), (len(drift), 1))
+        return cls(drift, means, covariances, np.full(len(drift), noise), time, persistence)
 
     def copy(self) -> Self:
         return replace(self, means=self.means.copy(), covariances=self.covariances.copy(), noise=self.noise.copy())
 
     def advance(self, time: float) -> None:
         gap, (count, size), covariances = time - self.time, self.means.shape, self.covariances
-        kept = PERSISTENCE**gap
+        kept = self.persistence**gap
         self.means[:, SWING] *= kept
         covariances[:, SWING] *= kept
         covariances[:, :, SWING] *= kept

@@ -44,7 +44,7 @@ class Series:
         kept = found.variances > 0
         start = partial(Filters.start, found.means[kept], found.variances[kept], found.drifts[kept])
         trackers = [
-            Tracker(start(noise, rows.times.min()), wild, np.zeros(2 + kept.sum()))
+            Tracker(start(noise, rows.times.min(), basis.calendar.is_hourly), wild, np.zeros(2 + kept.sum()))
             for noise, wild in zip(found.noise, _wild(rows), strict=True)
         ]
         return Filtered.start(data, basis.only(kept), trackers)
