@@ -77,9 +77,23 @@ def test_those_that_share_a_word_count_most(kind, mean):
 def test_one_items_bad_data_does_not_move_the_rest():
     clean = of_new(*others(), product("new", 4))["sold_mean"]
     wild, unreadable = product("wild", 56, saturday=0.01, level=10**5), product("text", 56).assign(sold="many")
+    wild.loc[3, "promotion"] = 10**14
     advice = advise(ORDERS, pd.concat([*others(), wild, unreadable, product("new", 4)]))
     assert len(advice.attrs["errors"]) == 1
     assert advice.set_index("product")["sold_mean"]["new"] == pytest.approx(clean, rel=0.05)
+
+
+@pytest.mark.parametrize("decision", [{"min": 1, "max": 3, "step": 0.05}, {"choices": [1.8, 2.0, 2.2]}])
+def test_the_effect_of_a_price_that_is_decided_is_pooled_in_its_own_units(decision):
+    table = pd.concat([*others(3), product("new", 3)]).drop(columns="ordered")
+    is_new = table["product"] == "new"
+    table.loc[is_new, ["price", "sold"]] = [[1.98, 102], [2.02, 98], [2, 100], [np.nan, np.nan]]
+    keys = {"maximize": "(price - 1.5) * sold", "given": ["promotion"], "decide": {"price": decision}}
+    keys |= {"learn": {"sold": {"from": ["price", "promotion"]}}}
+    table.loc[table["sold"].isna(), "price"] = np.nan
+    advice = of_new(table, **keys)
+    assert advice["price"] >= 2
+    assert advice["sold_mean"] == pytest.approx(200 * (advice["price"] / 2) ** -2, rel=0.12)
 
 
 def test_a_young_item_takes_the_season_from_old_ones():

@@ -49,8 +49,7 @@ class Spaces:
         grids = tuple(bounds.grid for bounds in situation.bounds.values())
         narrowed = (roles.decisions[name].max_change or situation.bounds[name].is_narrowed for name in roles.levers)
         has_rule = bool(roles.conditions) or any(narrowed)
-        choices = {Ref(name): grid.choices for name, grid in zip(roles.decisions, grids, strict=True) if grid.is_text}
-        priors = tuple(effects(record, situation.known, dict(inputs) | choices))
+        priors = tuple(effects(record, situation.known, dict(inputs), dict(zip(roles.decisions, grids, strict=True))))
         return cls(
             roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule, priors
         )

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ondemand_agent import Effect
+from ondemand_agent.tables.deciding.grid import Grid
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
@@ -54,7 +55,7 @@ def terms_of(record: Timeline, name: str, known: int) -> list[Term]:
 
 
 def effects(
-    record: Timeline, known: int, categories: Mapping[Ref, tuple[float, ...]]
+    record: Timeline, known: int, categories: Mapping[Ref, tuple[float, ...]], grids: Mapping[str, Grid]
 ) -> Iterator[tuple[str, Ref | None, Effect]]:
     """For each outcome, those of its inputs and, under `None`, of the season. They rest on no row from `known` on."""
     for name, inputs in pooled_inputs(record, known).items():
@@ -64,21 +65,25 @@ def effects(
             yield name, None, _effect(prior, SEASON)
         for ref in map(Ref, inputs):
             if _is_text(record, ref.name):
-                terms = [Term(ref.name, "category", value) for value in categories[ref]]
+                terms = [
+                    Term(ref.name, "category", value)
+                    for value in (grids[ref.name].choices if ref.name in grids else categories[ref])
+                ]
                 if len(terms) > 1 and prior.keys() & terms:
                     yield name, ref, _effect(prior, terms)
             elif (term := terms_of(record, ref.name, known)[0]) in prior:
-                yield name, ref, Effect(*prior[term], elasticity=term.kind == "elasticity")
+                yield name, ref, _of_number(term, *prior[term], grids.get(ref.name))
 
 
-def ratios(record: Timeline, name: str, known: int, now: int) -> Array:
+def ratios(track: Timeline, name: str, known: int, now: int) -> Array:
     """How many times more of an outcome the others' effects expect `now` than in each period before `known`."""
     logs = np.zeros(now + 1)
-    for term, (mean, _) in _prior(record, known, name).items():
-        if term.kind != "season" and term in terms_of(record, term.name, now + 1):
+    for term, (mean, _) in _prior(track, known, name).items():
+        is_given = term.kind != "season" and term.name not in track.roles.decisions
+        if is_given and (term.kind == "category" or term in terms_of(track, term.name, known)):
             with np.errstate(all="ignore"):
-                logs += mean * term.feature(record.values[term.name][: now + 1])
-    return np.exp((logs[now] - logs[record.first : known]).clip(-_MOST_MOVE, _MOST_MOVE))
+                logs += mean * term.feature(track.values[term.name][: now + 1])
+    return np.exp((logs[now] - logs[track.first : known]).clip(-_MOST_MOVE, _MOST_MOVE))
 
 
 def _prior(record: Timeline, known: int, name: str) -> Prior:
@@ -89,6 +94,18 @@ def _prior(record: Timeline, known: int, name: str) -> Prior:
 def _is_text(record: Timeline, name: str) -> bool:
     decision = record.roles.decisions.get(name)
     return bool(decision.words) if decision else name in record.roles.calendar or name in record.layout.words
+
+
+def _of_number(term: Term, mean: float, sd: float, grid: Grid | None) -> Effect:
+    """A decision reaches the agent in parts of its steps, or of the way from one choice to the next."""
+    if grid and grid.choices:
+        ends = term.feature(np.array(grid.choices)[[0, -1]].clip(1e-9 if term.kind == "elasticity" else -np.inf))
+        unit = np.ptp(ends) / (len(grid.choices) - 1) / grid.parts
+    elif term.kind == "elasticity":
+        return Effect(mean, sd, elasticity=True)
+    else:
+        unit = grid.step / grid.parts if grid else 1
+    return Effect(mean * unit, sd * unit)
 
 
 def _effect(prior: Prior, terms: list[Term]) -> Effect:

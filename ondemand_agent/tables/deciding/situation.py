@@ -39,7 +39,7 @@ class Situation:
                 position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
                 bounds[name] = bounds[name].within(position, position)
             elif cautious and name not in roles.levers and _history(record, known) < SURE_AFTER:
-                tried = np.append(_tried(record, name, known, now), (track.usual(now) or {}).get(name, []))
+                tried = np.append(_tried(record, track, name, known, now), (track.usual(now) or {}).get(name, []))
                 bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
         situation = cls(record, track, known, periods, bounds, unproven)
         situation.check_inputs()
@@ -109,12 +109,12 @@ def _history(record: Timeline, known: int) -> int:
     return int(record.seen[:known].sum()) if record.roles.outcomes else SURE_AFTER
 
 
-def _tried(record: Timeline, name: str, known: int, now: int) -> Array:
+def _tried(record: Timeline, track: Timeline, name: str, known: int, now: int) -> Array:
     """An order's recorded values, and the sales that it capped: as they were, and under the others' effects now."""
     roles = record.roles
     capped = [own for own, outcome in roles.outcomes.items() if outcome.cap and outcome.cap.lone_ref == Ref(name)]
     past = {own: record.recorded[own][record.first : known] for own in [name, *capped]}
-    return np.concatenate([*past.values(), *(past[own] * ratios(record, own, known, now) for own in capped)])
+    return np.concatenate([*past.values(), *(past[own] * ratios(track, own, known, now) for own in capped)])
 
 
 def _unproven(record: Timeline, known: int) -> Iterator[str]:

@@ -36,7 +36,7 @@ def evidence_of(layout: Layout, item: Item, *, cuts: Sequence[pd.Timestamp]) -> 
         with np.errstate(all="ignore"):
             record = None if item.fault else Timeline(layout, item, 0)
             return [dict(_before(record, cut)) if record else {} for cut in cuts]
-    except ValueError:  # Its advice will say why.
+    except Exception:  # Its advice will say why.
         return [{} for _ in cuts]
 
 

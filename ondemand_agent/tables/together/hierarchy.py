@@ -22,7 +22,7 @@ _ROUNDS, _CHUNK = 12, 1000
 # Effects are in units of a large one. Before any evidence, these are the variances of the parts.
 _SHARED, _WORD, _OWN = 0.5**2, 0.1**2, 0.15**2
 _TRUST = 0.5  # In those, as a number of well-determined effects.
-_FREEDOM = 3.0
+_FREEDOM, _WIDEST = 3.0, 100
 _COMMON_LUCK = 0.1  # The share of an item's noise that the others have too, and that no number of them averages out.
 
 
@@ -80,8 +80,11 @@ def _stacked(evidence: Sequence[Evidence | None], terms: list[Term]) -> tuple[Ar
             precisions[index][np.ix_(at, at)] = own.precision[np.ix_(kept, kept)]
             shifts[index, at], scales[index, at] = own.shift[kept], own.scales[kept]
     typical = np.nanmedian(scales, axis=0)
-    precisions *= np.outer(typical, typical)
-    return precisions, shifts * typical, typical
+    # An input that ranges so much wider than in other items has a typo, or another unit.
+    units = np.where(scales * _WIDEST > typical, typical, 0)
+    precisions *= units[:, None]
+    precisions *= units[..., None]
+    return precisions, shifts * units, typical
 
 
 def _groups(words: Sequence[Mapping[str, str | None]], speaks: Array) -> list[Array]:
