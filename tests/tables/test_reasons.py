@@ -52,8 +52,8 @@ def test_the_stock_to_expect_adds_up_and_keeps_its_doubt_over_a_closed_day():
     assert f"{table.ordered.iloc[-1]:.0f} on its way" in item.rows.why[0]
     pd.testing.assert_frame_equal(item.rows, advise(STOCK, table)[item.rows.columns], check_dtype=False)
     days = item.details.outlook
-    assert days["ordered", "arrives"].tolist() == [table.ordered.iloc[-1], *days["ordered", "value"][:-1]]
-    flow = days["ordered", "arrives"] - days["sold", "mean"]
-    assert days["stock", "mean"].diff()[1:].tolist() == pytest.approx(flow[1:].tolist(), abs=1)
-    saturday, sunday = (days["stock", "high"] - days["stock", "low"])["2025-02-01":"2025-02-02"]
+    assert days.arrivals["ordered"].tolist() == [table.ordered.iloc[-1], *days.values["ordered"][:-1]]
+    (stock, low, high), flow = days.bands["stock"].T, days.arrivals["ordered"] - days.bands["sold"][:, 0]
+    assert np.diff(stock) == pytest.approx(flow[1:], abs=1)
+    saturday, sunday = (high - low)[days.dates.day_of_week >= 5][:2]
     assert sunday == pytest.approx(saturday) != 0

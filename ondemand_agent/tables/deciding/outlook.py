@@ -1,6 +1,7 @@
 """What is expected of each coming period, if the advice and then the rest of its plan are followed."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,24 @@ from ondemand_agent.tables.deciding.adviser import Adviser, Interval
 from ondemand_agent.tables.deciding.paths import Paths
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.reading.periods import Array
 
 Forecasts = Mapping[int, Mapping[str, Interval]]
 
 
-def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecasts) -> pd.DataFrame:
-    """By date, from the first unrecorded period. It goes on from the `adviser`'s latest advice, along its `track`.
+class Outlook(NamedTuple):
+    """Each array has an entry for each period from the first unrecorded one. Columns go by their folded names."""
 
-    Each column is a folded name and a part: a decision's `value` and what of it `arrives`, the `value` of what is known
-    ahead, the `mean`, `low` and `high` of the other columns, and the chance that a cap holds an outcome `short`.
-    """
+    dates: pd.DatetimeIndex
+    open: Array
+    values: dict[str, Array]  # The decisions, and what is known ahead and varies.
+    arrivals: dict[str, Array]  # Of each order that has a lead time.
+    bands: dict[str, Array]  # (periods, 3): the mean, low and high of each learned or computed column.
+    short: dict[str, Array]  # The chance that a stock holds each outcome back.
+
+
+def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecasts) -> Outlook:
+    """It goes on from the `adviser`'s latest advice, along its `track`."""
     situation, roles, forecasts = adviser.situation, track.roles, dict(forecasts)
     record, known = situation.record, situation.known
     # A plan's second half is for a world that ends with it.
@@ -37,12 +46,16 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
         track.settle(now)
     periods = np.arange(known, max(forecasts) + 1)
     ahead = [name for name in roles.given if name in roles.known_ahead and np.ptp(track.values[name][periods]) > 0]
-    columns = {(name, "value"): track.values[name][periods] for name in [*ahead, *roles.decisions]}
-    columns |= {(name, "arrives"): track.values[name][periods - lead] for name, lead in roles.leads.items()}
-    for name in [*roles.outcomes, *roles.computed]:
-        bands = [forecasts.get(now, {}).get(name) or paths.interval(track, name, now) for now in periods.tolist()]
-        columns |= zip(((name, part) for part in Interval._fields), np.transpose(bands), strict=True)
-        if roles.stocks and name in roles.outcomes and roles.outcomes[name].cap:
-            columns[name, "short"] = np.array([paths.short.get((name, now), 0.0) for now in periods.tolist()])
-    columns["", "open"] = record.open[periods]
-    return pd.DataFrame(columns, record.dates[periods])
+
+    def band(name: str, now: int) -> Interval:
+        return forecasts[now][name] if now in forecasts else paths.interval(track, name, now)
+
+    capped = [name for name, outcome in roles.outcomes.items() if outcome.cap and roles.stocks]
+    return Outlook(
+        record.dates[periods],
+        record.open[periods],
+        {name: track.values[name][periods] for name in [*ahead, *roles.decisions]},
+        {name: track.values[name][periods - lead] for name, lead in roles.leads.items()},
+        {name: np.array([band(name, now) for now in periods]) for name in [*roles.outcomes, *roles.computed]},
+        {name: np.array([paths.short.get((name, now), 0) for now in periods]) for name in capped},
+    )

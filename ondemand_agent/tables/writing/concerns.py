@@ -41,8 +41,8 @@ def _reasons(layout: Layout, item: ItemResult) -> Iterator[str]:
         yield from filter(None, texts.split("; "))
     if item.details and (outlook := item.details.outlook) is not None:
         # Later orders can still prevent a later one.
-        last = outlook.index.get_loc(item.rows[layout.roles.settings.date].iloc[-1])
-        soon = outlook.iloc[: last + max(item.details.leads.values(), default=0) + 1]
-        chances = soon[[column for column in soon.columns if column[1] == "short"]].max(axis=1)
-        if len(likely := chances.index[chances >= _LIKELY]):
-            yield f"it may sell out {'on' if layout.period.has_weekdays else 'in'} {layout.period.label(likely[0])}"
+        last = outlook.dates.get_loc(item.rows[layout.roles.settings.date].iloc[-1])
+        end, period = last + max(item.details.leads.values(), default=0) + 1, layout.period
+        for chances in outlook.short.values():
+            for date in outlook.dates[:end][chances[:end] >= _LIKELY][:1]:
+                yield f"it may sell out {'on' if period.has_weekdays else 'in'} {period.label(date)}"

@@ -80,8 +80,8 @@ def _rows(layout: Layout, place: int, item: ItemResult, own: Sequence[Line]) -> 
         [*_moves(layout, name, [details.last[name], *item.rows[roles.spelling[name]]])] for name in roles.decisions
     ]
     for index, line in enumerate(own):
-        ahead = details.outlook.loc[line.date] if roles.states else None
-        states = [forecast(roles.spelling[name], ahead[name].tolist()) for name in roles.states if ahead is not None]
+        at = details.outlook.dates.get_loc(line.date)
+        states = [forecast(roles.spelling[name], details.outlook.bands[name][at].tolist()) for name in roles.states]
         # Where a decision pays only later, one period's result would mislead.
         result = [line.forecasts[-1]._replace(name="result")] * (not roles.has_state)
         yield Row(place, line, [move[index] for move in moves], [*line.forecasts[:-1], *states, *result], not index)

@@ -61,8 +61,8 @@ def _with_plan(layout: Layout, details: Details, name: str) -> pd.DataFrame:
     recent, outlook = details.recent[name], details.outlook
     if outlook is None or not layout.roles.has_state:
         return recent
-    ahead = outlook[name][["mean", "low", "high"]][outlook["", "open"]]
-    return pd.concat([recent[recent.index < outlook.index[0]].tail(_PAST * len(ahead)), ahead])
+    ahead = pd.DataFrame(outlook.bands[name][outlook.open], outlook.dates[outlook.open], ["mean", "low", "high"])
+    return pd.concat([recent[recent.index < outlook.dates[0]].tail(_PAST * len(ahead)), ahead])
 
 
 def _over_time(layout: Layout, title: str, frame: pd.DataFrame, caption: str) -> Panel:
