@@ -153,6 +153,12 @@ def test_no_figure_or_word_breaks(show, width):
         assert not page.evaluate(BROKEN)
 
 
+def test_the_check_finds_a_broken_figure(show):
+    page = show(store(), 360)
+    page.add_style_tag(content=".decision b { display: block; width: 1ch; white-space: normal }")
+    assert str(store().frame.ordered[0]) in page.evaluate(BROKEN)
+
+
 def test_a_stock_has_its_orders_by_day_its_deliveries_and_a_warning(show):
     page = show(store())
     assert page.locator(".list summary").all_inner_texts() == ["Monday 27 January 2025", "Tuesday 28 January 2025"]

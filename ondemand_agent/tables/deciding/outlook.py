@@ -56,6 +56,6 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
         record.open[periods],
         {name: track.values[name][periods] for name in [*ahead, *roles.decisions]},
         {name: track.values[name][periods - lead] for name, lead in roles.leads.items()},
-        {name: np.array([band(name, now) for now in periods]) for name in [*roles.outcomes, *roles.computed]},
-        {name: np.array([paths.short.get((name, now), 0) for now in periods]) for name in capped},
+        {name: np.array([band(name, now) for now in periods.tolist()]) for name in [*roles.outcomes, *roles.computed]},
+        {name: np.array([paths.short.get((name, now), 0) for now in periods.tolist()]) for name in capped},
     )
