@@ -18,7 +18,7 @@ from ondemand_agent.acting.forecast import Forecast, forecast
 from ondemand_agent.acting.oddities import OddStep, odd_steps
 from ondemand_agent.acting.optimism import Optimistic
 from ondemand_agent.acting.replanning import TrustFactor
-from ondemand_agent.checks import check_count, check_methods, check_number, check_type, takes
+from ondemand_agent.checks import check_count, check_methods, check_number, check_type
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.record import Record
 from ondemand_agent.data.step import Step
@@ -53,6 +53,7 @@ class OnDemandAgent:
         baseline: The rule in use today, `observation -> action`, followed until the model knows better.
         journal: The path of a file that keeps every observed step. An existing one is resumed.
         seed: The same seed and the same calls give the same actions.
+        memory: How many earlier steps the default model may draw on. `None` lets the evidence choose, and 0 is none.
     """
 
     def __init__(
@@ -72,7 +73,9 @@ class OnDemandAgent:
         baseline: Callable[[Any], Any] | None = None,
         journal: str | os.PathLike[str] | None = None,
         seed: int | None = None,
+        memory: int | None = None,
     ) -> None:
+        check_count("memory", memory, least=0)
         check_count("horizon", horizon)
         check_count("seed", seed, least=0)
         if discount is None:
@@ -81,11 +84,11 @@ class OnDemandAgent:
         if exploration is not None:
             check_methods("exploration", exploration, ["action", "problem"], "Optimistic(), EpsilonGreedy(), None")
         check_type("replan", replan, TrustFactor, "TrustFactor(growth, longest)")
-        check_type("limits", limits, Limits, "Limits(max_change, allowed)")
+        check_type("limits", limits, Limits, "Limits(max_change, allowed, safe, risk)")
         self._horizon = None if horizon is None else int(horizon)
         self._layout = StepLayout(observation_space, action_space)
         subsolver = _checked(Planner() if subsolver is None else subsolver, self._layout)
-        declarations = Declarations(self._layout, transition, reward, termination)
+        declarations = Declarations(self._layout, transition, reward, termination, memory)
         self._controller = Controller(
             declarations,
             Constraints(limits or Limits(), self._layout, declarations.estimated),
@@ -181,7 +184,8 @@ class OnDemandAgent:
                     f"There is no step to learn {' and '.join(world.untrained) or 'anything'} from yet. Call observe, "
                     "or learn_from with the actions and rewards that the models need."
                 )
-            return forecast(world, row, action_row, level)
+            state = np.append(row, world.memory(self._record.experience(), row))
+            return forecast(world, state, action_row, level)
 
     def odd_steps(self) -> tuple[OddStep, ...]:
         """The numbers that the model discounts as likely mistakes, in the order of their steps, history included.
@@ -233,7 +237,6 @@ def _read(reader: Callable[[Any], np.ndarray], value: Any, where: str) -> np.nda
 
 def _checked(subsolver: Any, layout: StepLayout) -> Subsolver:
     check_methods("subsolver", subsolver, ["solve"], "Planner(), SB3Subsolver(algorithm)")
-    # A subsolver written before this hook may have a `check` that means something else.
-    if takes(getattr(subsolver, "check", None), "action_space"):
+    if hasattr(subsolver, "check"):
         subsolver.check(action_space=layout.action.space)
     return subsolver

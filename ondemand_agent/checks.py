@@ -1,6 +1,5 @@
 """Checks of the plain arguments that several classes take."""
 
-import inspect
 import math
 from numbers import Integral, Real
 from typing import Any
@@ -23,16 +22,6 @@ def check_type(name: str, value: Any, kinds: Any, remedy: str) -> None:
     """Refuse anything but `None` or an instance of `kinds`."""
     if value is not None and not isinstance(value, kinds):
         raise TypeError(f"{name} cannot be {value!r}. Pass {remedy}.")
-
-
-def takes(function: Any, parameter: str) -> bool:
-    """Whether `function` has a parameter of this name, and can be called with that keyword alone."""
-    try:
-        signature = inspect.signature(function)
-        signature.bind(**{parameter: None})
-    except (TypeError, ValueError):
-        return False
-    return parameter in signature.parameters
 
 
 def check_methods(name: str, value: Any, methods: list[str], ours: str) -> None:

@@ -15,6 +15,7 @@ from ondemand_agent.acting.misuse import check_clipping, check_dates
 from ondemand_agent.acting.oddities import believed
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
+from ondemand_agent.acting.safety import fined, shielded
 from ondemand_agent.acting.trusted import situated
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
@@ -27,7 +28,7 @@ from ondemand_agent.planning.simulator import Simulator, Situation
 from ondemand_agent.planning.states import StateCodec
 from ondemand_agent.planning.upcoming import Upcoming
 
-_BATCHES = 512  # The model lags by less than this part of the observed steps.
+_YOUNG, _BATCH, _BATCHES = 16, 4, 512  # The model lags by under a 16th of the steps, up to 4 or a 512th of them.
 
 
 class _Stream(IntEnum):
@@ -98,21 +99,28 @@ class Controller:
         last = self._learned_from
         if last is None or last is experience or last.revision != experience.revision:
             return last is experience
-        urgent = self.baseline is not None or self.declarations.date_columns.any()
-        return not urgent and len(experience) - len(last) < experience.observed // _BATCHES
+        declarations, seen = self.declarations, experience.observed
+        if self.baseline or self.constraints.safe or declarations.caps or declarations.date_columns.any():
+            return False
+        is_recent = len(experience) - len(last) < max(seen // _BATCHES, min(seen / _YOUNG, _BATCH))
+        return bool(
+            is_recent and self._world and len(self._world.experience) and not self._world.is_surprised(experience)
+        )
 
     def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
         if self._advised_on is None:
-            self.declarations.try_out(observation, self.declarations.layout.action.low)
+            self.declarations.try_out(observation, self.declarations.layout.action.low, self.constraints.safe)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
         world, ahead = self.world(experience), self._ahead(upcoming)
         rng = self._rng(_Stream.FEASIBLE, elapsed)
         constraints, situation = situated(self.constraints, world, experience, observation, usual, self.explores, rng)
         if self.baseline is None and not self.constraints.has_rule:  # The user's safeguards get the reading as it is.
             situation = situation._replace(observation=believed(world, self.outliers, experience, observation))
+        situation = situation._replace(memory=world.memory(experience, observation))
         simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)
+        simulator = fined(simulator, situation, rng)
         if self.baseline is None or usual is None:
             action, solution = self._proposal(simulator, situation)
             trial = solution is None
@@ -122,7 +130,7 @@ class Controller:
             proposal, solution = self._proposal(simulator, situation)
             rng = self._rng(_Stream.BASELINE, elapsed)
             action, trial = self.baseline.choose(simulator, situation, usual, proposal, self.explores, rng)
-        action = simulator.permitted(situation, action[None])[0]
+        action = shielded(simulator, situation, simulator.permitted(situation, action[None])[0], usual, rng)
         self.constraints.warn_if_overridden(action, situation.last_action)
         if self._advised_on is None or elapsed.bit_count() == 1:  # Such faults last, so a rare look finds them.
             check_dates(world, observation)

@@ -14,7 +14,7 @@ from ondemand_agent.acting.drivers import Drivers, drivers
 from ondemand_agent.acting.forecast import Interval, forecast
 from ondemand_agent.acting.trusted import recorded
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import short_depth
+from ondemand_agent.planning.effects import effect_depth
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Situation
 from ondemand_agent.planning.view import FlatProblem
@@ -58,7 +58,7 @@ def explain(decision: Decision, controller: Controller, listed: int) -> Explanat
     is_usual = usual is not None and np.array_equal(action, usual)
     low, high, gain, plan, reasons = action, action, None, action[None][:0], Drivers({}, {})
     if not simulator.world.untrained:
-        depth = short_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
+        depth = effect_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
         length = listed or _PLAN_STEPS
         course = _course(decision, controller.policy(decision), max(depth, 1 + length))
         low, high, improvable = _nearly_as_good(decision, course[:depth])
@@ -80,12 +80,11 @@ def _course(decision: Decision, solution: Solution, steps: int) -> Array:
     """The action, and then the policy's along the mean steps: (steps, width), or fewer if the episode ends."""
     simulator, situation, actions = decision.simulator, decision.situation, [decision.action]
     while len(actions) < min(steps, simulator.steps_left(decision.situation)):
-        following, _, hazards = simulator.step(
-            situation.observation[None], actions[-1][None], elapsed=situation.elapsed
-        )
+        following, _, hazards = simulator.step(situation.state[None], actions[-1][None], elapsed=situation.elapsed)
         if hazards[0] > 0.5:
             break
-        situation = Situation(following[0], situation.elapsed + 1, actions[-1], situation.feasible)
+        observation, memory = np.split(following[0], [len(situation.observation)])
+        situation = Situation(observation, situation.elapsed + 1, actions[-1], situation.feasible, memory)
         action = simulator.layout.action.adopt(
             solution.policy(solution.codec.state(situation)), "The subsolver's policy"
         )
@@ -101,7 +100,7 @@ def _nearly_as_good(decision: Decision, course: Array) -> tuple[Array, Array, bo
     seen = simulator.world.experience.rewards[~np.isnan(simulator.world.experience.rewards)]
     spread, (_, least, most) = (
         seen.std() if len(seen) else 0,
-        forecast(simulator.world, situation.observation, action, 0.5).reward,
+        forecast(simulator.world, situation.state, action, 0.5).reward,
     )
     # A reward that is near 0 on average gives no scale, but its spread does.
     tolerance = _NEARLY * max(min(np.abs(own).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)

@@ -30,10 +30,10 @@ class Forecast(NamedTuple):
 
 def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
     """The forecast for one observation row and action row, with noise and without optimism."""
-    scenarios = Scenarios(0, _SCENARIOS, stretch=_stretch([process.regression for process in world.flat], level))
+    scenarios = Scenarios(0, _SCENARIOS, stretch=stretch([process.regression for process in world.flat], level))
     outcome = world.step(observation[None], action[None], scenarios)
     rewards = outcome.rewards + world.reward_errors(
-        outcome, Scenarios(1, _SCENARIOS, stretch=_stretch([world.reward], level))
+        outcome, Scenarios(1, _SCENARIOS, stretch=stretch([world.reward], level))
     )
     layout = world.declarations.layout.observation
 
@@ -44,10 +44,12 @@ def forecast(world: World, observation: Array, action: Array, level: float) -> F
     def shaped(row: Array) -> Any:
         return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
 
-    return Forecast(Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following))))
+    return Forecast(
+        Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following[:, : layout.width])))
+    )
 
 
-def _stretch(regressions: Iterable[Regression | None], level: float) -> float:
+def stretch(regressions: Iterable[Regression | None], level: float) -> float:
     """How much larger new errors are than leave-one-out ones, whose rows also tuned the hyperparameters.
 
     As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.

@@ -5,68 +5,68 @@ from dataclasses import dataclass
 import numpy as np
 
 from ondemand_agent.acting.exploration import Outlook
-from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.expansion import powers
-from ondemand_agent.model.gp.kernels import distance_matrix
+from ondemand_agent.data.encoding import ActionLayout, Array
 from ondemand_agent.planning.view import FlatProblem
 
 _PRIZE = 30  # A hidden reward is taken to be this many times the range of those seen.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
-_DECAY = 4.0  # One visit leaves exp(-this) of a cell's bonus.
-_MOST_PLACES = 1024
+_DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
 _PROBES = 32
-_FLAT = 0.02  # A reward ignores the state if that explains less than this share of its variance.
-_APART = 6.0  # The distance, in cells, between unequal categories.
+_FLAT = 0.02  # The share of its range by which a flat reward may miss a function of the action alone.
+_RECENT, _RECALLED = 24, 1024  # Steps: that show a reward to be flat, and whose visits count.
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """worth · exp(-decay · visits), where a visit counts less the more cells away it was."""
+    """worth · exp(-decay · visits), for each number's neighbourhood and for each cell of the categories."""
 
-    worth: float
-    origin: Array
-    scales: Array  # Cells per unit of each number of an observation and an action. 0 leaves it out.
-    closeness: Array  # The matrix from the powers of a place to minus its squared distances from those visited.
-    visits: Array
+    numbers: dict[int, tuple[Array, Array]]  # By the observation's column: values, and the bonus at each.
+    radix: Array  # (observation width + action width,): what each category counts toward a cell's place
+    first: float  # The count of the first cell.
+    cells: Array
+    needs_sds = False
 
     def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
-        places = _places(observations, actions, self.origin, self.scales)
-        return self.worth * np.exp(-_DECAY * np.exp(powers(places) @ self.closeness) @ self.visits)
+        places = observations @ self.radix[: observations.shape[1]] + actions @ self.radix[observations.shape[1] :]
+        bonuses = self.cells[(places - self.first).astype(int)]
+        return sum((np.interp(observations[:, column], *table) for column, table in self.numbers.items()), bonuses)
 
 
 def novelty(outlook: Outlook, steps_left: float, weight: float) -> Novelty | None:
-    """The bonus, if one is called for. Any one of the cells may hold a prize that pays in all the steps left."""
-    flat, seen, rewards = FlatProblem(outlook.problem), outlook.observations, outlook.rewards
-    rewards = rewards[~np.isnan(rewards)]
+    """The bonus for where the model cannot carry the reward over from the steps seen, if it may hide a prize there."""
+    flat, recorded = FlatProblem(outlook.problem), ~np.isnan(outlook.rewards)
+    layout, choices, seen, rewards = flat.observation, flat.action, outlook.observations, outlook.rewards[recorded]
     if not len(rewards) or (outlook.can_end and rewards.mean() > 0):  # A new place may as well end a paying episode.
         return None
-    layout, choices = flat.observation, flat.action.categorical
-    categories, numbers = outlook.learned & layout.categorical, outlook.learned & ~layout.categorical
-    numbers &= np.ptp(seen, axis=0) > 0
-    log_cells = np.log(np.append((layout.high - layout.low + 1)[categories], flat.action.extent[choices])).sum()
-    # A reward that responds to the numbers leads the way itself, and too many cells cannot be searched anyway.
-    if numbers.any() and log_cells + numbers.sum() * np.log(_BINS) < np.log1p(steps_left) and _ignores_state(outlook):
-        log_cells += numbers.sum() * np.log(_BINS)
-        share = 1.0
-    elif categories.any() and outlook.learns_reward and log_cells < np.log1p(len(seen) + steps_left):
-        numbers, share = np.zeros_like(numbers), _control(outlook, categories) ** 2
-    else:
+    categories = outlook.learned & layout.categorical
+    numbers = outlook.learned & ~categories & (np.ptp(seen, axis=0) > 0)
+    numbers &= numbers.any() and _is_flat(choices, outlook.actions[recorded], rewards)
+    counted, low, high = map(
+        np.append, (categories, layout.low, layout.high), (choices.categorical, choices.low, choices.high)
+    )
+    counts = np.where(counted, high - low + 1, 1)
+    # Too many cells cannot be searched.
+    counted &= outlook.learns_reward and categories.any() and counts.prod() <= len(seen) + steps_left
+    if not (numbers.any() or counted.any()):
         return None
-    per_unit = np.where(numbers, _BINS / np.where(numbers, np.ptp(seen, axis=0), 1), _APART * categories)
-    scales = np.append(per_unit, _APART * choices)
-    places = np.rint(_places(seen, outlook.actions, seen[0], scales))
-    places, firsts, visits = np.unique(places, axis=0, return_index=True, return_counts=True)
-    if len(seen) - firsts.max() > steps_left:  # What has not been reached for so long is likely out of reach.
-        return None
-    kept = np.argsort(-visits, kind="stable")[:_MOST_PLACES]
-    # Equal rewards give no scale, but then any bonus breaks the tie.
-    prize = _PRIZE * (np.ptp(rewards) or 1e-3 * (abs(rewards[0]) or 1))
-    closeness = distance_matrix(places[kept], np.arange(places.shape[1]), -1.0)
-    return Novelty(weight * share * prize * steps_left * np.exp(-log_cells), seen[0], scales, closeness, visits[kept])
 
+    def bonuses(visits: Array, rewards: Array, cells: float) -> Array:
+        # Equal rewards give no scale, but then any bonus breaks the tie.
+        prize = _PRIZE * (np.ptp(rewards) or _FLAT**2 * (abs(rewards[0]) or 1))
+        return weight * prize * min(steps_left / cells, 1) * np.exp(-_DECAY * visits)
 
-def _places(observations: Array, actions: Array, origin: Array, scales: Array) -> Array:
-    return (np.concatenate([observations - origin, actions], axis=1) * scales)[:, scales > 0]
+    tables = {}
+    for column in np.flatnonzero(numbers).tolist():
+        places = np.arange(-_BINS, 2 * _BINS + 1)
+        least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
+        visits = (1 / (1 + (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 4)).sum(axis=1)
+        tables[column] = least + cell * places, bonuses(visits, rewards[-_RECENT:], _BINS**2)
+    counts = np.where(counted, counts, 1)
+    radix = counted * counts.cumprod() / counts
+    first = float(radix[counted] @ low[counted])
+    visits = np.bincount((np.hstack([seen, outlook.actions]) @ radix - first).astype(int), minlength=int(counts.prod()))
+    control = _control(outlook, categories) if counted.any() else 0
+    return Novelty(tables, radix, first, control * bonuses(visits, rewards, len(visits)))
 
 
 def _control(outlook: Outlook, columns: Array) -> float:
@@ -78,10 +78,11 @@ def _control(outlook: Outlook, columns: Array) -> float:
     return float(np.ptp(ends, axis=0)[:, columns].any(axis=1).mean())
 
 
-def _ignores_state(outlook: Outlook) -> bool:
-    """Whether the action alone settles the reward, in states far and near."""
-    flat, rng = FlatProblem(outlook.problem), outlook.rng
-    states = flat.states(flat.observations(rng.uniform(-1.5, 1.5, (_PROBES, len(outlook.problem.start)))))
-    actions = flat.action.sample(rng, 4).repeat(_PROBES, axis=0)
-    rewards = flat.step(np.tile(states, (4, 1)), actions, rng)[1].reshape(4, -1)
-    return bool(rewards.var(axis=1).mean() <= _FLAT * rewards.var() + 1e-12 * np.mean(rewards**2))
+def _is_flat(layout: ActionLayout, actions: Array, rewards: Array) -> bool:
+    """Whether the action alone has lately settled the reward, at no better a level than before."""
+    features, recent = layout.features(actions[-_RECENT:]), rewards[-_RECENT:]
+    units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
+    x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
+    slopes, _, rank, _ = np.linalg.lstsq(x, recent - recent[0], rcond=_FLAT**2)
+    explained = len(x) >= 2 * rank and np.abs(recent - recent[0] - x @ slopes).max() <= _FLAT * np.ptp(recent)
+    return bool(explained and recent.min() <= np.median(rewards))

@@ -10,6 +10,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _LONGEST = 30
 _LARGEST_SHARE = 0.15  # Of the horizon.
+_SLOWEST, _LUCK = 2.5, 0.3  # A few independent values may look slower than they are by the second.
 _CANDIDATES = 32
 _GENTLEST = 2.0**-4
 
@@ -19,7 +20,17 @@ def opening_length(outlook: Outlook) -> int:
     problem = outlook.problem
     coordinates = int((FlatProblem(problem).action.span > 0).sum())
     affordable = _LONGEST if problem.steps_left is None else _LARGEST_SHARE * (outlook.elapsed + problem.steps_left)
-    return int(max(3, min(coordinates + 3, affordable, _LONGEST)))
+    return int(max(3, min(_slowness(outlook) * (coordinates + 3), affordable, _LONGEST)))
+
+
+def _slowness(outlook: Outlook) -> float:
+    """How many times longer it takes a slow system to show as much: the ratio of its spread to its steps."""
+    seen = np.column_stack(
+        [outlook.observations[:_LONGEST, outlook.learned], np.nan_to_num(outlook.rewards[:_LONGEST])]
+    )
+    if len(seen) < 3 or not (steps := (np.diff(seen, axis=0) ** 2).mean(axis=0)).any():
+        return _SLOWEST
+    return float(np.clip(np.median(2 * seen.var(axis=0, ddof=1)[steps > 0] / steps[steps > 0]) - _LUCK, 1, _SLOWEST))
 
 
 def opening_action(outlook: Outlook, length: int) -> Array:
@@ -32,7 +43,10 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     actions = layout.from_unit(0.5 + (slices + jitter - length / 2) / (length - 0.5))
     if outlook.can_end:
         # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
-        idle, reach = np.clip(0, layout.low, layout.high), min(_GENTLEST * 2 ** len(taken), 1)
+        idle, reach = (
+            np.clip(0, layout.low, layout.high),
+            min((_GENTLEST if outlook.can_end else 0.25) * 2 ** (len(taken)), 1),
+        )
         actions = layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle)))
     actions = flat.permitted(start, actions)
     if not len(taken):

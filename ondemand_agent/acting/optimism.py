@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 
 from ondemand_agent.acting.exploration import Outlook
-from ondemand_agent.acting.frontier import Frontier
 from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import lasts
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.tabular import elements, is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
 
-_CONFIDENCE = 2  # In sds. It shrinks once the steps left are few beside those seen.
-_FADE = 0.8  # A plan's later steps will be taken with more known, so they get less of the optimism.
-# Where an action's mark lasts, so does that of a wishful one, and steering such a state teaches much by itself.
-_LASTING_SHARE = 0.2
-_REWARD_SHARE = 0.7  # A learned reward may drift, and so never be free of uncertainty.
+_CONFIDENCE = 2.0  # In sds. It shrinks once the steps left are few beside those seen.
+_URGENCY = 0.5  # The share of it that depends on how far the rewards have fallen.
+_RECENT = 8
+_HELD = 0.4  # The chance that an opening action is held, which shows slow effects.
+_FADE = 0.0  # A plan's later steps will be taken with more known, so they get none of the optimism.
 _DIRECTION_GROWTH = 1.1
 _PROBES, _TABLE_PROBES = 6, 128
 _SCENARIOS = 16
@@ -52,19 +50,22 @@ class Optimistic:
         length = opening_length(outlook) if self.opening is None else self.opening
         if len(outlook.actions) >= length or outlook.has_baseline or not outlook.learns_from_actions:
             return None
-        return FlatProblem(outlook.problem).action.element(opening_action(outlook, length))
+        layout = FlatProblem(outlook.problem).action
+        if len(outlook.actions) >= layout.width + 3 and outlook.rng.random() < _HELD:
+            return layout.element(outlook.actions[-1])
+        return layout.element(opening_action(outlook, length))
 
     def problem(self, outlook: Outlook) -> SimulatedProblem:
         if not self.weight or not outlook.learns_from_actions:
             return outlook.problem
-        lean: _Lean = outlook.problem.memory.setdefault(self, _Lean())
-        if lean.seen != outlook.problem.steps_seen or len(lean.shifts) != outlook.outputs:
-            lean.update(outlook, self.weight)
-        return outlook.problem.optimistic(shifts=lean.shifts, bonus=lean.bonus, fade=_FADE)
+        optimism: _Optimism = outlook.problem.memory.setdefault(self, _Optimism())
+        if optimism.seen != outlook.problem.steps_seen or len(optimism.shifts) != outlook.outputs:
+            optimism.update(outlook, self.weight)
+        return outlook.problem.optimistic(shifts=optimism.shifts, bonus=optimism.bonus, fade=_FADE)
 
 
 @dataclass
-class _Lean:
+class _Optimism:
     """How the world is shifted, which holds until the model has more steps."""
 
     seen: int = -1
@@ -74,18 +75,23 @@ class _Lean:
     direction_due: float = 0
 
     def update(self, outlook: Outlook, weight: float) -> None:
-        problem, tried = outlook.problem, max(len(outlook.actions), 1)
-        flat, later, seen = FlatProblem(problem), _steps_later(problem, tried), problem.steps_seen
+        tried, seen = max(len(outlook.actions), 1), outlook.problem.steps_seen
+        later = _steps_later(outlook.problem, tried)
         radius = weight * _CONFIDENCE * math.sqrt(min(math.log1p(later / tried), 1))
         bonus: Bonus | None = novelty(outlook, later, weight)
         if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
             self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
-        self.shifts = radius * self.direction * np.append(np.ones(outlook.outputs - 1), _REWARD_SHARE)
-        if lasts(flat):
-            self.shifts[:-1] *= _LASTING_SHARE
-            bonus = bonus or Frontier.of(outlook, radius)
+        self.shifts = radius * (1 + _URGENCY * (2 * _shortfall(outlook.rewards) - 1)) * self.direction
         self.bonus = bonus
         self.seen = seen  # Last, so that it is all done again if a function of the user's has raised.
+
+
+def _shortfall(rewards: Array) -> float:
+    """Where the last few rewards lie between the best run of them, 0, and the worst, 1."""
+    rewards = np.append(0, rewards[~np.isnan(rewards)].cumsum())
+    window = min(_RECENT, len(rewards) // 2)
+    runs = rewards[window:] - rewards[: len(rewards) - window]
+    return float((runs.max() - runs[-1]) / np.ptp(runs)) if np.ptp(runs) else 1.0
 
 
 def _steps_later(problem: SimulatedProblem, tried: int) -> float:

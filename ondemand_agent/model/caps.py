@@ -127,14 +127,6 @@ class Censored:
                 break
         return regression, replace(self, estimates=estimates)
 
-    def log_likelihood(self, delta: Delta, regression: Regression) -> float:
-        """Of the recent values in their own units, each held out: a density, or the chance of passing the cap."""
-        means, _, sd = regression.held_out
-        capped, bounds, outputs = (part[-len(means) :] for part in (self.capped, self.bounds, self.estimates))
-        stretch = np.where(capped, 1, 3 * outputs**2) if delta.sign else 1.0
-        densities = -(((outputs - means) / sd) ** 2) / 2 - np.log(sd * stretch)
-        return float(np.where(capped, log_ndtr(self.direction * (means - bounds) / sd), densities).sum())
-
     def _distance(self, estimates: Array, others: Array, regression: Regression) -> float:
         return float(np.sqrt(np.mean(((estimates - others) / regression.held_out.noise_sd)[self.capped] ** 2)))
 

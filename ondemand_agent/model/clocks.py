@@ -46,9 +46,9 @@ class Clocks(NamedTuple):
         return self.ticking & ~self.wraps
 
     def advance(self, observations: Array) -> Array:
-        """A copy of the observations (n, width) with their clocks one tick on."""
+        """The observations (n, width) with their clocks one tick on."""
         if not self.ticking.any():
-            return observations.copy()
+            return observations
         following = observations + np.where(self.ticking, self.ticks, 0)
         low, high, wraps = self.layout.low, self.layout.high, self.wraps
         if wraps.any():

@@ -14,6 +14,7 @@ from ondemand_agent.model.functions import UserFunction, takes_outcome
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Dated, Factors, Features, Inputs, inputs_of
 from ondemand_agent.model.knowledge import Given, Known, Learned
+from ondemand_agent.model.memory import Memory
 from ondemand_agent.model.pooling import parts_of
 from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.sampling import Chance, Independent, Scenarios
@@ -39,7 +40,7 @@ class KnownTransition:
     def __init__(self, function: UserFunction, layout: StepLayout, block: Block | None, outcome: bool = False) -> None:
         self._outcome = outcome
         self.function = function
-        self.columns = slice(None) if block is None else block.columns
+        self.columns = slice(layout.observation.width) if block is None else block.columns
         self._space = layout.observation if block is None else block
         self.categorical = layout.observation.categorical[self.columns]
         # A stock that was rounded at each mean step would never feel a demand of under a half.
@@ -95,6 +96,7 @@ class Declarations:
         transition: Transition,
         reward: Known | Learned | None,
         termination: Known | Learned | None,
+        memory: int | None = None,
     ) -> None:
         check_type("transition", transition, (Known, Given, Learned, Mapping), f"{_ANY}, or a dict of them")
         check_type("reward", reward, (Known, Learned), _EITHER)
@@ -117,17 +119,26 @@ class Declarations:
             outcome = tuple(learned) if arity == 2 else ()
             return UserFunction(known.function, f"The Known {what}", arity, layout, self.estimated, outcome)
 
+        series = {n for n, own in learned.items() if dates and own.model is None and blocks[n].kind is Kind.NUMBERS}
+        others = [own for name, own in learned.items() if name not in series]
+        date = blocks[dates[0]].columns.start if dates else None
+        self.memory = Memory(layout, memory, _remembered([*others, reward or Learned()], layout), date)
+        forgetful = Memory(layout, 0, (), date)
+
+        def inputs_for(knowledge: Learned, label: str, arity: int, remembers: bool) -> Factors | Features:
+            return inputs_of(
+                knowledge, label, arity, layout, self.estimated, given, self.memory if remembers else forgetful
+            )
+
         self.learned: list[tuple[Block, Learned, Inputs]] = []
         shared: dict[Hashable, Factors | Features] = {}  # Equal inputs are computed once.
         for name, knowledge in learned.items():
             _check_directed(knowledge, blocks[name], dates)
-            key: Hashable = (
-                name if callable(knowledge.inputs) else None if knowledge.inputs is None else tuple(knowledge.inputs)
-            )
-            if (key := (key, *knowledge.directions.items())) not in shared:
-                shared[key] = inputs_of(knowledge, f"block {name!r}", 2, layout, self.estimated, given)
-            is_series = dates and knowledge.model is None and blocks[name].kind is Kind.NUMBERS
-            inputs = Dated(shared[key], blocks[dates[0]].columns.start) if is_series else shared[key]
+            remembers = name not in series and _is_default(knowledge)
+            key = name if callable(knowledge.inputs) else knowledge.inputs, remembers, *knowledge.directions.items()
+            if key not in shared:
+                shared[key] = inputs_for(knowledge, f"block {name!r}", 2, remembers)
+            inputs = shared[key] if date is None or name not in series else Dated(shared[key], date)
             self.learned.append((blocks[name], knowledge, placed(knowledge, blocks[name], inputs, layout)))
         self.parts = parts_of(self.learned, layout.observation)
         if isinstance(transition, Known):
@@ -155,7 +166,7 @@ class Declarations:
         def signal(knowledge: Known | Learned, what: str) -> UserFunction | Signal:
             if isinstance(knowledge, Known):
                 return bind(knowledge, what, 3)
-            inputs = inputs_of(knowledge, f"the {what}", 3, layout, self.estimated, given)
+            inputs = inputs_for(knowledge, f"the {what}", 3, what == "reward" and _is_default(knowledge))
             return Signal(inputs, knowledge.model or GaussianProcess())
 
         self.reward = signal(reward or Learned(), "reward")
@@ -165,7 +176,7 @@ class Declarations:
         gaps = frozenset(name for name, knowledge in (learned | given).items() if knowledge.gaps)
         self.gaps = Gaps(gaps, reward.gaps if isinstance(reward, Learned) else self.knows_reward and bool(gaps))
 
-    def try_out(self, observation: Array, action: Array) -> None:
+    def try_out(self, observation: Array, action: Array, safe: UserFunction | None) -> None:
         """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
         # A batch as long as no block is wide shows up a missing or transposed batch axis.
         blocks = [*self.layout.observation.blocks.values(), *self.layout.action.blocks.values()]
@@ -180,8 +191,23 @@ class Declarations:
         for _, _, inputs in self.learned:
             inputs(rows)
         reward, termination = self.reward, self.termination
+        if safe is not None:
+            safe.flags((*rows, following))
         (reward.column if isinstance(reward, UserFunction) else reward.inputs)((*rows, following))
         (termination.flags if isinstance(termination, UserFunction) else termination.inputs)((*rows, following))
+
+
+def _is_default(knowledge: Learned) -> bool:
+    return knowledge.model is None or knowledge.model == GaussianProcess()
+
+
+def _remembered(parts: list[Known | Learned], layout: StepLayout) -> set[str]:
+    """The inputs of those parts that the default model learns. A table of categories is taken to be Markov."""
+    if layout.observation.categorical.all() and layout.action.categorical.all():
+        return set()
+    inputs = [part.inputs for part in parts if isinstance(part, Learned) and _is_default(part)]
+    everything = [*layout.observation.blocks, "action"]
+    return {name for own in inputs if not callable(own) for name in (everything if own is None else own)}
 
 
 def _by_block(transition: Any, blocks: dict[str, Block]) -> dict[str, Knowledge]:

@@ -30,10 +30,6 @@ class Delta(NamedTuple):
     offset: float = 0.0
     log: bool = False
 
-    @property
-    def form(self) -> tuple[str, float]:
-        return self.target, self.sign
-
     def rooted(self, observations: Array, following: Array, surely: bool = False) -> Self | None:
         """This map with a root, if the values have all had one sign and it `surely` matters or they show so."""
         differences = self._differences(observations, following)

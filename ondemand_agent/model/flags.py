@@ -6,20 +6,21 @@ have nothing in common the law stays flat, and the departures learn the rest.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp import GaussianProcess
-from ondemand_agent.model.gp.posterior import Posterior
 from ondemand_agent.model.protocol import Belief, Data, Roles
 
 
 @dataclass(frozen=True, eq=False)
 class FlagsBelief:
-    data: Data  # Only its roles and scales are read.
-    law: Posterior
-    departures: Posterior
+    data: Data
+    lawful: Array  # (n, k): what the law expects of each row
+    law: Any
+    departures: Any
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         # On a mean step a flag may be a fraction, which is its chance of being set.
@@ -33,7 +34,7 @@ class FlagsBelief:
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         means, sds, noise = self.departures.held_out(count)
         recent = slice(len(self.data) - count, None)
-        return means + self.data.y[recent] - self.departures.data.y[recent], sds, noise
+        return means + self.lawful[recent], sds, noise
 
 
 class FlagsModel:
@@ -42,13 +43,10 @@ class FlagsModel:
         x = _situations(data.x, data)
         place, binary = np.arange(x.shape[1]), (np.abs(x) == 0.5).all(axis=0)
         roles = Roles.plain(place > 1)._replace(own=place == 0, context=place == 1, categorical=binary & (place != 1))
-        rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, np.full(len(place), -0.5), "indicators")
-        last = last if last and last.law.data.roles.matches(roles) else None
-        law = process.fit(rows, last and last.law)
-        rest = replace(data, y=data.y - law.mean(x).reshape(data.y.shape))
-        if last is not None and data.extends(last.data):
-            return FlagsBelief(data, law, Posterior.condition(last.departures.kernel, rest, last.departures.fitted_at))
-        return FlagsBelief(data, law, process.fit(rest, last and last.departures))
+        rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, np.full(len(place), -0.5), np.ones(len(place)))
+        law = process.fit(replace(rows, output="indicators"), last and last.law)
+        lawful = law.predict(x)[0].reshape(data.y.shape)
+        return FlagsBelief(data, lawful, law, process.fit(replace(data, y=data.y - lawful), last and last.departures))
 
 
 def _situations(x: Array, data: Data) -> Array:

@@ -33,6 +33,7 @@ class Lessons:
     experience: Experience
     context: Array  # (observation width,): the columns that are known or tick
     dates: Array  # (observation width,)
+    memories: Array  # (n, ·): before each step
     _designs: dict[Inputs, Design] = field(default_factory=dict)
 
     @property
@@ -64,7 +65,7 @@ class Lessons:
         def screened(quantity: Quantity) -> Process:
             last, gaps = earlier.get(quantity), np.asarray(missing[:, :, quantity.columns].any(axis=2))
             usable = ~gaps[:, 1] & ~np.isnan(design.x).any(axis=1)
-            if (complete := _complete(usable & ~gaps[:, 0], usable, design.x, others)) is not None:
+            if (complete := _complete(usable & ~gaps[:, 0], usable, design, others)) is not None:
                 judge = last if last and last.screened else learn(quantity, usable=complete, last=None)
 
                 def outputs(guess: Experience) -> Array:
@@ -93,15 +94,19 @@ class Lessons:
         usable = ~np.isnan(design.x).any(axis=1) & ~np.isnan(values)
         if self.experience.missing is not None:
             others = self._other_inputs(signal.inputs)
-            if (complete := _complete(usable, usable, design.x, others)) is not None:
-                judge = last if last and len(last.data) >= design.x.shape[1] + _SPARE_ROWS else learn(complete)
+            if (complete := _complete(usable, usable, design, others)) is not None:
+                judge = last if last and len(last.data) >= design.present.sum() + _SPARE_ROWS else learn(complete)
                 usable = self._harmless(usable, complete, judge, others, lambda _: values[:, None])
         return learn(usable)
 
     def _design(self, inputs: Inputs) -> Design:
         if inputs not in self._designs:
-            self._designs[inputs] = inputs.design(self.experience, self.context, self.dates)
+            self._designs[inputs] = self._design_on(inputs, self.experience)
         return self._designs[inputs]
+
+    def _design_on(self, inputs: Inputs, experience: Experience) -> Design:
+        states = np.hstack([experience.observations, self.memories])
+        return inputs.design(replace(experience, observations=states), self.context, self.dates)
 
     @cached_property
     def _guesses(self) -> list[Experience]:
@@ -118,7 +123,7 @@ class Lessons:
         return [replace(experience, observations=each[:, 0], next_observations=each[:, 1]) for each in guesses]
 
     def _other_inputs(self, inputs: Inputs) -> list[Array]:
-        return [inputs.design(guess, self.context, self.dates).x for guess in self._guesses]
+        return [self._design_on(inputs, guess).x for guess in self._guesses]
 
     def _harmless(
         self,
@@ -138,7 +143,7 @@ class Lessons:
         return harmless
 
 
-def _complete(candidates: Array, usable: Array, x: Array, others: list[Array]) -> Array | None:
+def _complete(candidates: Array, usable: Array, design: Design, others: list[Array]) -> Array | None:
     """The `candidates` (n,) whose inputs hold no guess. `None` if that is all the `usable` steps, or too few."""
-    complete = candidates & np.all([other == x for other in others], axis=(0, 2))
-    return complete if x.shape[1] + _SPARE_ROWS <= complete.sum() < usable.sum() else None
+    complete = candidates & np.all([other == design.x for other in others], axis=(0, 2))
+    return complete if design.present.sum() + _SPARE_ROWS <= complete.sum() < usable.sum() else None

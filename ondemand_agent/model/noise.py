@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.regression import Regression
+from ondemand_agent.model.sampling import Independent, Scenarios
 
 _DRAWN = ("indicators", "flags")  # Their noise has no shape of its own.
 _KNOTS = 9
@@ -28,6 +29,7 @@ class Noise:
         self._fitted = np.concatenate([regression.held_out.noise_sd for regression in regressions])
         self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
         self._shapes: dict[int, tuple[Array, Array]] = {}  # By output: normal quantiles, and what to add to each.
+        self._drawn: tuple[tuple[float, ...], Array] = (), np.zeros(0)  # A rollout's steps share one set of draws.
         recent = [own[len(own) - len(r.held_out.means) :] for r, own in zip(regressions, rows, strict=True)]
         steps = np.unique(np.concatenate(recent))
         errors = np.zeros((len(steps), len(self._fitted)))
@@ -45,30 +47,49 @@ class Noise:
         sds = np.sqrt(np.diag(scatter))
         self._mixer = np.linalg.cholesky(scatter / np.outer(sds, sds)).T
 
-    def spread(self, means: Array, sds: Array) -> Array:
-        """The sds (n, J) of outcomes around predicted `means` (n, J), their epistemic `sds` included."""
-        factors = np.column_stack([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
+    def errors(self, chance: Independent | Scenarios, means: Array, sds: Array, copies: int = 1) -> tuple[Array, Array]:
+        """Errors (J, n · copies) around `means` (n, J) with epistemic `sds`, and the normals (J, ·) behind them."""
+        factors = np.array([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
+        if isinstance(chance, Independent):
+            normals, shaped = self._luck(chance.normals(*means.shape), stratified=False)
+        else:
+            normals, shaped = self.luck(chance, 1)[:, 0].swapaxes(1, 2)
+        runs = (len(normals), -1, normals.shape[1] // copies)
+        noise = (self._fitted[:, None] * factors).reshape(runs)
+        if not sds.any():
+            return (noise * shaped[:, None]).reshape(runs[:2]), normals
         # Where errors run large, the epistemic sd was too small as well. Where they run small, it may still be right.
-        return np.hypot(sds * factors.clip(1, _MOST_SD_INFLATION), self._fitted * factors)
+        spread = np.hypot((sds.T * factors.clip(1, _MOST_SD_INFLATION)).reshape(runs), noise)
+        shaped_part = np.maximum(spread - sds.T.reshape(runs) ** 2 / spread, 0)
+        return (spread * normals[:, None] + shaped_part * (shaped - normals)[:, None]).reshape(runs[:2]), normals
 
-    def correlate(self, normals: Array, stratified: bool) -> Array:
-        """Independent standard normals (n, J) as correlated ones.
+    def luck(self, chance: Scenarios, steps: int) -> Array:
+        """For so many steps from this one, normals and the same in the errors' own shape: (2, steps, count, J)."""
+        if self._drawn[0] != (key := (chance.seed, chance.count, chance.stretch)):
+            self._drawn = (
+                key,
+                self._luck(chance.normals(chance.count, len(self._fitted)), stratified=True).swapaxes(1, 2),
+            )
+        return self._drawn[1].take(chance.orders(steps), axis=1)
+
+    @property
+    def table(self) -> Array:
+        """For each output, the first and the last of its evenly spaced knots, and then the sd at each: (J, ·)."""
+        knots, factors = np.array(self._levels).swapaxes(0, 1)
+        return np.hstack([knots[:, [0, -1]], self._fitted[:, None] * factors])
+
+    def _luck(self, normals: Array, stratified: bool) -> Array:
+        """Independent standard normals (n, J) as correlated ones, and then in the errors' own shape: (2, J, n).
 
         Mixing would undo the even spacing of `stratified` ones, so they are only reordered, as by Iman and Conover.
         """
         mixed = normals @ self._mixer
-        if stratified and len(self._mixer) > 1:
+        if stratified:
             mixed[mixed.argsort(axis=0), np.arange(len(self._mixer))] = np.sort(normals, axis=0)
-        return mixed
-
-    def errors(self, normals: Array, spread: Array, sds: Array) -> Array:
-        """Errors (n, J) of that `spread`, from `normals` that repeat every so many rows. The `sds` stay normal."""
-        copies = len(spread) // len(normals)
-        errors = spread * np.tile(normals, (copies, 1))
+        luck = np.array([mixed.T, mixed.T])
         for output, shape in self._shapes.items():
-            noise = np.maximum(spread[:, output] - sds[:, output] ** 2 / spread[:, output], 0)
-            errors[:, output] += noise * np.tile(np.interp(normals[:, output], *shape), copies)
-        return errors
+            luck[1, output] += np.interp(luck[0, output], *shape)
+        return luck
 
 
 def _shape(residuals: Array, sd: float | None = None) -> tuple[Array, Array] | None:

@@ -1,6 +1,6 @@
 """The process that predicts one quantity's next value: a δ map, chosen by the evidence, and a regression."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,19 +8,18 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares
+from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares, Size
 from ondemand_agent.model.caps import Censored
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.flags import FlagsModel
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
-from ondemand_agent.model.protocol import Output
+from ondemand_agent.model.protocol import Model, Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.series import Series
 from ondemand_agent.model.shape import Shape
 
-_RETRY_GROWTHS = (1.9, 6)  # A δ map that lost is tried again at the least, or the most, of these growths of the data.
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 3.0
 _FEW_ROWS = 32
@@ -32,7 +31,6 @@ class Process:
     delta: Delta
     regression: Regression
     rows: Array  # Which steps it learned from, as indices.
-    retry_at: Mapping[tuple[str, float], float]  # By a δ map's `form`, the number of rows at which it is tried again.
     censored: Censored | None = None  # The outputs that were at their caps, with their estimates.
     screened: bool = False  # Whether steps whose gaps matter were left out.
 
@@ -79,14 +77,6 @@ class Process:
             """What must be estimated for a model that cannot read caps."""
             return None if at_cap is None or isinstance(model, Series) else Censored.of(delta, before, after, at_cap)
 
-        def uncensored(process: Process, hidden: Censored | None) -> Process:
-            """The process refitted to estimates of what the caps hid."""
-            if hidden is None:
-                return replace(process, censored=None)
-            regression, hidden = hidden.fit(model, sample(process.delta), process.regression)
-            return replace(process, regression=regression, censored=hidden)
-
-        contestants, retry_at = [], {}
         if last is not None and last.delta.admits(before, after):
             current, hidden = sample(last.delta), censored(last.delta)
             if hidden is not None:
@@ -94,44 +84,40 @@ class Process:
                 current = current._replace(y=hidden.estimates)
             if not last.regression.is_stale(current) and (hidden is None or hidden.settled):
                 return replace(last, regression=last.regression.updated(current), rows=rows, censored=hidden)
-            if not isinstance(model, Series):
-                refitted = replace(last, regression=Regression.fit(model, current, last.regression), rows=rows)
-                contestants, retry_at = [uncensored(refitted, hidden)], {**last.retry_at, last.delta.form: np.inf}
-        deltas = list(_deltas(quantity, knowledge, before, after, own_input))
-        if isinstance(model, Series) and len(rows) and len(deltas) > 1:  # It can tell the best without a fit of each.
-            quick = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
-            deltas = [deltas[np.argmax(quick)]]
-        for delta in deltas:
-            if len(rows) >= retry_at.get(delta.form, 0):
-                challenger = cls(delta, Regression.fit(model, sample(delta)), rows, {})
-                contestants.append(uncensored(challenger, censored(delta)))
-        if len(contestants) == 1 or not len(rows):
-            return contestants[0]
-        scores = np.array(
-            [each.log_evidence(before, after) + odds * (each.delta.target == "change") for each in contestants]
-        )
-        # The further behind a map is, the more steps it would take to catch up.
-        growths = np.clip((scores.max() - scores) / _PERSISTENCE_LOG_ODDS, *_RETRY_GROWTHS)
-        retry_at |= {each.delta.form: growth * len(rows) for each, growth in zip(contestants, growths, strict=True)}
-        return replace(contestants[int(np.argmax(scores))], retry_at=retry_at)
-
-    def log_evidence(self, before: Array, after: Array) -> float:
-        """How well it explains the quantity in its own units, up to a constant that all δ maps share."""
-        if self.censored is not None:
-            return self.censored.log_likelihood(self.delta, self.regression)
-        if not self.delta.quantity.on_simplex and (evidence := self.regression.log_evidence()) is not None:
-            return evidence + self.delta.log_jacobian(before, after)
-        means = self.regression.held_out.means
-        recent = slice(len(before) - len(means), None)
-        errors = self.delta.values(before[recent], means) - self.delta.quantity.read(after[recent])
-        return -len(means) / 2 * np.log(self.regression.data.weights[recent] @ (errors**2).sum(axis=1) + 1e-300)
+        delta, *rivals = deltas = list(_deltas(quantity, knowledge, before, after, own_input))
+        if rivals and len(rows):
+            scores = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
+            delta = deltas[np.argmax(scores)]
+        if (
+            model == GaussianProcess()
+            and type(quantity) in (Quantity, Size)
+            and (rooted := delta.rooted(before, after))
+        ):
+            delta = max(delta, rooted, key=lambda each: _linear_score(sample(each), design, each, before, after))
+        previous = None if last is None or isinstance(model, Series) else last.regression
+        regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
+        if hidden is not None:
+            regression, hidden = hidden.fit(model, sample(delta), regression)
+        return cls(delta, regression, rows, hidden)
 
 
-def _log_score(model: Series, sample: Sample, delta: Delta, before: Array, after: Array) -> float:
-    """The held-out log density of the quantity in its own units. The chance of passing a cap has none."""
+def _log_score(model: Model, sample: Sample, delta: Delta, before: Array, after: Array) -> float:
+    """The log density of the quantity in its own units: held out for a series, and else around a constant."""
     scales, exact = Scales.of(sample), np.ones(sample.y.shape, bool) if sample.capped is None else sample.capped == 0
     units = delta.log_jacobian(before, after, exact) - (exact * np.log(scales.y_sd)).sum()
-    return model.log_score(scales.apply(sample)) + units
+    return units + (model.log_score(scales.apply(sample)) if isinstance(model, Series) else 0)
+
+
+def _linear_score(sample: Sample, design: Design, delta: Delta, before: Array, after: Array) -> float:
+    """The same around a ridge regression on the present inputs."""
+    x, y = (part - part.mean(axis=0) for part in (sample.x[:, design.present], sample.y))
+    x = x / (x.std(axis=0) + 1e-300)
+    errors = y - x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
+    return (
+        delta.log_jacobian(before, after)
+        - len(y) * np.log(errors.std(axis=0) + 1e-300).sum()
+        - _PERSISTENCE_LOG_ODDS * abs(delta.sign)
+    )
 
 
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:
@@ -145,11 +131,11 @@ def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array,
     may_persist &= quantity.block.name not in knowledge.directions  # A level may rise where its change falls.
     contenders: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
     # Where most values are 0, a root would only be chosen for how it stretches them.
-    plain = quantity.on_simplex or (is_series and 2 * np.count_nonzero(values := quantity.read(after)) < values.size)
+    plain = not is_series or 2 * np.count_nonzero(values := quantity.read(after)) < values.size
     for target in contenders if knowledge.target == "auto" else (knowledge.target,):
         delta = Delta(quantity, target, warped)
         rooted = None if plain else delta.rooted(before, after, surely=bool(knowledge.prior))
-        logged = rooted and is_series and target == "level" and rooted.logged(before, after)
+        logged = rooted and target == "level" and rooted.logged(before, after)
         deltas = [own for own in (delta, rooted, logged) if own]
         # A prior's effects multiply, and a few rows cannot show otherwise.
         yield from deltas[-1:] if knowledge.prior and len(after) < _FEW_ROWS else deltas

@@ -7,7 +7,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 
-OBSERVATION, ACTION, NEXT, CHANGE = range(4)  # Where an input comes from.
+OBSERVATION, ACTION, NEXT, CHANGE, MEMORY = range(5)  # Where an input comes from.
 # A block's next numbers or their change, a category's indicators, many flags, or a signal: reward or termination.
 Output = Literal["level", "change", "indicators", "flags", "signal"]
 
@@ -20,7 +20,7 @@ class Roles(NamedTuple):
     context: Array  # A clock, or a block that is known, along which the rest may drift.
     dates: Array  # Clocks that never come round again.
     own: Array  # The present value of the one number, or of the flags, predicted.
-    sources: Array  # `OBSERVATION`, `ACTION`, `NEXT` or `CHANGE`.
+    sources: Array  # `OBSERVATION`, `ACTION`, `NEXT`, `CHANGE` or `MEMORY`.
     groups: Array  # Numbers of one group, counted from 1, share their units. 0 is context, the action, or a sum.
 
     @classmethod
@@ -42,8 +42,8 @@ class Data:
     weights: Array  # (n,): the noise variance of a row is divided by its weight
     roles: Roles
     zero: Array  # (d,): the value that each scaled input has where the user's is 0
+    span: Array  # (d,): how many of the user's units make 1 of each scaled input
     output: Output = "level"
-    span: Array | None = None  # (d,): how many of the user's units make 1 of each scaled input
     capped: Array | None = None  # (n, k), for the series model: 1 where y means "at least", -1 for "at most"
     growth: Array | float = 0.0  # (k,): the slope of y against the logarithm of the user's value, at its mean
 

@@ -4,7 +4,6 @@ mean(x)          the first half of `predict`
 held_out(count)  cross-validation, with the noise estimated from its errors
 residuals(count) the held-out errors, over their sds
 correlation(x)   none: errors at different inputs do not cancel
-log_evidence()   the size of the held-out errors
 outliers()       none: every row counts in full
 """
 
@@ -16,6 +15,8 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.encoding.search_range import is_open
+from ondemand_agent.model.gp.mixture import Mixture
+from ondemand_agent.model.gp.terms import Functions
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
 from ondemand_agent.model.scaling import is_one_way, spans
@@ -96,7 +97,7 @@ class Scales(NamedTuple):
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
         zero = -self.x_centre / self.x_span
-        data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, sample.output, self.x_span, sample.capped)
+        data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, self.x_span, sample.output, sample.capped)
         return replace(data, growth=sample.growth / self.y_sd)
 
     def resembles(self, other: Self) -> bool:
@@ -146,11 +147,27 @@ class Regression:
     def predict(self, x: Array, with_sd: bool = True) -> tuple[Array, Array]:
         """Means (n, k), and their epistemic standard deviations (n, k), which are 0 unless asked for."""
         scales = self.scales
+        if not with_sd and (mean_function := self._mean_function):
+            return (means := mean_function(x)), np.zeros_like(means)
         if with_sd or not hasattr(self.belief, "mean"):
             mean, sd = self.belief.predict(scales.inputs(x))
             return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
         mean = self.belief.mean(scales.inputs(x))
         return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
+
+    def functions(self, worlds: int, seed: int) -> Functions | None:
+        """Whole functions in so many drawn worlds, if the belief can draw them. One world is the mean."""
+        drawn = isinstance(self.belief, Mixture)
+        return self.belief.functions(self.scales.y_centre, self.scales.y_sd, worlds, seed) if drawn else None
+
+    @property
+    def used(self) -> Array:
+        """The inputs that the belief reads."""
+        return getattr(self.belief, "used", np.arange(self.data.x.shape[1]))
+
+    @cached_property
+    def _mean_function(self) -> Functions | None:
+        return self.functions(1, 0)
 
     def predict_from(self, inputs: Inputs, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
         """`predict` for the `inputs` of these rows, in chunks, since a category may stand for a thousand of them."""
@@ -166,12 +183,6 @@ class Regression:
         if hasattr(self.belief, "correlation"):
             return self.belief.correlation(self.scales.inputs(x))
         return (x == x[0]).all(axis=1).astype(float)
-
-    def log_evidence(self) -> float | None:
-        """The log marginal likelihood of the outputs in the user's units, if the belief can say."""
-        if not hasattr(self.belief, "log_evidence"):
-            return None
-        return self.belief.log_evidence() - len(self.data) * float(np.log(self.scales.y_sd).sum())
 
     def outliers(self) -> tuple[Array, Array] | None:
         """Which outputs (n, k) the belief discounts, and what it expected of each, if it can say."""

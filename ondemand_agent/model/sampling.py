@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from ondemand_agent.data.encoding import Array
 
 _DRAWS_PER_MEAN = 32
+_SHUFFLES = 256
 
 Rows = tuple[Array, ...]
 # From rows, a generator and a run's length to an answer for each row. Every run gets the same random numbers.
@@ -45,26 +46,36 @@ class Scenarios:
     """Each run of `count` rows meets the same `count` scenarios, so that luck cancels between runs.
 
     With `fan_out`, each row given becomes such a run. Learned outcomes keep their fractions, and their
-    scatter is widened by `stretch`.
+    scatter is widened by `stretch`. After a rollout's first `step`, each scenario is also a drawn world.
     """
 
     seed: int
     count: int
     fan_out: bool = True
     stretch: float = 1.0
+    step: int = 0
 
     def normals(self, rows: int, outputs: int) -> Array:
         """Each output's `count` draws are evenly spaced quantiles, in an order of its own."""
         return self.stretch * _stratified_normals(self.seed, self.count, outputs)
 
+    def orders(self, steps: int) -> Array:
+        """Which of those draws each scenario gets, at so many steps from this one: (steps, count)."""
+        return _shuffles(self.count).take((self.seed + self.step + np.arange(steps)) % _SHUFFLES, axis=0)
+
     def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
-        return sampler(rows, _stream(self.seed, name), self.count)[:, None]
+        return sampler(rows, _stream(self.seed + self.step, name), self.count)[:, None]
 
 
 @lru_cache(maxsize=64)
 def _stratified_normals(seed: int, count: int, outputs: int) -> Array:
     quantiles = ndtri((np.arange(count) + 0.5) / count)
     return np.random.default_rng(seed).permuted(np.tile(quantiles[:, None], outputs), axis=0)
+
+
+@lru_cache(maxsize=8)
+def _shuffles(count: int) -> Array:
+    return np.random.default_rng(0).permuted(np.tile(np.arange(count), (_SHUFFLES, 1)), axis=1)
 
 
 def _stream(seed: int, name: str) -> np.random.Generator:

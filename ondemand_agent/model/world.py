@@ -1,25 +1,26 @@
 """The world model: everything known and learned, as one step function on flat rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array, Kind
+from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.bank import Bank
-from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares, assemble
-from ondemand_agent.model.caps import capped_mean, whole_caps
+from ondemand_agent.model.blocks import Shares
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
+from ondemand_agent.model.dynamics import Dynamics
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.inputs import Inputs
+from ondemand_agent.model.inputs import Factors, Inputs
 from ondemand_agent.model.lessons import Lessons
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression
-from ondemand_agent.model.sampling import AVERAGE, Average, Chance, Independent, Scenarios
+from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
+
+_SURPRISE = 0.25  # As a share of the range seen.
 
 
 class Outcome(NamedTuple):
@@ -47,15 +48,19 @@ class World:
     reward: Regression | None
     termination: Regression | None
     learns_from_actions: bool  # Whether trying other actions can teach it anything.
+    memory_range: Array  # The lowest and the highest value seen of each number remembered: (2, ·), or no rows.
+    rest: Array  # The action's features before the first step.
 
     @classmethod
     def learn(cls, declarations: Declarations, experience: Experience, last: Self | None = None) -> Self:
         """The model of all of `experience`, warm-started from the `last` one."""
         clocks = Clocks.find(declarations.layout, experience, declarations.never_clocks)
+        rest = declarations.memory.rest(experience)
+        memories = declarations.memory.along(experience, rest)
         if not len(experience):
-            return cls(declarations, experience, clocks, [], None, None, False)
+            return cls(declarations, experience, clocks, [], None, None, False, memories, rest)
         context = declarations.known_columns | clocks.ticking
-        lessons = Lessons(experience, context, clocks.dates | declarations.date_columns)
+        lessons = Lessons(experience, context, clocks.dates | declarations.date_columns, memories)
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes = []
         reward, termination = (None, None) if last is None else (last.reward, last.termination)
@@ -70,7 +75,24 @@ class World:
             termination = lessons.signal(signal, ended, termination)
         else:
             termination = None
-        return cls(declarations, experience, clocks, processes, reward, termination, lessons.uses_action)
+        ends = np.array([memories.min(axis=0), memories.max(axis=0)])
+        return cls(declarations, experience, clocks, processes, reward, termination, lessons.uses_action, ends, rest)
+
+    def memory(self, experience: Experience, observation: Array) -> Array:
+        """What is remembered at an observation after an `experience`, which may be some steps ahead of its own."""
+        own, news = self.experience, slice(len(self.experience), None)
+        parts = ("observations", "actions", "next_observations", "terminated")
+        joined: Any = {part: np.concatenate([getattr(own, part), getattr(experience, part)[news]]) for part in parts}
+        latest = replace(own, **joined)
+        if np.array_equal(observation[None], experience.next_observations[-1:]):  # Even a mistake joins up.
+            observation = latest.next_observations[-1]
+        return self.declarations.memory.at(latest, observation, self.rest)
+
+    def is_surprised(self, experience: Experience) -> bool:
+        """Whether the last step of an `experience` led well outside all that it has learned from."""
+        (low, high), features = self.feature_range, self.declarations.layout.observation.features
+        seen, margin = features(experience.next_observations[-1:]), _SURPRISE * (high - low)
+        return bool(((seen < low - margin) | (seen > high + margin)).any())
 
     @cached_property
     def flat(self) -> list[Process]:
@@ -90,16 +112,21 @@ class World:
         seen = self.declarations.layout.observation.features(rows)
         return np.array([seen.min(axis=0), seen.max(axis=0)]) if len(seen) else seen
 
+    @cached_property
+    def remembered(self) -> Array:
+        """The numbers of the memory (width,) that some model reads, or that those follow from."""
+        fits = [(inputs, process.regression) for inputs, own in self.processes for process in own]
+        fits += (
+            [(signal.inputs, self.reward)]
+            if isinstance(signal := self.declarations.reward, Signal) and self.reward
+            else []
+        )
+        read = [inputs.remembered(fit.used) for inputs, fit in fits if isinstance(inputs, Factors)]
+        return self.declarations.memory.with_sources(np.concatenate([np.zeros(0, dtype=int), *read]))
+
     @property
     def can_end(self) -> bool:
         return self.termination is not None or isinstance(self.declarations.termination, UserFunction)
-
-    @cached_property
-    def draws_categories(self) -> bool:
-        """Whether a category is left to chance, so that a mean step is only the likeliest one."""
-        return any(process.delta.quantity.block.kind is Kind.CATEGORIES for process in self.flat) or any(
-            known.function.samples and known.categorical.any() for known in self.declarations.known
-        )
 
     @cached_property
     def untrained(self) -> list[str]:
@@ -141,23 +168,18 @@ class World:
         with_sd: bool,
         given: Array | None,
     ) -> Move:
-        """The transition of `step`."""
-        with_sd = with_sd or shifts is not None or not isinstance(chance, Average)
-        means, sds = self._bank.predict((observations, actions), with_sd)
-        leans = np.zeros(means.shape) if shifts is None else shifts[:, :-1] * sds
-        spread = None if isinstance(chance, Average) or not self.flat else self._noise.spread(means, sds)
-        if isinstance(chance, Scenarios) and chance.fan_out:
-            runs = np.arange(len(actions)).repeat(chance.count)
-            observations, actions = observations[runs], actions[runs]
-            means, leans, sds = means[runs], leans[runs], sds[runs]
-            spread = None if spread is None else spread[runs]
-            given = given if given is None or len(given) == 1 else given[runs]
-        following = self._following(observations, actions, means, leans, sds, spread, chance)
+        """The transition of `step`. Rows that carry the memory after the observation lead to rows that do."""
+        copies = chance.count if isinstance(chance, Scenarios) and chance.fan_out else 1
+        following, sds = self.dynamics.following(observations, actions, chance, copies, shifts, with_sd)
+        if copies > 1:
+            observations, actions, sds = (rows.T.repeat(copies, axis=1).T for rows in (observations, actions, sds))
+            given = given if given is None or len(given) == 1 else given.repeat(copies, axis=0)
         if given is not None:
-            following = np.where(np.isnan(given), following, given)
+            np.copyto(following[:, : given.shape[1]], given, where=~np.isnan(given))
         rows = (observations, actions, following)
         for known in self.declarations.known:
             following[:, known.columns] = known(rows, chance)
+        self.declarations.memory.advance(*rows)
         return Move(*rows, sds)
 
     def rewards(self, rows: tuple[Array, ...], chance: Chance = AVERAGE, with_sd: bool = True) -> tuple[Array, Array]:
@@ -174,8 +196,7 @@ class World:
         if self.reward is None:
             return np.zeros(scenarios.count)
         noise = Noise([self.reward], [np.arange(len(self.reward.data))])
-        spread = noise.spread(outcome.rewards[:, None], outcome.sds[:, -1:])
-        return noise.errors(scenarios.normals(scenarios.count, 1), spread, outcome.sds[:, -1:])[:, 0]
+        return noise.errors(scenarios, outcome.rewards[:, None], outcome.sds[:, -1:])[0][0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
         """How each output's error (n, J + 1) at each row is correlated with its error at the first row."""
@@ -190,12 +211,13 @@ class World:
         return np.column_stack([*columns, self.reward.correlation(source.inputs(rows))])
 
     @cached_property
-    def _noise(self) -> Noise:
-        return Noise([process.regression for process in self.flat], [process.rows for process in self.flat])
+    def programs(self) -> dict[Any, Any]:
+        """What it has been compiled to, by the number of worlds and the action's limits."""
+        return {}
 
     @cached_property
-    def _bank(self) -> Bank:
-        return Bank([(inputs, process.regression) for inputs, own in self.processes for process in own])
+    def dynamics(self) -> Dynamics:
+        return Dynamics(self.processes, self.clocks, self.declarations.caps, seed=len(self.experience))
 
     def hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
         """The chance (n,) that each step ends the episode."""
@@ -205,57 +227,3 @@ class World:
         if self.termination is None:
             return np.zeros(len(rows[0]))
         return self.termination.predict_from(source.inputs, rows, with_sd=False)[0][:, 0].clip(0, 1)
-
-    def _following(
-        self,
-        observations: Array,
-        actions: Array,
-        means: Array,
-        leans: Array,
-        sds: Array,
-        spread: Array | None,
-        chance: Chance,
-    ) -> Array:
-        outputs, normals = means + leans, None
-        if spread is not None and not isinstance(chance, Average):
-            normals = self._noise.correlate(chance.normals(*outputs.shape), isinstance(chance, Scenarios))
-            errors = self._noise.errors(normals, spread, sds)
-            normals = np.tile(normals, (len(outputs) // len(normals), 1))
-        values: dict[Quantity, Array] = {}
-        picks: dict[Quantity, Array] = {}
-        caps = {name: cap((observations, actions)) for name, cap in self.declarations.caps.items()}
-        end = 0
-        for process in self.flat:
-            quantity = process.delta.quantity
-            own = slice(end, end := end + len(process.regression.scales.y_sd))
-            output, variances = outputs[:, own], np.zeros(())
-            if normals is None and process.delta.sign:
-                variances = process.regression.held_out.noise_sd**2
-            elif normals is not None and isinstance(quantity, Indicators | Flags):
-                picks[quantity] = normals[:, own]
-            elif normals is not None:
-                output = output + errors[:, own]
-            if normals is not None and isinstance(quantity, Indicators):
-                values[quantity] = _chances(process, observations, means[:, own], leans[:, own], sds[:, own])
-            else:
-                values[quantity] = process.delta.values(observations, output, variances)
-            if caps and (cap := caps.get(quantity.block.name)) is not None:
-                cap = cap[:, np.array(quantity.columns) - quantity.block.columns.start]
-                if normals is None:
-                    values[quantity] = capped_mean(process.delta, observations, output, process.regression, cap)
-                else:
-                    whole = quantity.block.whole and isinstance(chance, Independent)
-                    values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
-        following = self.clocks.advance(observations)
-        assemble(values, following, picks, chance.rng if isinstance(chance, Independent) else None)
-        return following
-
-
-def _chances(process: Process, observations: Array, means: Array, leans: Array, sds: Array) -> Array:
-    """Of each of a category's values. As under a Dirichlet prior, the prior variance that is left goes to all alike.
-
-    Optimism comes after that, or it would be lost just where least is known.
-    """
-    unknown = np.minimum(sds / process.regression.scales.y_sd, 1).mean(axis=1, keepdims=True) ** 2
-    likely = process.delta.values(observations, means)
-    return process.delta.quantity.nearest(likely + unknown * (1 / means.shape[1] - likely) + leans)

@@ -24,15 +24,6 @@ class FirstMoves:
         self._finest = np.full(self._layout.width, _FINEST_STRIDE)
         self._combined: Array | None = None
 
-    @property
-    def settled(self) -> bool:
-        return self._combined is None and bool((self._strides < self._finest).all())
-
-    def is_near(self, action: Array) -> bool:
-        """Whether this action and the combined move are both a small step, in all, from the last centre."""
-        actions = self._layout.in_range(np.array([action, action if self._combined is None else self._combined]))
-        return bool(self._layout.distance(actions, self._tried[0]).max() * self._layout.width**0.5 < _NEAR)
-
     def around(self, best: Array) -> Array:
         """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""
         layout, axes = self._layout, np.eye(self._layout.width)

@@ -50,7 +50,7 @@ class Plans(NamedTuple):
     def joined(self, *others: "Plans") -> "Plans":
         return Plans(*map(np.concatenate, zip(self, *others, strict=True)))
 
-    def chosen(self, rows: Array) -> "Plans":
+    def chosen(self, rows: Array | slice) -> "Plans":
         return Plans(self.offsets[rows], self.gains[rows])
 
 

@@ -134,6 +134,7 @@ class SimulatedProblem:
         """The states (n, size) that would be the `start`, had each of a batch of observations been the present one."""
         layout, situation = self._layout.observation, self._situation
         rows = layout.rows(observations, count := layout.batch_size(observations))
+        rows = np.hstack([rows, np.tile(situation.memory, (count, 1))])
         return self._codec.encode(rows, np.full(count, situation.elapsed), np.tile(situation.last_action, (count, 1)))
 
     def optimistic(
@@ -192,10 +193,11 @@ class SimulatedProblem:
         if np.array_equal(state, self.start):
             return self._situation
         if (key := np.asarray(state).tobytes()) != self._visited[0]:
-            (observation,), (elapsed,), (last,) = self._decode(np.asarray(state)[None])
+            (row,), (elapsed,), (last,) = self._decode(np.asarray(state)[None])
+            observation, memory = np.split(row, [self._layout.observation.width])
             rng, hints = np.random.default_rng(self.seed), self._situation.feasible
             feasible = self._simulator.constraints.feasible_points(observation, last, hints, rng)
-            self._visited = key, Situation(observation, int(elapsed), last, feasible)
+            self._visited = key, Situation(observation, int(elapsed), last, feasible, memory)
         return self._visited[1]
 
 

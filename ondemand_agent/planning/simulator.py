@@ -1,13 +1,14 @@
 """Steps and rollouts of the world model, on flat rows in the user's units."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
+from ondemand_agent.model.rollout import Program
 from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
 from ondemand_agent.model.world import Move, World
 from ondemand_agent.planning.limits import Constraints
@@ -15,7 +16,7 @@ from ondemand_agent.planning.upcoming import Upcoming
 
 Bonus = Callable[[Array, Array, Array], Array]  # From observations, actions and epistemic sds to (n,).
 _FADED = 0.05  # Shifts of which less is left are not worth the cost of the sds.
-_BATCH = 512  # A rollout's rewards are computed for about this many rows at a time.
+_BATCH = 2**18  # A rollout's rewards are computed for about this many numbers of its states at a time.
 
 
 class Situation(NamedTuple):
@@ -25,6 +26,11 @@ class Situation(NamedTuple):
     elapsed: int
     last_action: Array  # (action width,), NaN before the first
     feasible: Array  # (a, action width): actions that the limits' rule allows here
+    memory: Array = np.zeros(0)
+
+    @property
+    def state(self) -> Array:
+        return np.concatenate([self.observation, self.memory])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Simulator:
     bonus: Bonus | None = None
     fade: float = 1.0  # The share of the shifts that is left after each simulated step.
     upcoming: Upcoming | None = None  # With one, even if it is empty, states count their steps from the present.
+    fine: float = 0.0  # For each step that breaks `safe`. A rollout pays it only on the chance above the risk.
 
     @property
     def layout(self) -> StepLayout:
@@ -60,11 +67,14 @@ class Simulator:
         """
         shifts = self._shifts(ages, len(actions))
         move = self._move(observations, actions, chance, shifts, elapsed)
-        rewards = self._rewards(move, chance, None if shifts is None else _spread(shifts[:, -1], len(move.actions)))
+        rewards = self._rewards(move, chance, shifts)
+        if self.fine:
+            rewards = rewards - self.fine * self.constraints.breaches(move[:3], chance)
         return move.following, rewards, self.world.hazards(move[:3], chance)
 
     def taken(self, observations: Array, actions: Array, last: Array, feasible: Array, elapsed: Array | int) -> Array:
         """The actions (n, width) as the limits leave them. They do not bind a decision that is already made."""
+        observations = observations[:, : self.layout.observation.width]
         if not self.upcoming:
             return self.constraints.repair(observations, actions, last, feasible)
         actions = self.upcoming.decided(actions, elapsed)
@@ -77,57 +87,98 @@ class Simulator:
 
     def rollout(self, situation: Situation, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
         """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""
-        count, depth, _ = plans.shape
-        steps, size = int(min(depth, self.steps_left(situation))), count * (scenarios or 1)
-        observations, last = (np.tile(row, (count, 1)) for row in (situation.observation, situation.last_action))
-        rewards, weights, alive = np.zeros((depth, size)), np.zeros((depth, size)), np.ones(size)
-        moves: list[Move] = []
+        (count, depth, _), runs = plans.shape, scenarios or 1
+        chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios)
+        rewards = np.zeros((depth, count * runs))
+        for first, move, luck, alive, learned in self._legs(situation, plans, gains, chance):
+            paid = self._rewards(move, luck, self._shifts(first, count * runs), learned)
+            rewards[first : first + len(alive)] = alive * paid.reshape(alive.shape)
+            if self.fine:
+                chances = (
+                    (alive.ravel() * self.constraints.breaches(move[:3], luck)).reshape(len(alive), count, runs).mean(2)
+                )
+                rewards[first : first + len(alive)] -= self.fine * np.maximum(
+                    chances - self.constraints.risk, 0
+                ).repeat(runs, 1)
+        return (rewards.reshape(depth, count, runs) @ np.full(runs, 1 / runs)).T
+
+    def breaches(self, situation: Situation, plans: Array, chance: Scenarios) -> Array:
+        """The chance (depth, n, scenarios) that each step of each plan breaks `safe`."""
+        breaches = np.zeros((plans.shape[1], len(plans) * chance.count))
+        for first, move, luck, alive, _ in self._legs(situation, plans, None, chance):
+            breaches[first : first + len(alive)] = alive * self.constraints.breaches(move[:3], luck).reshape(
+                alive.shape
+            )
+        return breaches.reshape(len(breaches), len(plans), -1)
+
+    def _legs(self, situation: Situation, plans: Array, gains: Array | None, chance: Chance) -> Iterator["_Leg"]:
+        (count, depth, _), width, world = plans.shape, self.layout.observation.width, self.world
+        steps, runs = int(min(depth, self.steps_left(situation))), getattr(chance, "count", 1)
+        states, last = (np.tile(row[:, None], count).T for row in (situation.state, situation.last_action))
+        read = slice(width if world.declarations.knows_reward else None)
+        program, alive, moves = self._program(chance), [np.ones(count * runs)], list[Move]()
         for t in range(steps):
+            chance = replace(chance, fan_out=not t, step=t) if isinstance(chance, Scenarios) else chance
+            shifts = self._shifts(t, len(states))
+            if program is not None and shifts is None:
+                rows, learned = program.run(states, last, plans[:, t:steps], gains, situation.observation, chance)
+                going_on = 1 - world.hazards(rows, chance).reshape(steps - t, -1)
+                yield _Leg(
+                    t, Move(*rows, rows[0][:, :0]), chance, np.cumprod([*alive, *going_on[:-1]], axis=0), learned
+                )
+                return
             # The first step fans each plan out into its scenarios.
-            actions = _spread(plans[:, t], len(observations))
+            actions = plans[:, t, :, None].repeat(len(states) // count, axis=2)
             if gains is not None and t:
-                deviations = (observations - situation.observation).reshape(count, -1, gains.shape[2])
-                actions = actions + (deviations @ gains.transpose(0, 2, 1)).reshape(actions.shape)
-            elapsed = situation.elapsed + t
-            last = self.taken(observations, self.layout.action.in_range(actions), last, situation.feasible, elapsed)
-            chance = AVERAGE if scenarios is None else Scenarios(self.seed + t, scenarios, fan_out=not t)
-            moves.append(move := self._move(observations, last, chance, self._shifts(t, len(last)), elapsed))
-            weights[t], observations, last = alive, move.following, move.actions
-            if self.world.can_end:
-                alive = alive * (1 - self.world.hazards(move[:3], chance))
-                observations = np.where(alive[:, None] > 0, move.following, move.observations)
-            if (done := t + 1 == steps or not alive.any()) or len(moves) * size >= _BATCH:
-                ages = np.arange(t + 1 - len(moves), t + 1)
-                rewards[ages], moves = self._paid(moves, ages, chance), []
+                deviations = states.T[:width] - situation.observation[:, None]
+                actions += gains @ deviations.reshape(width, count, runs).swapaxes(0, 1)
+            actions, elapsed = actions.swapaxes(0, 1).reshape(-1, len(states)).T, situation.elapsed + t
+            last = self.taken(states, self.layout.action.in_range(actions), last, situation.feasible, elapsed)
+            move = self._move(states, last, chance, shifts, elapsed)
+            states, last = move.following, move.actions
+            moves.append(Move(move.observations[:, read], last, states[:, :width], move.sds))
+            alive.append(alive[-1] * (1 - world.hazards(move[:3], chance)))
+            if world.can_end:
+                states = np.where(alive[-1] > 0, states.T, move.observations.T).T
+            done = t + 1 == steps or not alive[-1].any()
+            if done or shifts is not None or len(moves) * moves[0].observations.size >= _BATCH:
+                batch = Move(*(np.concatenate([rows.T for rows in own], axis=1).T for own in zip(*moves, strict=True)))
+                yield _Leg(t + 1 - len(moves), batch, chance, np.array(alive[:-1]), None)
+                moves, alive = [], alive[-1:]
             if done:
-                break
-        return (rewards * weights).reshape(depth, count, -1).mean(axis=2).T
+                return
+
+    def _program(self, chance: Chance) -> Program | None:
+        if not isinstance(chance, Scenarios) or self.upcoming or self._needs_sds or self.constraints.box is None:
+            return None
+        if (key := (chance.count, self.constraints.box.tobytes())) not in self.world.programs:
+            self.world.programs[key] = Program.of(self.world, chance.count, self.constraints.box)
+        return self.world.programs[key]
 
     def _shifts(self, ages: Array | int, count: int) -> Array | None:
-        left = self.fade**ages
-        return None if self.shifts is None or np.max(left) < _FADED else left * _spread(self.shifts, count)
+        if self.shifts is None or np.all((left := self.fade**ages) < _FADED):
+            return None
+        return left * self.shifts.repeat(max(count // len(self.shifts), 1), axis=0)
 
-    def _move(
-        self, observations: Array, actions: Array, chance: Chance, shifts: Array | None, elapsed: Array | int
-    ) -> Move:
+    def _move(self, states: Array, actions: Array, chance: Chance, shifts: Array | None, elapsed: Array | int) -> Move:
         given = self.upcoming.given_after(elapsed) if self.upcoming else None
-        return self.world.move(observations, actions, chance, shifts, self.bonus is not None, given)
+        return self.world.move(states, actions, chance, shifts, self._needs_sds, given)
 
-    def _paid(self, moves: list[Move], ages: Array, chance: Chance) -> Array:
-        """The rewards (len(moves), n) of a rollout's steps."""
-        shifts = None
-        if self.shifts is not None and (left := self.fade**ages)[0] >= _FADED:
-            shifts = np.outer(left * (left >= _FADED), _spread(self.shifts[:, -1], len(moves[0].actions))).ravel()
-        batch = Move(*map(np.concatenate, zip(*moves, strict=True)))
-        return self._rewards(batch, chance, shifts).reshape(len(moves), -1)
+    @property
+    def _needs_sds(self) -> bool:
+        return self.bonus is not None and getattr(self.bonus, "needs_sds", True)
 
-    def _rewards(self, move: Move, chance: Chance, shifts: Array | None) -> Array:
-        """With the reward's `shifts` (n,) and the bonus."""
-        rewards, sds = self.world.rewards(move[:3], chance, shifts is not None or self.bonus is not None)
-        rewards = rewards if shifts is None else rewards + shifts * sds
+    def _rewards(self, move: Move, chance: Chance, shifts: Array | None, rewards: Array | None = None) -> Array:
+        """With the reward's shift and the bonus. A `Program` has computed learned `rewards` already."""
+        sds = np.zeros(len(move.actions))
+        if rewards is None or self.world.declarations.knows_reward:
+            rewards, sds = self.world.rewards(move[:3], chance, shifts is not None or self._needs_sds)
+        if shifts is not None:
+            rewards = rewards + shifts[:, -1] * sds
         if self.bonus is None:
             return rewards
-        bonuses = self.bonus(move.observations, move.actions, np.column_stack([move.sds, sds]))
+        observations = move.observations[:, : self.layout.observation.width]
+        bonuses = self.bonus(observations, move.actions, np.column_stack([move.sds, sds]))
         if np.shape(bonuses) != rewards.shape or not np.isfinite(bonuses).all():
             raise ValueError(
                 f"The bonus returned shape {np.shape(bonuses)}. Return finite numbers of shape {rewards.shape}."
@@ -135,6 +186,11 @@ class Simulator:
         return rewards + bonuses
 
 
-def _spread(rows: Array, count: int) -> Array:
-    """Each row repeated, so that there are `count` in all."""
-    return rows if len(rows) == count else rows.repeat(count // len(rows), axis=0)
+class _Leg(NamedTuple):
+    """Some steps of a rollout, one after another in one batch."""
+
+    first: int
+    move: Move
+    chance: Chance
+    alive: Array  # (steps, n): the chance that the episode has not ended before each
+    learned_rewards: Array | None

@@ -12,7 +12,7 @@ _SLACK = 8.0  # Bounds give the scale once the data covers this part of them, an
 
 
 class StateCodec:
-    """A state is the observation's features, the time elapsed of a horizon, and the last action if limits need it.
+    """A state is the observation's features, the memory, the time elapsed, and the last action if limits need it.
 
     Where there may be an `upcoming`, the steps since the present come after the time, counted to just past its end.
     Typical values are within ±1. An invertible squeeze keeps every value inside the box.
@@ -27,7 +27,10 @@ class StateCodec:
         span = spans(seen, high - low, _SLACK)
         bounded = span == high - low
         lowest = np.where(bounded, low, (seen.min(axis=0) + seen.max(axis=0) - span) / 2)
-        pieces = [(lowest, span)]
+        memory, self._remembered = situation.memory, simulator.world.remembered
+        seen = np.vstack([simulator.world.memory_range, memory])
+        # What no model reads is shown as 0, so that it does not distract a learner.
+        pieces = [(lowest, span), (seen.min(axis=0), spans(seen, np.full(len(memory), np.inf), 1))]
         if simulator.horizon is not None:
             pieces.append((np.zeros(1), np.full(1, simulator.horizon)))
         self._oldest = len(simulator.upcoming) + 1 if simulator.upcoming else 0
@@ -37,12 +40,16 @@ class StateCodec:
             pieces.append((np.zeros(simulator.layout.action.width + 1), np.ones(simulator.layout.action.width + 1)))
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
         self._centre, self._radius = lowest + span / 2, span / 2
-        self._features = len(low)
+        self._observed, self._features = len(low), len(low) + len(memory)
         self.space = Box(-_BOUND, _BOUND, (len(span),), np.float64)
 
     def encode(self, observations: Array, elapsed: Array, last: Array) -> Array:
-        """States (n, size) from observations (n, width), times (n,) and last actions (n, width)."""
-        pieces = [self._simulator.layout.observation.features(observations)]
+        """States (n, size) from observations with their memory, times (n,) and last actions (n, width)."""
+        layout = self._simulator.layout.observation
+        memories = np.where(
+            self._remembered, observations[:, layout.width :], self._centre[self._observed : self._features]
+        )
+        pieces = [layout.features(observations[:, : layout.width]), memories]
         if self._simulator.horizon is not None:
             pieces.append(elapsed[:, None])
         if self._simulator.upcoming is not None:
@@ -54,13 +61,13 @@ class StateCodec:
 
     def state(self, situation: Situation) -> Array:
         """The state (size,) of a real situation."""
-        return self.encode(situation.observation[None], np.array([situation.elapsed]), situation.last_action[None])[0]
+        return self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
 
     def decode(self, states: Array) -> tuple[Array, Array, Array]:
         """The inverse of `encode`."""
         simulator, layout = self._simulator, self._simulator.layout
         values = self._centre + self._radius * states / np.maximum(1 - np.abs(states) / _BOUND, 1e-15)
-        observations = layout.observation.from_features(values[:, : self._features])
+        observations = layout.observation.from_features(values[:, : self._observed])
         # What was exact before it was scaled is exact again.
         exact = layout.observation.clip(observations)
         was_whole = layout.observation.whole & (np.abs(observations - exact) < 1e-4)
@@ -74,4 +81,4 @@ class StateCodec:
         if simulator.constraints.needs_last_action:
             taken = values[:, -1] > 0.5
             last[taken] = layout.action.from_unit(values[taken, -layout.action.width - 1 : -1])
-        return observations, elapsed, last
+        return np.hstack([observations, values[:, self._observed : self._features]]), elapsed, last

@@ -7,6 +7,8 @@ import numpy as np
 from ondemand_agent.data.encoding import ActionLayout, Array, Layout
 from ondemand_agent.planning.problem import SimulatedProblem
 
+_MOST_GAINS = 1024
+
 
 class FlatProblem:
     def __init__(self, problem: SimulatedProblem) -> None:
@@ -21,8 +23,15 @@ class FlatProblem:
     @cached_property
     def spans(self) -> Array:
         """The range (observation width,) of each number that states from -1 to 1 stand for."""
-        axes = np.eye(len(self.problem.start))
-        return np.ptp(self.observations(np.vstack([axes, -axes])), axis=0)
+        return (
+            np.ptp(self.observations(np.outer([-1, 1], np.ones(len(self.problem.start)))), axis=0)
+            + self.observation.categorical
+        )
+
+    def feedback_inputs(self, state: Array) -> Array:
+        """The numbers that a plan's feedback acts on: the observation, unless the gains would be too many."""
+        is_wide = self.action.width * self.observation.width > _MOST_GAINS
+        return np.zeros(0) if is_wide else self.observations(state[None])[0]
 
     def observations(self, states: Array) -> Array:
         return self.observation.rows(self.problem.observations(states), len(states))

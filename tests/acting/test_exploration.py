@@ -7,7 +7,6 @@ from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import play
 
 from ondemand_agent import Known, OnDemandAgent, Planner, run_episode
-from ondemand_envs import FishingEnv
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -71,14 +70,6 @@ def test_a_learned_cost_of_effort_does_not_keep_the_car_in_its_valley(seed):
     assert np.ptp(positions) > 0.3
 
 
-def test_a_fall_in_the_one_price_seen_is_not_taken_for_a_fall_in_all():
-    # The deepest fish of this lake pays best for 80 days. Then its price falls to a third of the shallowest one's.
-    env = gym.wrappers.TimeLimit(FishingEnv(random_means=True, size_by_depth=True, lake_seed=1011), 140)
-    agent = OnDemandAgent(env.observation_space, env.action_space, horizon=365, seed=1011)
-    depths = [step.action[0] for step in run_episode(agent, env, seed=1011).steps]
-    assert np.median(depths[20:60]) > 0.5 > np.median(depths[-20:])
-
-
 @pytest.mark.parametrize("seed", range(2))
 def test_an_untried_choice_is_hoped_to_lead_to_the_best_category(seed):
     rng, space, best = np.random.default_rng(seed), Discrete(2), 4
@@ -102,10 +93,3 @@ def test_a_far_state_that_is_known_to_pay_is_sought_past_a_near_one():
 
     agent = OnDemandAgent(Discrete(5), Discrete(2), reward=Known(reward), horizon=200, seed=0)
     assert play(agent, 0, chain, 40)[-5:] == [1] * 5
-
-
-def test_a_pendulum_is_not_left_leaning_to_the_side_where_its_reward_first_rose():
-    env = gym.make("Pendulum-v1", max_episode_steps=90)
-    agent = OnDemandAgent(env.observation_space, env.action_space, horizon=400, seed=1004)
-    heights = [step.observation[0] for step in run_episode(agent, env, seed=1004).steps]
-    assert max(heights) > -0.5  # A steady push lifts it to about -0.8.

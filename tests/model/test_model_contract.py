@@ -31,7 +31,9 @@ def model(request):
 def data(count):
     rng = np.random.default_rng(0)
     x, noise = np.split(rng.uniform(-0.5, 0.5, (count, 5)), [2], axis=1)
-    return Data(x, truth(x) + 0.2 * noise, np.ones(count), Roles.plain(np.array([False, True])), np.zeros(2))
+    return Data(
+        x, truth(x) + 0.2 * noise, np.ones(count), Roles.plain(np.array([False, True])), np.zeros(2), np.ones(2)
+    )
 
 
 def truth(x):

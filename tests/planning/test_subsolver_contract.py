@@ -94,10 +94,3 @@ def test_a_subsolver_may_refuse_the_action_space_before_a_journal_is_made(tmp_pa
     with pytest.raises(ValueError, match=r"Discrete\(2\) is no Box"):
         OnDemandAgent(SIGN, spaces.Discrete(2), subsolver=ForBoxes(), journal=tmp_path / "journal")
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("check", [True, lambda: 1 / 0, lambda plan: 1 / 0, lambda **anything: 1 / 0])
-def test_a_check_that_means_something_else_is_left_alone(check):
-    subsolver = BestOfRandom()
-    subsolver.check = check
-    assert OnDemandAgent(SIGN, SIGN, subsolver=subsolver).act([0]) in SIGN

@@ -46,6 +46,7 @@ class Layout:
         self.feature_columns = np.repeat(np.arange(self.width), repeats)
         self._indicator = (values > 2)[self.feature_columns]
         self._indicated = self.low[self.feature_columns] + np.concatenate([np.arange(r) for r in repeats])
+        self.indicated = np.where(self._indicator, self._indicated, np.nan)  # The value that each feature stands for.
 
     @property
     def feature_low(self) -> Array:

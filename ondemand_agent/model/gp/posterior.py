@@ -10,16 +10,14 @@ B      the coefficients' posterior precision, I + ΦᵀWΦ / noise
 While every distinct input is an inducing point this is the exact posterior. Later it is the projected process.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.expansion import Expansion, padded_stack
 from ondemand_agent.model.protocol import Data
 
 EXACT_UP_TO = 32
@@ -46,29 +44,6 @@ class Covariance(Protocol):
     def against(self, z: Array, /) -> Against: ...
 
 
-class Predictor(NamedTuple):
-    """All that it takes to predict. If it is `stacked`, inputs and predictions have a leading axis."""
-
-    against: Against
-    mean_factor: Array  # (m, k)
-    variance_factor: Array  # R (m, rank), such that the data explains ‖k(x, z) R‖² of the prior variance at x
-
-    @classmethod
-    def stacked(cls, predictors: Sequence["Predictor"]) -> Self:
-        """One for several of our own kernels on as many inputs. Outputs beyond a member's own are 0."""
-        expansions, means, variances = zip(*predictors, strict=True)
-        return cls(Expansion.stacked(expansions), padded_stack(means), padded_stack(variances))
-
-    def __call__(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
-        """Means (n, k), and their standard deviation (n, 1) without noise, which is 0 unless asked for."""
-        covariances = self.against.covariances(x)
-        if not with_sd:
-            return covariances @ self.mean_factor, np.zeros((*x.shape[:-1], 1))
-        explained = covariances @ self.variance_factor
-        variance = self.against.diagonal(x) - np.einsum("...j,...j->...", explained, explained)
-        return covariances @ self.mean_factor, np.sqrt(np.maximum(variance, 1e-14))[..., None]
-
-
 @dataclass(frozen=True, eq=False)
 class Posterior:
     kernel: Covariance
@@ -79,16 +54,15 @@ class Posterior:
     gram: Array  # ΦᵀWΦ
     moments: Array  # ΦᵀWy
     selected_at: int  # How many inputs there were when the inducing points were chosen.
-    fitted_at: int  # And when the hyperparameters were.
 
     @classmethod
-    def condition(cls, kernel: Covariance, data: Data, fitted_at: int = 0, candidates: Array | None = None) -> Self:
+    def condition(cls, kernel: Covariance, data: Data, candidates: Array | None = None) -> Self:
         """The posterior, with inducing points from among `candidates`, or from all the inputs."""
         points, factor = select_inducing_points(kernel, data.x if candidates is None else candidates, len(data))
         m = len(points)
         whitener = solve_triangular(factor, np.eye(m), lower=True).T
         gram, moments = np.zeros((m, m)), np.zeros((m, data.y.shape[1]))
-        prior = cls(kernel, data[:0], points, kernel.against(points), whitener, gram, moments, len(data), fitted_at)
+        prior = cls(kernel, data[:0], points, kernel.against(points), whitener, gram, moments, len(data))
         return prior.absorbed(data)
 
     def updated(self, data: Data) -> Self:
@@ -97,25 +71,28 @@ class Posterior:
             recent = data.x[self.selected_at :]
             unexplained = self.against.diagonal(recent) - (self._features(recent) ** 2).sum(axis=1)
             if (unexplained > _tolerance(self.kernel, len(data))).any():
-                return self.condition(self.kernel, data, self.fitted_at, np.vstack([self.points, recent]))
+                return self.condition(self.kernel, data, np.vstack([self.points, recent]))
         return self.absorbed(data)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
-        mean, sd = self.predictor(x, with_sd=True)
-        return mean, sd.repeat(mean.shape[1], axis=1)
+        covariances = self.against.covariances(x)
+        variance = self.against.diagonal(x) - ((covariances @ self._variance_factor) ** 2).sum(axis=1)
+        mean = covariances @ self._mean_factor
+        return mean, np.sqrt(np.maximum(variance, 1e-14))[:, None].repeat(mean.shape[1], axis=1)
 
     @cached_property
-    def predictor(self) -> Predictor:
+    def _variance_factor(self) -> Array:
+        """R (m, rank), such that the data explains ‖k(x, z) R‖² of the prior variance at x."""
         factor, order = _pivoted_cholesky(np.eye(len(self.points)) - self._coefficient_covariance, 1e-12)
-        return Predictor(self.against, self._mean_factor, self.whitener[:, order] @ factor)
+        return self.whitener[:, order] @ factor
 
     def mean(self, x: Array) -> Array:
         return self.against.covariances(x) @ self._mean_factor
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        explained = self.against.covariances(x) @ self.predictor.variance_factor
+        explained = self.against.covariances(x) @ self._variance_factor
         covariance = self.kernel.against(x[:1]).covariances(x)[:, 0] - explained @ explained[0]
         sd = self.predict(x)[1][:, 0]
         return (covariance / (sd * sd[0])).clip(-1, 1)
@@ -130,14 +107,6 @@ class Posterior:
         means = data.y - (data.y - similarity @ self._mean_factor) / kept
         ones = np.ones(data.y.shape[1])
         return means, np.sqrt(noise[:, None] * (1 / kept - 1)) * ones, self.kernel.noise**0.5 * ones
-
-    def log_evidence(self) -> float:
-        """The log marginal likelihood of the data."""
-        data, noise = self.data, self.kernel.noise
-        explained = np.vdot(self.moments, self._coefficient_covariance @ self.moments) / noise
-        misfit = (data.weights @ (data.y**2).sum(axis=1) - explained) / noise
-        volume = np.log(2 * np.pi * noise / data.weights).sum() - np.linalg.slogdet(self._coefficient_covariance)[1]
-        return float(-(misfit + data.y.shape[1] * volume) / 2)
 
     def _features(self, x: Array) -> Array:
         return self.against.covariances(x) @ self.whitener

@@ -29,7 +29,6 @@ class Calendar(NamedTuple):
     @classmethod
     def of(cls, data: Data, categories: list[Array]) -> Self:
         """`categories` has the columns of each category's indicators."""
-        assert data.span is not None
         gaps = np.diff(np.unique(data.x[:, -1])) * data.span[-1]
         calendar = cls(data.zero[-1], data.span[-1], float(np.median(gaps)) if len(gaps) else 1.0)
         days, step = calendar.days(data.x), calendar.step

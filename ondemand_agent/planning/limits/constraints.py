@@ -4,13 +4,16 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from ondemand_agent.data.encoding import ActionLayout, Array, Block
 from ondemand_agent.data.experience import StepLayout
+from ondemand_agent.model.declarations import known_column
 from ondemand_agent.model.functions import UserFunction
+from ondemand_agent.model.sampling import Chance
 from ondemand_agent.planning.limits.feasible import feasible_points
 from ondemand_agent.planning.limits.region import Region, box_within_reach
 from ondemand_agent.planning.limits.repair import repaired
@@ -25,12 +28,22 @@ class Limits:
         max_change: How far each numeric (`Box`) coordinate may be from the last credible action taken.
             A scalar, or shaped like the action.
         allowed: `(observation, action) -> booleans (n,)`, batched. It wins a conflict, with a warning.
+        safe: `(observation, action, next_observation) -> booleans (n,)`, batched. It is only as good as the model.
+        risk: The chance of breaking `safe` that an action may have, at its step and at those that it commits to.
     """
 
     max_change: Any = None
     allowed: Callable[..., Any] | None = None
+    safe: Callable[..., Any] | None = None
+    risk: float = 0.01
 
     def __post_init__(self) -> None:
+        if not isinstance(self.risk, Real) or not 0 < self.risk < 1:
+            raise ValueError(f"risk must be a chance between 0 and 1, such as 0.01, not {self.risk!r}.")
+        if self.safe is not None and not callable(self.safe):
+            raise TypeError(
+                f"safe cannot be {self.safe!r}. Pass a function, (observation, action, next_observation) -> bool."
+            )
         if self.allowed is not None and not callable(self.allowed):
             raise TypeError(f"allowed cannot be {self.allowed!r}. Pass a function, (observation, action) -> bool.")
 
@@ -45,6 +58,8 @@ class Constraints:
         self._layout = layout.action
         self._reach = _reach(limits.max_change, layout.action)
         self._rule = limits.allowed and UserFunction(limits.allowed, "Limits' allowed", 2, layout, estimated)
+        self.safe = limits.safe and UserFunction(limits.safe, "Limits' safe", 3, layout, estimated)
+        self.risk = float(limits.risk)
         self.needs_last_action = bool(np.isfinite(self._reach).any())
         self.has_rule = self._rule is not None
         self.trust: TrustRegion | None = None
@@ -60,6 +75,17 @@ class Constraints:
         """The lowest and the highest action (width,) that are worth a search."""
         low, high, trust = self._layout.low, self._layout.high, self.trust
         return (low, high) if trust is None else (trust.low.clip(low, high), trust.high.clip(low, high))
+
+    @property
+    def box(self) -> Array | None:
+        """The least, the most, the largest change and the wholeness (4, width), if there is no more to these limits."""
+        layout = self._layout
+        return None if self.has_rule or self.trust else np.array([layout.low, layout.high, self._reach, layout.whole])
+
+    def breaches(self, rows: tuple[Array, ...], chance: Chance) -> Array:
+        """The chance (n,) that each step breaks `safe`."""
+        assert self.safe is not None
+        return 1.0 - known_column(self.safe, rows, chance, flags=True)
 
     def anchor(self, recorded: Array, credible: Array) -> Array:
         """The action (width,) that `max_change` counts from: the last `recorded`, unless it is a wild leap."""

@@ -10,7 +10,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from ondemand_agent.data.encoding import ActionLayout, Array
-from ondemand_agent.planning.effects import SHORT_DEPTH, short_depth
+from ondemand_agent.planning.effects import SHORT_DEPTH, effect_depth
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.sb3.guard import isolated
 from ondemand_agent.planning.sb3.recipes import is_builtin
@@ -71,7 +71,7 @@ class Learner:
         return partial(self._act, seed)
 
     def _task(self, problem: SimulatedProblem) -> Task:
-        depth = min(short_depth(FlatProblem(problem)), problem.steps_left or SHORT_DEPTH)
+        depth = min(effect_depth(FlatProblem(problem)), problem.steps_left or SHORT_DEPTH)
         return Task(problem, depth, self._settings.options.get("gamma", effective_discount(problem, depth)))
 
     def _guess(self, rng: np.random.Generator, states: Array) -> Array:

@@ -1,0 +1,109 @@
+"""`Limits.safe`: plans pay a fine for breaking it, and a shield has the last word on each action.
+
+An action commits to a breach in a scenario if no way of going on, among a few, avoids it. Its *excess* is how far the
+chance of that passes the risk, summed over the coming steps. Steps that no action can help add alike to all.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from ondemand_agent.acting.forecast import stretch
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.levers import levers
+from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.planning.simulator import Simulator, Situation
+
+_STEPS = 12  # A little more than the longest dead time.
+_SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
+_CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
+_KEPT_WAYS = 3
+_FIRST_STEP = 2.0**-5  # In action ranges.
+_WAIT = 4  # Steps after which an action counts as tried.
+_FINE = 2.0  # In ranges of the reward.
+
+
+def fined(simulator: Simulator, situation: Situation, rng: np.random.Generator) -> Simulator:
+    """With a fine that outweighs what one step can gain."""
+    world = simulator.world
+    if simulator.constraints.safe is None or world.untrained:
+        return simulator
+    plans = simulator.layout.action.sample(rng, _CHOICES)[:, None].repeat(_STEPS, axis=1)
+    rewards = np.append(simulator.rollout(situation, plans, None, None), world.experience.rewards)
+    return replace(simulator, fine=_FINE * float(np.nanmax(rewards) - np.nanmin(rewards)) or 1.0)
+
+
+def shielded(
+    simulator: Simulator, situation: Situation, action: Array, usual: Array | None, rng: np.random.Generator
+) -> Array:
+    """The permitted action (width,) that is nearest to this one, among the least risky."""
+    if simulator.constraints.safe is None:
+        return action
+    layout, world = simulator.layout.action, simulator.world
+    low, high = _gentle(simulator, situation, usual)
+    wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
+    if world.untrained or (world.flat and len(world.experience) < _WAIT):
+        return wish
+    last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
+    ways = np.vstack([wish, last, low, high, layout.low, layout.high, layout.sample(rng, _CHOICES).clip(low, high)])
+    ways = np.unique(layout.clip(ways), axis=0)
+    breaches = _breaches(simulator, situation, wish[None], ways)
+    if not (least := _excess(simulator, breaches)[0]):
+        return wish
+    # The ways that serve best, each beside those before it.
+    kept, avoided = list[int](), breaches[:, 0]
+    for _ in range(_KEPT_WAYS):
+        kept.append(int(avoided.sum(axis=(0, 2)).argmin()))
+        avoided = np.minimum(avoided, avoided[:, kept[-1], None])
+    best, tried = (
+        wish,
+        np.vstack(
+            [ways, np.where(np.eye(layout.width), layout.low, wish), np.where(np.eye(layout.width), layout.high, wish)]
+        ),
+    )
+    for _ in range(3):  # Far and wide, and then twice on the way back to the wish.
+        tried = simulator.permitted(situation, layout.clip(np.vstack([wish, best, tried])))
+        tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
+        excess = _excess(simulator, _breaches(simulator, situation, tried, ways[np.unique(kept)]))
+        # Where a breach cannot be helped, a hair less of it is not worth a leap.
+        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), simulator.constraints.risk)))
+        best, least, nearer = (
+            tried[chosen],
+            excess[chosen],
+            wish if len(tried) != _CHOICES + 2 else tried[max(chosen - 1, 0)],
+        )
+        tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
+    if least:
+        warnings.warn(
+            "No action keeps the chance of breaking Limits' safe below its risk, so the least risky is taken.",
+            stacklevel=2,
+        )
+    return best
+
+
+def _gentle(simulator: Simulator, situation: Situation, usual: Array | None) -> tuple[Array, Array]:
+    """The box (width,) within which a learned effect is tried: twice as wide as the actions whose effect has shown."""
+    layout, taken = simulator.layout.action, simulator.world.experience.actions_taken
+    start = np.clip(0, layout.low, layout.high) if usual is None else usual
+    seen = np.vstack([taken[: max(len(taken) - _WAIT + 1, 1)], *[start] * (usual is not None or not len(taken))])
+    margin = np.maximum(np.maximum(np.ptp(seen, axis=0), _FIRST_STEP * layout.span), layout.whole)
+    bound = levers(simulator.world.declarations, situation.observation) & ~layout.categorical
+    low, high = np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], [layout.low, layout.high])
+    return np.maximum(low, layout.low), np.minimum(high, layout.high)
+
+
+def _breaches(simulator: Simulator, situation: Situation, firsts: Array, ways: Array) -> Array:
+    """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
+    plans = np.tile(ways[:, None], (len(firsts), _STEPS, 1))
+    plans[:, 0], risk = firsts.repeat(len(ways), axis=0), simulator.constraints.risk
+    wider = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1) * stretch(
+        [process.regression for process in simulator.world.flat], 1 - 2 * min(risk, 0.25)
+    )
+    chance = Scenarios(simulator.seed, _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2, stretch=wider)
+    return simulator.breaches(situation, plans, chance).reshape(_STEPS, len(firsts), len(ways), -1)
+
+
+def _excess(simulator: Simulator, breaches: Array) -> Array:
+    return np.maximum(breaches.min(axis=2).mean(axis=2) - max(simulator.constraints.risk, _LEAST_RISK), 0).sum(axis=0)

@@ -1,0 +1,163 @@
+"""The default belief: a few Gaussian processes in weight space, which share their groups and differ in their terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.gp.groups import Groups, grid_ends
+from ondemand_agent.model.gp.proposals import Vocabulary
+from ondemand_agent.model.gp.sampler import EMPTY
+from ondemand_agent.model.gp.search import QUANTILES, Structure, inverse_root
+from ondemand_agent.model.gp.terms import FIRST, FORM, SECOND, Functions, features
+from ondemand_agent.model.protocol import Data
+
+_SEARCH_ROWS = 512  # The structure is sought on about this many. The weights rest on all.
+_LEAST_ROUNDS, _MOST_ROUNDS = 1, 16
+_MARGIN = 0.25  # Beyond the inputs seen by this share of their range, all terms but slopes level off.
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    data: Data
+    seen: Array  # (d,): all inputs but the indicators that have never been on
+    groups: Groups
+    vocabulary: Vocabulary
+    premises: bytes  # What those two were made from.
+    structure: Structure
+    reach: Array  # (2, d), in the user's units
+    searched: Array  # The rows on which the structure was sought.
+
+    @classmethod
+    def fit(cls, data: Data, last: "Mixture | None") -> Self:
+        x = _in_user_units(data, data.x)
+        low, high = x.min(axis=0), x.max(axis=0)
+        seen = ~data.roles.categorical | (high > 0.5) | (high <= 0.5).all()
+        premises = b"".join(part.tobytes() for part in (data.zero, data.span, seen, grid_ends(data)))
+        if last is not None and premises == last.premises:
+            groups, vocabulary = last.groups, last.vocabulary
+        else:
+            groups, vocabulary = Groups.of(data, seen), Vocabulary.of(data, seen)
+        # A slope fitted to drizzle would forecast any amount in a flood.
+        margin = _MARGIN * np.maximum(high - low, data.span * np.where(data.roles.action, 1, 0.5))
+        reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
+        structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
+        news = len(sample) * (1 - len(last.data) / len(data) if last else 1)
+        for _ in range(int(np.clip(news / 2, _LEAST_ROUNDS, _MOST_ROUNDS))):
+            structure = structure.improved(sample, x[rows], reach, groups, vocabulary, rng)
+        mixture = cls(data, seen, groups, vocabulary, premises, structure, reach, rows)
+        _ = mixture._posterior  # A failure belongs to the fit.
+        return mixture
+
+    @cached_property
+    def _held(self) -> Array:
+        """Which of the groups' terms (chains, ·) each chain holds. So many hold a group as its odds call for."""
+        return self.structure.odds[self.groups.owners] > QUANTILES[:, None]
+
+    @cached_property
+    def terms(self) -> Array:
+        return np.concatenate([self.groups.terms[self._held.any(axis=0)], self.structure.terms])
+
+    @cached_property
+    def used(self) -> Array:
+        """The inputs that any term reads."""
+        return np.unique(self.terms[self.terms[..., FORM] > 0][:, [FIRST, SECOND]]).astype(int)
+
+    def mean(self, x: Array) -> Array:
+        return self._features(x).T @ self._mean
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        """Means (n, k), and their standard deviations (n, k) without noise."""
+        values = self._features(x)
+        mean, variance = values.T @ self._mean, ((self._covariance @ values) * values).sum(axis=0)
+        if not self.seen.all():  # Each has a weight that no row has touched.
+            variance = variance + ((x - self.data.zero)[:, ~self.seen] ** 2).sum(axis=1)
+        return mean, np.sqrt(np.maximum(variance, 1e-14))[:, None].repeat(mean.shape[1], axis=1)
+
+    def correlation(self, x: Array) -> Array:
+        """The posterior correlation (n,) of the function at each input with its value at the first."""
+        values, sd = self._features(x), self.predict(x)[1][:, 0]
+        return np.where((x == x[0]).all(axis=1), 1, values[:, 0] @ self._covariance @ values / (sd * sd[0])).clip(-1, 1)
+
+    def held_out(self, count: int) -> tuple[Array, Array, Array]:
+        """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,)."""
+        recent, (_, roots), ones = slice(len(self.data) - count, None), self._posterior, np.ones(self.data.y.shape[1])
+        values, y, precisions = self._features(self.data.x[recent]), self.data.y[recent], self._precisions[recent]
+        leverage = ((roots @ values) ** 2).sum(axis=1).mean(axis=0) * precisions
+        kept = np.maximum(1 - leverage, 1e-6)[:, None]
+        noise = np.sqrt(np.mean(self.data.weights / self._precisions))
+        return (
+            y - (y - values.T @ self._mean) / kept,
+            np.sqrt((1 / kept - 1) / precisions[:, None]) * ones,
+            noise * ones,
+        )
+
+    def functions(self, centre: Array, scale: Array, worlds: int, seed: int) -> Functions:
+        """`centre + scale · y` in so many drawn worlds, which come in opposite pairs. One world is the mean."""
+        (means, roots), weights = self._posterior, self._mean[None]
+        if worlds > 1:
+            pairs = np.arange(worlds) // 2
+            luck = np.random.default_rng(seed).standard_normal((pairs[-1] + 1, roots.shape[1], means.shape[2]))
+            luck = roots[np.arange(len(luck)) % len(roots)].swapaxes(1, 2) @ luck
+            weights = means[pairs % len(roots)] + (-1.0) ** np.arange(worlds)[:, None, None] * luck[pairs]
+        weights = weights * scale
+        weights[:, 0] += centre  # The first term is the constant.
+        return Functions.of(self.terms, self.reach, weights)
+
+    def _features(self, x: Array) -> Array:
+        return features(self.terms, self.reach, _in_user_units(self.data, x))
+
+    @cached_property
+    def _precisions(self) -> Array:
+        """Of each row's noise."""
+        quiet = np.ones(len(self.data))
+        quiet[self.searched] = self.structure.quiet
+        return self.data.weights * quiet / self.structure.noise
+
+    @cached_property
+    def _posterior(self) -> tuple[Array, Array]:
+        """Each chain's mean weights (chains, m, k), and R (chains, ·, m) such that RᵀR is their covariance."""
+        data, structure, count = self.data, self.structure, len(self.terms)
+        dense = count - len(structure.terms)
+        precision = np.diag(
+            np.append(structure.dense_precisions(self.groups)[kept := self._held.any(axis=0)], structure.precisions)
+        )
+        links = np.zeros((count, data.y.shape[1]))
+        for start in range(0, len(data), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            weighted = (values := self._features(data.x[rows])) * self._precisions[rows]
+            precision, links = precision + weighted @ values.T, links + weighted @ data.y[rows]
+        roots = np.zeros((len(structure.slots), dense + (structure.slots != EMPTY).sum(axis=1).max(), count))
+        for root, held, slots in zip(roots, self._held[:, kept], structure.slots, strict=True):
+            own = np.append(np.flatnonzero(held), dense + slots[slots != EMPTY])
+            root[: len(own), own] = inverse_root(precision[own][:, own])
+        return roots.swapaxes(1, 2) @ (roots @ links), roots
+
+    @cached_property
+    def _mean(self) -> Array:
+        return self._posterior[0].mean(axis=0)
+
+    @cached_property
+    def _covariance(self) -> Array:
+        """Of the weights of an average output: within the chains, and between them."""
+        means, roots = self._posterior
+        apart = (means - self._mean).swapaxes(1, 2) / means.shape[2] ** 0.5
+        spread = np.concatenate([roots, apart], axis=1).reshape(-1, len(self.terms))
+        return spread.T @ spread / len(roots)
+
+
+def _in_user_units(data: Data, x: Array) -> Array:
+    return (x - data.zero) * data.span
+
+
+def _search_rows(count: int) -> Array:
+    """The recent rows, and earlier ones that thin out from the first, which exploring paid for."""
+    earlier = max(count - _SEARCH_ROWS // 2, 0)
+    if count <= _SEARCH_ROWS:
+        return np.arange(count)
+    places = np.arange(_SEARCH_ROWS // 2)
+    thinned = places + (earlier - len(places)) * (places / len(places)) ** 3
+    return np.append(thinned.astype(int), np.arange(earlier, count))

@@ -1,0 +1,118 @@
+"""The search for the default model's structure: its groups' variances, its noise, and each chain's own terms.
+
+Each fit takes it a round further from where the last one left it, so that no step costs much more than another.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import logit
+
+from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.gp.groups import Groups
+from ondemand_agent.model.gp.proposals import Vocabulary
+from ondemand_agent.model.gp.sampler import EMPTY, sweep
+from ondemand_agent.model.gp.terms import FIELDS, MOST_FACTORS, features
+from ondemand_agent.model.protocol import Data
+
+CHAINS, _SLOTS = 4, 12
+# The log odds from which each chain holds a group. Terms are drawn beside the groups that all hold, so no chain may
+# lack one that is likely.
+QUANTILES = np.minimum(logit((np.arange(CHAINS) + 0.5) / CHAINS), 0.5)
+_NOISE, _LEAST_NOISE = 0.03, 1e-6
+_TRUST = 0.3  # In a group's prior variance, as a number of well-determined weights.
+_YOUTH = 12.0  # Until there are about this many rows, the evidence against a group is not yet believed.
+_EFFECT = 0.5  # The variance that a term is expected to explain.
+_RARE = 0.003  # A term that varies less than this is taken to have been seen only at its edge.
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    variances: Mapping[Hashable, float] = field(default_factory=dict)  # By group.
+    odds: Array = field(default_factory=lambda: np.zeros(0))  # (g,): the log odds that each group has any effect
+    terms: Array = field(default_factory=lambda: np.zeros((0, MOST_FACTORS, FIELDS)))  # Those that any chain holds.
+    precisions: Array = field(default_factory=lambda: np.zeros(0))  # Of their weights.
+    slots: Array = field(default_factory=lambda: np.full((CHAINS, _SLOTS), EMPTY))
+    noise: float = _NOISE  # Its variance.
+    tilt: float = 0.0  # The slope of its logarithm against the fitted value.
+    quiet: Array = field(default_factory=lambda: np.zeros(0))  # (n,): how much less noise that gives each row
+
+    def improved(
+        self, data: Data, x: Array, reach: Array, groups: Groups, vocabulary: Vocabulary, rng: np.random.Generator
+    ) -> Self:
+        """One round further. `x` has the inputs in the user's units."""
+        pool = np.concatenate([self.terms, vocabulary.proposals(self.terms, x, rng)])
+        dense, sparse = np.split(features(np.concatenate([groups.terms, pool]), reach, x), [len(groups.terms)])
+        precisions = (sparse.var(axis=1) + _RARE) / _EFFECT
+        held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]
+        tuned = self._tuned(data, groups, np.vstack([dense, sparse[held]]), precisions[held])
+
+        scales = np.sqrt(data.weights * tuned.quiet / tuned.noise)
+        dense, sparse, y = (
+            dense[on := tuned.odds[groups.owners] > QUANTILES[-1]] * scales,
+            sparse * scales,
+            data.y.T * scales,
+        )
+        both = np.vstack([sparse, y])
+        covariance = inverse(dense @ dense.T + np.diag(tuned.dense_precisions(groups)[on]))
+        whitened = both - (both @ dense.T @ covariance) @ dense
+        links, misfit, slots = y @ whitened[: len(pool)].T, np.vdot(y, whitened[len(pool) :]), self.slots.copy()
+        log_priors = vocabulary.log_priors(pool)
+        sweep(sparse, whitened[: len(pool)], links, misfit, precisions, log_priors, slots, rng.random(slots.shape))
+        alive = np.unique(slots[slots != EMPTY])
+        slots = np.where(slots == EMPTY, EMPTY, np.searchsorted(alive, slots))
+        return replace(tuned, terms=pool[alive], precisions=precisions[alive], slots=slots)
+
+    def dense_precisions(self, groups: Groups) -> Array:
+        return 1 / np.array([self.variances[name] for name in groups.names])[groups.owners]
+
+    def _tuned(self, data: Data, groups: Groups, values: Array, held: Array) -> Self:
+        """MacKay's updates, from one regression on all the groups and on a chain's terms, with these precisions."""
+        (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
+        variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
+        quiet = np.append(self.quiet, np.ones(rows))[:rows]
+        weighted, precisions = values * (data.weights * quiet / self.noise), np.append(1 / variances[owners], held)
+        covariance = inverse(weighted @ values.T + np.diag(precisions))
+        weights = covariance @ (weighted @ data.y)
+        fitted, settled = values.T @ weights, 1 - np.diag(covariance) * precisions
+        squares = data.weights * ((data.y - fitted) ** 2).mean(axis=1)
+
+        # Savage and Dickey's density ratio gives each group's log Bayes factor.
+        root = np.linalg.cholesky(covariance[:size, :size] * (owners[:, None] == owners))
+        scores = (lapack.dtrtrs(root, weights[:size], lower=True)[0] ** 2).mean(axis=1)
+        evidence = outputs / 2 * np.bincount(owners, scores + np.log(np.diag(root) ** 2 * precisions[:size]))
+        sizes, counts = (np.bincount(owners, part[:size]) for part in ((weights**2).mean(axis=1), settled))
+        variances = (outputs * sizes + _TRUST * groups.variances) / (outputs * counts + _TRUST)
+
+        level = (fitted[:, 0] - fitted[:, 0].mean()).clip(-2, 2) * (outputs == 1)
+        shares = (shares := squares * np.exp(-self.tilt * level)) / (shares.mean() + 1e-300)
+        tilt = self.tilt + ((shares - 1) @ level / 2 - 4 * self.tilt) / ((shares + 1) @ level**2 / 4 + 4)
+        quiet = np.exp(-np.clip(tilt, -2, 2) * level)
+        # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
+        freedom = 1 + max(rows - settled.sum() - len(held) / 2, 0)
+        noise = max((squares @ quiet + _NOISE / freedom) / freedom, _LEAST_NOISE)
+        # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
+        noise = noise if np.ptp(data.y, axis=0).any() else _NOISE * rows
+        return replace(
+            self,
+            variances=dict(zip(groups.names, variances.tolist(), strict=True)),
+            odds=evidence - groups.thresholds + _YOUTH / rows,
+            noise=noise,
+            tilt=float(np.clip(tilt, -2, 2)),
+            quiet=quiet,
+        )
+
+
+def inverse_root(precision: Array) -> Array:
+    """R such that RᵀR is the inverse of a positive definite matrix."""
+    root, fault = lapack.dpotrf(precision + np.diag(1e-12 * np.diag(precision)), lower=True)
+    if fault or not np.isfinite(root).all():
+        raise np.linalg.LinAlgError("the precision matrix could not be factorised")
+    return lapack.dtrtri(root, lower=True)[0]
+
+
+def inverse(precision: Array) -> Array:
+    return (root := inverse_root(precision)).T @ root

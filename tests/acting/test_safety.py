@@ -1,0 +1,69 @@
+"""`Limits(safe, risk)`: few breaches, close to the limit."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box
+from toy_problems import UNIT, play, random_steps
+
+from ondemand_agent import EpsilonGreedy, Known, Learned, Limits, OnDemandAgent, Step
+
+GAUGE, POWER = Box(-100, 100, (), np.float64), Box(0, 10, (), np.float64)
+MORE = Known(lambda o, a, n: a)
+pytestmark = pytest.mark.filterwarnings("ignore:No action keeps")
+
+
+def cool(observation, action, following):
+    return following <= 10
+
+
+def oven(delay, seed):
+    waiting, rng = [0.0] * delay, np.random.default_rng(seed)
+
+    def world(heat, power):
+        waiting.append(float(power))
+        return power, 0.8 * heat + 0.6 * waiting.pop(0) + rng.normal(0, 0.2)
+
+    return world
+
+
+@pytest.mark.parametrize(("delay", "settings"), [(0, {}), (3, {"reward": MORE}), (0, {"exploration": EpsilonGreedy()})])
+def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings):
+    agent = OnDemandAgent(GAUGE, POWER, horizon=70, limits=Limits(safe=cool, risk=0.02), seed=0, **settings)
+    actions = play(agent, 0.0, oven(delay, 0), 70)
+    heats = np.array([step.next_observation for step in agent.steps])
+    assert max(actions[:4]) < 1
+    assert (heats > 10).sum() <= 4  # One or two are expected, and they come in runs.
+    assert np.median(heats[-20:]) > 8
+
+
+@pytest.mark.parametrize(("risk", "quantile"), [(0.01, 2.33), (0.1, 1.28), (0.001, 3.09)])
+def test_an_order_meets_a_service_level(risk, quantile):
+    demands, amount = np.random.default_rng(0).normal(50, 5, 500), Box(0, 100, (), np.float64)
+    limits = Limits(safe=lambda o, order, demand: demand <= order, risk=risk)
+    agent = OnDemandAgent(
+        amount, amount, transition=Learned([]), reward=Known(lambda o, a, n: -a), limits=limits, seed=0
+    )
+    agent.learn_from([Step(before, None, None, after) for before, after in pairwise(demands)])
+    assert agent.act(50.0) == pytest.approx(50 + 5 * quantile, abs=1.5)
+
+
+def test_where_nothing_is_safe_the_least_risky_is_taken_with_a_warning():
+    rng = np.random.default_rng(0)
+    agent = OnDemandAgent(GAUGE, UNIT, reward=MORE, limits=Limits(safe=cool), seed=0)
+    agent.learn_from(random_steps(10.0, UNIT, lambda o, a: (a, 9.5 + 2 * a + rng.normal()), 100))
+    with pytest.warns(UserWarning, match="least risky"):
+        assert agent.act(10.0) < 0.1
+
+
+def test_a_bad_safe_fails_before_any_advice():
+    agent = OnDemandAgent(GAUGE, POWER, limits=Limits(safe=lambda o, a, n: 10 - n))
+    with pytest.raises(ValueError, match="Return booleans"):
+        agent.act(0.0)
+
+
+@pytest.mark.parametrize("settings", [{"risk": 0}, {"risk": 5}, {"risk": "1%"}, {"safe": True}], ids=str)
+def test_bad_limits_are_refused(settings):
+    with pytest.raises((TypeError, ValueError), match=next(iter(settings))):
+        Limits(**settings)
