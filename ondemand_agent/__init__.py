@@ -8,7 +8,7 @@ from ondemand_agent.data.step import Step
 from ondemand_agent.episode import run_episode
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.knowledge import Effect, Given, Known, Learned
-from ondemand_agent.planning.limits import Limits
+from ondemand_agent.planning.limits import Limits, NoActionError
 from ondemand_agent.planning.planner import Planner
 from ondemand_agent.planning.problem import SimulatedProblem
 from ondemand_agent.planning.sb3 import SB3Subsolver
@@ -22,6 +22,7 @@ __all__ = [
     "Known",
     "Learned",
     "Limits",
+    "NoActionError",
     "OnDemandAgent",
     "Optimistic",
     "Planner",

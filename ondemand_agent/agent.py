@@ -26,7 +26,7 @@ from ondemand_agent.model.declarations import Declarations, Transition
 from ondemand_agent.model.knowledge import Known, Learned
 from ondemand_agent.planning.limits import Constraints, Limits
 from ondemand_agent.planning.planner import Planner
-from ondemand_agent.planning.problem import Subsolver
+from ondemand_agent.planning.problem import SimulatedProblem, Subsolver
 from ondemand_agent.planning.upcoming import Upcoming
 from ondemand_agent.threads import one_blas_thread
 
@@ -116,7 +116,7 @@ class OnDemandAgent:
 
         Raises:
             RuntimeError: The episode has terminated or reached its horizon.
-            ValueError: The observation is not in its space, or the limits permit no action.
+            ValueError: The observation is not in its space, or the limits permit no action, which is a `NoActionError`.
         """
         return self._layout.action.element(self._decide(observation, upcoming, "act")[0].action)
 
@@ -129,15 +129,23 @@ class OnDemandAgent:
         with one_blas_thread():
             return explain(decision, self._controller, listed)
 
+    def problem(self, observation: Any, upcoming: Iterable[Mapping[str, Any]] | None = None) -> SimulatedProblem:
+        """The world as it is believed to be from this observation on, without optimism, to try plans of your own."""
+        with one_blas_thread():
+            return self._controller.problem(*self._present(observation, upcoming, "problem"))
+
     def _decide(self, observation: Any, upcoming: Any, caller: str) -> tuple[Decision, int]:
         """The decision, and how many steps `upcoming` lists."""
+        experience, row, ahead = self._present(observation, upcoming, caller)
+        with one_blas_thread():
+            return self._controller.advise(experience, row, ahead), ahead.listed
+
+    def _present(self, observation: Any, upcoming: Any, caller: str) -> tuple[Experience, np.ndarray, Upcoming]:
         experience = self._record.experience()
         if reason := ending(experience, self._horizon):
             raise RuntimeError(f"The episode is over: {reason}")
         row = _read(self._record.present, observation, f"{caller} at step {experience.observed}")
-        ahead = Upcoming.read(upcoming, self._controller.declarations, experience.observed)
-        with one_blas_thread():
-            return self._controller.advise(experience, row, ahead), ahead.listed
+        return experience, row, Upcoming.read(upcoming, self._controller.declarations, experience.observed)
 
     def observe(
         self,

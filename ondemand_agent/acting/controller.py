@@ -107,7 +107,14 @@ class Controller:
             is_recent and self._world and len(self._world.experience) and not self._world.is_surprised(experience)
         )
 
-    def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
+    def problem(self, experience: Experience, observation: Array, upcoming: Upcoming) -> SimulatedProblem:
+        simulator, situation, _, _ = self._situated(experience, observation, upcoming)
+        return SimulatedProblem(simulator, situation, 1, {})
+
+    def _situated(
+        self, experience: Experience, observation: Array, upcoming: Upcoming
+    ) -> tuple[Simulator, Situation, Array | None, np.random.Generator]:
+        """With the baseline's action, and the generator of the limits."""
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
         if self._advised_on is None:
@@ -120,7 +127,11 @@ class Controller:
             situation = situation._replace(observation=believed(world, self.outliers, experience, observation))
         situation = situation._replace(memory=world.memory(experience, observation))
         simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)
-        simulator = fined(simulator, situation, rng)
+        return simulator, situation, usual, rng
+
+    def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
+        simulator, situation, usual, rng = self._situated(experience, observation, upcoming)
+        simulator, world, elapsed = fined(simulator, situation, rng), simulator.world, situation.elapsed
         if self.baseline is None or usual is None:
             action, solution = self._proposal(simulator, situation)
             trial = solution is None

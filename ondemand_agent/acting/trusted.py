@@ -8,7 +8,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.levers import levers
 from ondemand_agent.model.world import World
-from ondemand_agent.planning.limits import Constraints, TrustRegion, pack_sizes
+from ondemand_agent.planning.limits import Constraints, NoActionError, TrustRegion, pack_sizes
 from ondemand_agent.planning.simulator import Situation
 
 _RECENT_HINTS = 4
@@ -41,7 +41,7 @@ def situated(
     hints = recent if usual is None else np.vstack([usual, recent])
     feasible = constraints.feasible_points(observation, last, hints, rng)
     if constraints.has_rule and not len(feasible):
-        raise ValueError(
+        raise NoActionError(
             "No action was found that the limits allow for this observation. Loosen Limits' allowed, "
             "or pass a baseline that returns an allowed action."
         )

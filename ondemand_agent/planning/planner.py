@@ -12,11 +12,13 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.effects import effect_depth
 from ondemand_agent.planning.plans import Plan
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
+from ondemand_agent.planning.schedules import Schedules
 from ondemand_agent.planning.search import Search
 from ondemand_agent.planning.tabular import is_tabular, value_iteration
 from ondemand_agent.planning.view import FlatProblem
 
 _MOST_REACH = 400
+_MOST_TOLD = 48  # Upcoming steps that a plan covers even if the effect of its first action seems shorter.
 _BUDGET = 64  # Steps of rollouts that each real step pays for.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
 _FIRST_BUDGET, _FIRST_ROUNDS = 400, 6  # For a plan that has nothing to start from, or must be good at once.
@@ -52,6 +54,7 @@ class _Planning:
     depth: int = 0
     measured_at: int = 0  # How many steps the model had seen when the depth was measured.
     credit: float = 0  # What is left of the budget. A long plan runs into debt, and is followed until that is paid.
+    scheduled: SimulatedProblem | None = None  # The one whose upcoming steps the plan was made for.
 
     def act(self, flat: FlatProblem, state: Array) -> Any:
         problem, state = flat.problem, np.asarray(state, dtype=float)
@@ -60,16 +63,28 @@ class _Planning:
             reach = _reach(problem)
             followed = self.plan and self.plan.advanced(observation, reach)
             self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach, followed), problem.steps_seen
-        depth = min(self.depth, problem.steps_left or self.depth)
-        plan, cost = self.plan and self.plan.advanced(observation, depth), depth + _ROUND
+        told = min(problem.steps_given + 1, _MOST_TOLD) if self.depth > 1 and not self.lookahead else 0
+        depth = min(depth := max(self.depth, told), problem.steps_left or depth)
+        plan = self.plan and self.plan.advanced(observation, depth)
+        if plan is None or self.scheduled is not problem or np.array_equal(state, problem.start):
+            plan = self._improved(Search(flat, state, depth), plan)
+        self.plan = plan
+        return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
+
+    def _improved(self, search: Search, plan: Plan | None) -> Plan:
+        problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
-        search, rounds = Search(flat, state, depth), int(self.credit // cost)
+        rounds, schedule = int(self.credit // cost), None
         if plan is None or problem.steps_given:
-            plan = search.polished(search.improved(plan, max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))[0])
+            # Where a schedule won last time, it is likely to again.
+            plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
+            plan = plan if self.scheduled else search.polished(plan)
+            schedule = Schedules(search.flat, search.state, search.depth).better_than(plan.offsets, plan.gains)
         elif rounds:
             plan, rounds = search.improved(plan, rounds)
-        self.plan, self.credit = plan, max(self.credit - rounds * cost, 0)
-        return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
+        self.credit = max(self.credit - rounds * cost, 0)
+        self.scheduled = problem if problem.steps_given and schedule is not None else None
+        return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
 
 
 def _reach(problem: SimulatedProblem) -> int:

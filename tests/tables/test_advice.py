@@ -152,9 +152,11 @@ def test_a_given_column_of_text_is_learned_from():
     assert "promotion leaflet +" in row.why.lower()
 
 
-def test_items_are_independent_of_each_other_and_of_the_order_of_rows():
-    together = advise(BY_PRODUCT, items(wheat=shop(seed=1), rye=shop()).sample(frac=1, random_state=0))
-    pd.testing.assert_frame_equal(together[:1], advise(BY_PRODUCT, items(rye=shop())))
+def test_items_apart_are_independent_of_each_other_and_of_the_order_of_rows():
+    table = items(wheat=shop(seed=1), rye=shop()).sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(
+        advise(BY_PRODUCT | {"together": False}, table)[:1], advise(BY_PRODUCT, items(rye=shop()))
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
-"""Plans with nothing to learn, decisions made ahead, and the forecasts of computed columns."""
+"""Plans with nothing to learn, decisions made ahead, computed columns, service levels and the manual's recipes."""
+
+import re
+import tomllib
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from small_tables import EXAMPLES, ORDER, STOCK, deciding, shop, warehouse
 
 from ondemand_agent.tables import advise, replay
@@ -108,3 +112,76 @@ def test_a_weekday_may_have_hours_of_its_own():
     table = pd.DataFrame({"date": times, "ordered": 400, "sold": rng.normal(200 - 60 * is_quiet, 8).round()})
     plan = advise(ORDER | {"given": []}, table[:-12], ahead=12)
     assert plan["sold_mean"].tolist() == pytest.approx(200 - 60 * is_quiet[-12:], abs=15)
+
+
+def demand(days=120):
+    values = 100 + 15 * np.random.default_rng(0).permutation(norm.ppf((np.arange(days) + 0.5) / days))
+    return pd.DataFrame({"date": pd.date_range("2025-01-06", periods=days), "demand": values.round()})
+
+
+SERVICE = {"minimize": "ordered", "decide": ORDER["decide"], "learn": {"demand": {}}, "require": "demand <= ordered"}
+
+
+@pytest.mark.parametrize("keys", [{}, {"risk": 0.3}])
+def test_a_service_level_orders_its_quantile(keys):
+    (row,) = advise(SERVICE | keys, demand()).to_dict("records")
+    assert row["ordered"] == pytest.approx(100 + 15 * norm.isf(keys.get("risk", 0.05)), abs=5)
+    assert "chance" not in row["attention"]
+
+
+def test_a_service_level_that_is_out_of_reach_needs_attention():
+    (row,) = advise(deciding(SERVICE, max=100), demand()).to_dict("records")
+    assert row["ordered"] >= 98
+    assert re.search(r"the chance that demand <= ordered is only [45]\d%", row["attention"])
+
+
+def test_a_service_level_covers_the_lead_time():
+    settings = SERVICE | {
+        "minimize": "0.1 * stock",
+        "require": "demand <= stock[-1] + ordered[-2]",
+        "compute": {"stock": "max(stock[-1] + ordered[-2] - demand, 0)"},
+        "start": {"stock": 0, "ordered": 100},
+    }
+    table = demand().assign(ordered=100, stock=[*[np.nan] * 119, 60])
+    assert advise(settings, table)["ordered"][0] == pytest.approx(300 - 260 + 15 * 3**0.5 * norm.isf(0.05), abs=14)
+
+
+def test_a_replay_says_how_often_a_service_level_held():
+    played, later = replay(SERVICE | {"risk": 0.3}, demand(48)), demand(48)["demand"][28:].to_numpy()
+    assert f"held {(later <= played['ordered']).mean():.0%} of the time. The aim is 70%." in played.attrs["verdict"]
+
+
+def by_recipe(purpose, ahead=1, stock=45):
+    """The advice for a Monday, with 20 a day on their way, under the manual's line for that purpose."""
+    manual = (EXAMPLES.parent.parent / "docs" / "tables.md").read_text(encoding="utf-8")
+    line = tomllib.loads(re.search(rf"^\| {purpose}[^|]*\| `([^`]*)`", manual, re.MULTILINE)[1])
+    settings = deciding(tomllib.loads((EXAMPLES / "stock.toml").read_text()), step=1, max=500, usual=None)
+    settings |= {"item": [], "given": [], "known_ahead": [], "start": {"stock": 40, "ordered": 20}}
+    if "max" in line:
+        settings = deciding(settings, **line)
+    else:
+        settings |= {"compute": line} if "stock" in line else line
+    return advise(settings, warehouse().assign(stock=[*[np.nan] * 20, stock]), ahead)
+
+
+def test_an_order_day_covers_the_week():
+    first, second = by_recipe("orders on Mondays", 2)["ordered"]
+    assert (first, second) == (pytest.approx(9 * 20 - 85, abs=15), 0)
+
+
+def test_a_minimum_order_is_kept():
+    assert 60 <= by_recipe("a minimum order", stock=5)["ordered"][0] < 80
+
+
+def test_a_fixed_cost_gives_the_economic_order_quantity():
+    assert by_recipe("a fixed cost", stock=0)["ordered"][0] == pytest.approx((2 * 40 * 20 / 0.05) ** 0.5, rel=0.3)
+    assert by_recipe("a fixed cost", stock=100)["ordered"][0] == 0
+
+
+def test_what_is_past_its_shelf_life_is_not_counted_on():
+    (row,) = by_recipe("goods that keep", stock=200).to_dict("records")
+    assert row["stock_mean"] == warehouse()["ordered"][-3:-1].sum()
+
+
+def test_a_stock_that_must_not_run_out_is_ordered_for():
+    assert 15 < by_recipe("a service level", stock=5)["ordered"][0] < 35

@@ -5,6 +5,7 @@
   prices  Weekly prices, on made-up demand.
   tables  The bakery's orders from a spreadsheet, and advice for 100 and 1,000 items.
   short   The bakery's orders from a few days of history, with and without pooling.
+  plans   Staffing, order days, a fixed cost and a battery, from simulated tables.
 
 Choose between designs on stores 2 and 4, and on seeds from 1000, only.
 """
@@ -20,6 +21,7 @@ from benchmarks.problems.records import RESTAURANT, STORES
 from benchmarks.rivals.ordering import play_lightgbm
 from benchmarks.suites.records import report
 from benchmarks.suites.records.orders import play_orders
+from benchmarks.suites.records.plans import play_battery, play_ordering, play_staffing
 from benchmarks.suites.records.prices import play_prices, play_regression
 from benchmarks.suites.records.short import play_pooled_regression, replay_short
 from benchmarks.suites.records.spreadsheets import advise_many, replay_orders
@@ -49,12 +51,19 @@ _SHORT = [
     Row("short/together", replay_short, {"together": True}),
     Row("short/one regression", play_pooled_regression, {}),
 ]
+_PLANS = [
+    Row("plans/staffing", play_staffing, {}),
+    Row("plans/Mondays", play_ordering, {"fixed_cost": False}),
+    Row("plans/fixed cost", play_ordering, {"fixed_cost": True}),
+    Row("plans/battery", play_battery, {}),
+]
 SECTIONS = [
     Section("orders", _ORDERS, 1, report.orders),
     Section("stock", _STOCK, 1, report.stock),
     Section("prices", _PRICES, 40, report.prices),
     Section("tables", _TABLES, 1, report.spreadsheets),
     Section("short", _SHORT, 6, report.short),
+    Section("plans", _PLANS, 3, report.plans),
 ]
 
 

@@ -89,6 +89,22 @@ def short(measured: Measured) -> dict[str, str]:
     return {"short": table(["items", "profit over that of knowing the demand", "gain on apart"], lines)}
 
 
+def plans(measured: Measured) -> dict[str, str]:
+    def line(job: str, label: str, rival: str) -> list[str]:
+        advice, rule, seconds = (measured.sample(f"plans/{job}", key) for key in ("advice", "rule", "seconds"))
+        return [label, rival, cell(advice / rule, ".3f"), cell(seconds.mean(), ".2f")]
+
+    jobs = [
+        ("staffing", "cost of staff, fixed a week ahead", "the weekday and hour's quantile"),
+        ("Mondays", "profit of Monday orders", "the best order-up-to rule in hindsight"),
+        ("fixed cost", "profit with a fixed cost for each order", "the best (s, S) rule in hindsight"),
+        ("battery", "profit of a battery", "dynamic programming"),
+    ]
+    return {
+        "plans": table(["simulated", "rival", "ours over the rival's", "CPU s a period"], (line(*own) for own in jobs))
+    }
+
+
 def _stores(measured: Measured, row: str, measure: str) -> np.ndarray:
     return np.array([measured.sample(row.format(shop), measure).mean() for shop in STORES])
 

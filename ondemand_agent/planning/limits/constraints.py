@@ -20,6 +20,10 @@ from ondemand_agent.planning.limits.repair import repaired
 from ondemand_agent.planning.limits.trust import TrustRegion
 
 
+class NoActionError(ValueError):
+    """No action was found that the limits allow."""
+
+
 @dataclass(frozen=True, eq=False)
 class Limits:
     """Bounds on every action that `act` returns. They never bind `observe`: a person may overrule.

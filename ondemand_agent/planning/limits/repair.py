@@ -66,6 +66,8 @@ def _start(region: Region, wanted: Array, feasible: Array, packs: Array) -> Arra
 def _bisect(region: Region, start: Array, wanted: Array, packs: Array) -> Array:
     """The edge of what is allowed, on the way from `start` to `wanted`."""
     layout, way = region.layout, wanted - start
+    if layout.whole.all() and (np.abs(way / packs).sum(axis=1) <= 1).all():  # Nothing lies between.
+        return start
     # Whole coordinates take their steps at different times, so that the path passes no total by.
     steps = np.where(layout.categorical, np.maximum(np.abs(way), 1), packs)
     delays = tiebreaks(wanted, layout.width) if layout.whole.any() else 0

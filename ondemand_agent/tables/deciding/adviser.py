@@ -1,13 +1,16 @@
 """One item's agent, kept up to date with the record and asked about one period at a time."""
 
+import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ondemand_agent import OnDemandAgent, SimulatedProblem, Step
+from ondemand_agent import NoActionError, OnDemandAgent, SimulatedProblem, Step
 from ondemand_agent.tables import limits
+from ondemand_agent.tables.deciding.alternatives import Alternatives
 from ondemand_agent.tables.deciding.attention import attention
 from ondemand_agent.tables.deciding.bounds import nearest
 from ondemand_agent.tables.deciding.declarations import Observation, Spaces
@@ -15,15 +18,12 @@ from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, o
 from ondemand_agent.tables.deciding.foresight import changes
 from ondemand_agent.tables.deciding.intermittent import unless_it_loses
 from ondemand_agent.tables.deciding.reasons import Driver, Option, drivers, why
-from ondemand_agent.tables.deciding.schedule import Schedules, searched, single
+from ondemand_agent.tables.deciding.service import shortfalls
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
 
-_CURVE_POINTS = 25
-_NEARBY = np.array([0.96, 0.98, 1, 1.02, 1.04])  # The curve bends most at the advice.
-_CURVE_SCENARIOS, _REASON_SCENARIOS = 256, 12
 _NEARLY, _MOST_SPREADS = 0.02, 3  # As for the range that is nearly as good.
 
 
@@ -57,32 +57,29 @@ class Advice:
 class Adviser:
     def __init__(self, record: Timeline, seed: int) -> None:
         self._record, self._roles, self._seed = record, record.roles, seed
-        self._built_for: tuple[Spaces, int | None] | None = None
-        self._problem: SimulatedProblem | None = None
+        self._built_for: tuple[Spaces, int, int | None] | None = None
         self._plan: tuple[Any, ...] = ()
-
-    @property
-    def situation(self) -> Situation:
-        return self._dynamics.situation
 
     def advise(self, track: Timeline, known: int, now: int, keeps: bool) -> Advice:
         """The advice in that `Situation`, for which the other methods then answer."""
         for cautious in (True, False):  # The user's conditions come first. The agent's trust region holds either way.
-            try:
-                return self._advise(Situation.of(self._record, track, known, now, keeps, cautious))
-            except ValueError as error:
-                if not str(error).startswith("No action was found"):
-                    raise
+            with suppress(NoActionError):
+                return self._advise(Situation.of(self._record, track, known, now, keeps, cautious), keeps)
         raise track.error(now, "no decision meets require, within its min, max and max_change. Loosen one of them.")
 
-    def _advise(self, situation: Situation) -> Advice:
+    def _advise(self, situation: Situation, keeps: bool) -> Advice:
         self.turn_to(situation)
         least = {name: float(own.grid.value(own.low[0])) for name, own in situation.bounds.items()}
         situation = unless_it_loses(situation, lambda name: self.forecast(situation.track, least, False)[0][name].mean)
-        self._dynamics.situation, self._problem = situation, None
-        (observation,) = self._spaces.observations(situation.track, situation.periods[:1], situation.now)
-        explanation = self.agent.explain(observation, self._spaces.upcoming(situation))
-        self._plan = (explanation.action, *explanation.plan)[: len(situation.periods)]
+        self.situation, observation = situation, self._observation(situation, situation.track)
+        has_choice = any(own.low[0] < own.high[0] for own in situation.bounds.values())
+        if situation.plans and not (keeps or has_choice or self._roles.conditions):
+            return self._only(least)
+        with warnings.catch_warnings():
+            if self._roles.service_levels:  # The attention column says so, in the table's words.
+                warnings.simplefilter("ignore", UserWarning)
+            explanation = self.agent.explain(observation, self._spaces.upcoming(self._dynamics, situation))
+        self._adopt([explanation.action, *explanation.plan])
         decisions, low, high = (
             self._decisions(observation, action) for action in (explanation.action, explanation.low, explanation.high)
         )
@@ -90,13 +87,20 @@ class Adviser:
         advised = Option(decisions, forecasts, objective)
         reasons = drivers(situation, explanation.drivers.next_observation, advised)
         is_trial = explanation.kind == "trial" or situation.lacking
-        better = None if is_trial else self._held_back_from(observation, objective)
-        kind = "baseline" if better or decisions == situation.usual else "trial" if is_trial else "best"
         ranges = {name: (low[name], high[name]) for name in decisions}
-        is_planned = self._problem is not None and situation.plans and kind != "baseline"
-        ahead = list(changes(situation, self._plans(1), ranges, self._returns_in)) if is_planned else []
+        # What the forecast alone would choose, if the usual rule kept the advice clearly short of that.
+        margin = _NEARLY * min(abs(objective.mean), _MOST_SPREADS * (objective.high - objective.low))
+        may_be_held = situation.baseline and situation.usual and not is_trial
+        better = self.alternatives.better(decisions, ranges, margin) if may_be_held else None
+        kind = "baseline" if better or decisions == situation.usual else "trial" if is_trial else "best"
+        is_planned = not situation.lacking and situation.plans and kind != "baseline"
+        ahead = (
+            list(changes(situation, self.alternatives.plans(1), ranges, self.alternatives.returns))
+            if is_planned
+            else []
+        )
         because = why(situation, advised, reasons, ahead, self._unchanged(decisions), better)
-        words = because, list(attention(situation, decisions))
+        words = because, self.attention(decisions)
         return Advice(decisions, ranges, forecasts, objective, kind, *words, reasons)
 
     def _unchanged(self, decisions: Mapping[str, float]) -> Option | None:
@@ -118,41 +122,43 @@ class Adviser:
                 decisions[name] = float(grid.value(position) if np.isnan(fixed[step]) else fixed[step])
             yield situation.now + step, decisions
 
-    def _held_back_from(self, observation: Observation, objective: Interval) -> dict[str, float] | None:
-        """What the forecast alone would choose, if the usual rule kept the advice clearly short of that."""
-        situation, problem = self.situation, self._problem
-        if problem is None or not (situation.baseline and situation.usual):
-            return None
-        wanted = self._policy(problem.start)
-        wanted = problem.permitted(problem.start, {name: np.array([value]) for name, value in wanted.items()})
-        plans = self._plans(2)
-        for name, plan in plans.items():
-            plan[1, 0] = wanted[name][0]
-        gain = np.diff(self._returns(plans)).item()
-        if gain > _NEARLY * min(abs(objective.mean), _MOST_SPREADS * (objective.high - objective.low)):
-            return self._decisions(observation, {name: value[0] for name, value in wanted.items()})
-        return None
+    def attention(self, decisions: Mapping[str, float]) -> list[str]:
+        """Why to check these decisions, which the rest of the latest plan follows."""
+        situation, reasons = self.situation, list(attention(self.situation, decisions))
+        if self._roles.service_levels and not situation.lacking:
+            first = {name: situation.bounds[name].grid.action(value) for name, value in decisions.items()}
+            reasons += shortfalls(situation, self._dynamics, self.alternatives.problem, [first, *self._plan[1:]])
+        return reasons
 
-    def solve(self, problem: SimulatedProblem) -> Any:
-        """It is its agent's subsolver, so as to keep the problem and try other decisions on it."""
-        self._problem = problem
-        situation = self.situation
-        self._policy = Schedules(problem, situation).policy() if situation.plans else single(problem, situation)
-        return self._policy
+    def _only(self, decisions: dict[str, float]) -> Advice:
+        """Where the bounds leave no choice, as between order days, a replay need not plan."""
+        situation, ranges = self.situation, {name: (value, value) for name, value in decisions.items()}
+        self._adopt([{name: situation.bounds[name].grid.action(value) for name, value in decisions.items()}])
+        words = "best", "its limits leave no choice", self.attention(decisions)
+        reasons = {name: list[Driver]() for name in self._roles.outcomes}
+        forecasts, objective = self.forecast(situation.track, decisions)
+        return Advice(decisions, ranges, forecasts, objective, *words, reasons)
+
+    def _adopt(self, plan: list[Any]) -> None:
+        self._plan = tuple(plan[: len(self.situation.periods)])
+        self.alternatives = Alternatives(self.situation, self._plan, self._problem_of)
 
     def turn_to(self, situation: Situation) -> None:
         """Bring the agent to a situation: with the steps that it has not seen, or anew if its spaces have changed."""
         spaces, left = Spaces.of(situation), self._record.periods_left(situation.now)
-        horizon = None
+        lookahead, horizon = len(situation.periods), None
         if not self._counts_steps(situation):
             horizon = len(situation.periods)
         elif left <= limits.PLAN:
+            lookahead = limits.PLAN if situation.plans else 1
             horizon = int(left + (self._record.seen & self._record.has_levers)[: situation.known].sum())
-        if self._built_for != (spaces, horizon):
-            self._built_for, self._spaces, self._dynamics = (spaces, horizon), spaces, Dynamics(situation)
-            self.agent: OnDemandAgent = spaces.agent(self._dynamics, self, horizon, self._seed)
+        if self._built_for != (spaces, lookahead, horizon):
+            self._built_for, self._spaces = (spaces, lookahead, horizon), spaces
+            grids = dict(zip(self._roles.decisions, spaces.grids, strict=True))
+            self._dynamics = Dynamics(self._record, grids, spaces.plans)
+            self.agent: OnDemandAgent = spaces.agent(self._dynamics, lookahead, horizon, self._seed)
             self._taught = 0
-        self._dynamics.situation = situation
+        self.situation, self.alternatives = situation, Alternatives(situation, self._plan, self._problem_of)
         periods = np.flatnonzero(self._record.seen[: situation.known])[self._taught :]
         if len(periods) and self._roles.outcomes:
             self._teach(periods, self._counts_steps(situation))
@@ -166,9 +172,10 @@ class Adviser:
         columns = {name: _exactly(values.get(name, np.nan)) for name in [*roles.outcomes, *roles.computed]}
         if situation.lacking or not roles.outcomes:
             return columns, _UNKNOWN if roles.outcomes else _exactly(roles.objective(track.at(situation.now, **values)))
-        (observation,) = self._spaces.observations(track, situation.periods[:1], situation.now)
+        observation = self._observation(situation, track)
+        observation["row"][0] = observation["row"][0] if capped else UNCAPPED
         action = {name: own.grid.action(np.nan_to_num(decisions[name])) for name, own in situation.bounds.items()}
-        reward, following = self.agent.forecast(observation | ({} if capped else {"period": UNCAPPED}), action)
+        reward, following = self.agent.forecast(observation, action)
         for name in roles.outcomes:
             columns[name] = Interval(*(float(end[outcome_block(name)]) for end in following))
             values[name] = columns[name].mean
@@ -179,52 +186,12 @@ class Adviser:
                 columns[name] = Interval(*(float(end["past"][place]) for end in following))
         return columns, Interval(roles.sign * reward.mean, *sorted([roles.sign * reward.low, roles.sign * reward.high]))
 
-    def curve(self, name: str) -> tuple[Array, Array]:
-        """Values of one decision, and the objective to expect of each over the plan, with the rest as advised."""
-        situation, problem = self.situation, self._problem
-        if problem is None or not np.isnan(situation.bounds[name].fixed[0]):
-            return np.zeros(0), np.zeros(0)
-        grid, low, high, *_ = searched(problem, situation)[name]
-        low, high, best = low[0], high[0], np.clip(np.rint(self._plan[0][name] / grid.parts), low[0], high[0])
-        if not grid.choices and best > 0:  # The range that is permitted may dwarf the one that matters.
-            high = min(high, best + max(best, _CURVE_POINTS // 2))
-        spread = np.linspace(low, high, max(_CURVE_POINTS, len(grid.choices)))
-        positions = np.unique(np.rint([*spread, *best * _NEARBY]).clip(low, high))
-        kept, returns = self.weigh({name: grid.value(positions)})
-        return grid.value(positions[kept]), self._roles.sign * returns[kept]
+    def _problem_of(self, situation: Situation) -> SimulatedProblem:
+        upcoming = self._spaces.upcoming(self._dynamics, situation)
+        return self.agent.problem(self._observation(situation, situation.track), upcoming)
 
-    def weigh(self, options: Mapping[str, Array]) -> tuple[Array, Array]:
-        """Which of today's options (n,) are permitted, and the plan's return with each; NaN without a model."""
-        problem, count = self._problem, len(next(iter(options.values())))
-        if problem is None:
-            return np.ones(count, bool), np.full(count, np.nan)
-        plans, bounds, kept = self._plans(count), searched(problem, self.situation), np.ones(count, bool)
-        for name, values in options.items():
-            grid, low, high, fixed, _ = bounds[name]
-            plans[name][:, 0], positions = grid.action(values), np.rint(grid.position(values))
-            kept &= ((low[0] <= positions) & (positions <= high[0])) | (values == fixed[0])
-        firsts = {name: plan[:, 0] for name, plan in plans.items()}
-        for name, action in problem.permitted(problem.start, firsts).items():
-            kept &= firsts[name] == action
-        return kept, self._returns(plans)
-
-    def _plans(self, count: int) -> dict[str, Array]:
-        """Copies of the advised plan."""
-        return {name: np.tile([step[name] for step in self._plan], (count, 1)) for name in self._roles.decisions}
-
-    def _returns_in(self, plans: Mapping[str, Array], situation: Situation) -> Array:
-        """Rough ones, with the formulas reading another situation's columns."""
-        real, self._dynamics.situation = self.situation, situation
-        try:
-            return self._returns(plans, _REASON_SCENARIOS)
-        finally:
-            self._dynamics.situation = real
-
-    def _returns(self, plans: Mapping[str, Array], scenarios: int = _CURVE_SCENARIOS) -> Array:
-        problem = self._problem
-        assert problem is not None
-        rewards = problem.rollout(problem.start, plans, scenarios=scenarios, optimism=False)
-        return rewards @ problem.discount ** np.arange(rewards.shape[1])
+    def _observation(self, situation: Situation, track: Timeline) -> Observation:
+        return self._spaces.observations(self._dynamics, track, situation.periods[:1], situation)[0]
 
     def _decisions(self, observation: Observation, action: Mapping[str, Any]) -> dict[str, float]:
         """An action as the formulas get it: in the user's units, and within its bounds."""
@@ -254,7 +221,7 @@ class Adviser:
                 observation | {name: column[index] for name, column in outcomes.items()},
             )
             for index, (observation, has_action) in enumerate(
-                zip(self._spaces.observations(record, periods), record.has_levers[periods], strict=True)
+                zip(self._spaces.observations(self._dynamics, record, periods), record.has_levers[periods], strict=True)
             )
         ]
         self.agent.learn_from([step for step in steps if step.action is None or not observes])

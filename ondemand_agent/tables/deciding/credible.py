@@ -48,7 +48,7 @@ def _odd(record: Timeline, adviser: Adviser) -> Iterator[Odd]:
     names |= {("observation", block_of(Ref(name), roles)): name for name in roles.given}
     names |= {("action", name): name for name in roles.decisions}
     for odd in adviser.agent.odd_steps():
-        now, expected = int(odd.observation["period"]), odd.expected
+        now, expected = int(odd.observation["row"][0]), odd.expected
         if (name := names.get((odd.field, odd.block or ""))) and not np.isnan(value := record.recorded[name][now]):
             if name in roles.decisions:
                 expected = record.previous(name, now) if now > record.first else record.values[name][now + 1]

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from ondemand_agent import Effect, Given, Known, Learned, Limits, OnDemandAgent, Optimistic
+from ondemand_agent import Effect, Given, Known, Learned, Limits, OnDemandAgent, Optimistic, Planner
 from ondemand_agent.tables import limits
-from ondemand_agent.tables.deciding.dynamics import Dynamics, carried, outcome_block
+from ondemand_agent.tables.deciding.dynamics import Dynamics, outcome_block
 from ondemand_agent.tables.deciding.grid import Grid
 from ondemand_agent.tables.deciding.prior import effects
 from ondemand_agent.tables.deciding.situation import Situation
@@ -54,11 +54,11 @@ class Spaces:
             roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule, priors
         )
 
-    def agent(self, dynamics: Dynamics, subsolver: Any, horizon: int | None, seed: int) -> OnDemandAgent:
+    def agent(self, dynamics: Dynamics, lookahead: int, horizon: int | None, seed: int) -> OnDemandAgent:
         roles, settings = self.roles, self.roles.settings
         number = spaces.Box(-np.inf, np.inf, (), np.float64)
         blocks: dict[str, tuple[spaces.Space, Any]] = {
-            "period": (spaces.Box(0, 10**6, (), np.int64), Given()),
+            "row": (spaces.Box(-np.inf, np.inf, (dynamics.width,), np.float64), Given()),
             "date": (number, Given(time=True)),
         }
         for ref, categories in self.inputs:
@@ -67,9 +67,9 @@ class Spaces:
                 spaces.Discrete(len(categories)) if categories else number,
                 follows if self._is_simulated(ref) else Given(gaps=True),
             )
-        if self._has_past:
+        if dynamics.places:
             past = dynamics.past if roles.outcomes else lambda seen, action: dynamics.past(seen, action, outcome={})
-            blocks["past"] = spaces.Box(-np.inf, np.inf, (len(carried(roles)),), np.float64), Known(past)
+            blocks["past"] = spaces.Box(-np.inf, np.inf, (len(dynamics.places),), np.float64), Known(past)
         calendar = [block_of(ref, roles) for ref, _ in self.inputs if ref.name in roles.calendar and not ref.lag]
         for (name, outcome), (whole, signed) in zip(roles.outcomes.items(), self.outcomes, strict=True):
             most = _COUNTS if whole else np.inf
@@ -92,16 +92,22 @@ class Spaces:
             discount=settings.discount if self.plans else 0,
             transition={name: knowledge for name, (_, knowledge) in blocks.items()},
             reward=Known(dynamics.reward),
-            subsolver=subsolver,
+            subsolver=Planner(lookahead),
             exploration=Optimistic(weight=_OPTIMISM, opening=0) if settings.trials and roles.outcomes else None,
-            limits=Limits(allowed=dynamics.allowed) if self.has_rule else None,
+            limits=Limits(
+                allowed=dynamics.allowed if self.has_rule else None,
+                safe=dynamics.safe if roles.service_levels else None,
+                risk=settings.risk,
+            ),
             baseline=dynamics.baseline if self.has_baseline else None,
             seed=seed,
         )
 
-    def observations(self, track: Timeline, periods: Array, now: int | None = None) -> list[Observation]:
-        """Those of the `periods`, as they are foreseen `now`; or else as they were recorded, with gaps."""
-        roles = self.roles
+    def observations(
+        self, dynamics: Dynamics, track: Timeline, periods: Array, situation: Situation | None = None
+    ) -> list[Observation]:
+        """Those of a `situation`'s first `periods`, as it foresees them; or else as they were recorded, with gaps."""
+        roles, now = self.roles, situation.now if situation else None
 
         def column(ref: Ref, estimated: bool) -> Array:
             values = track.foreseen(ref, periods, int(periods.max()) if now is None else now)
@@ -115,31 +121,30 @@ class Spaces:
         def last_decided(name: str) -> Array:
             return np.nan_to_num([track.previous(name, period) for period in periods])
 
-        blocks = {"period": periods, "date": track.days[periods]}
+        rows = dynamics.rows(situation, track)[: len(periods)] if situation else dynamics.recorded_rows(periods)
+        blocks = {"row": rows, "date": track.days[periods]}
         for ref, categories in self.inputs:
             blocks[block_of(ref, roles)] = _coded(categories, column(ref, self._is_simulated(ref)))
         for name, (whole, signed) in zip(roles.outcomes, self.outcomes, strict=True):
             values = column(Ref(name, 1), Ref(name, 1) not in roles.inputs).clip(-np.inf if signed else 0)
             blocks[outcome_block(name)] = np.rint(values) if whole else values
-        if self._has_past:
-            past = [column(ref, True) if ref.lag else last_decided(ref.name) for ref in carried(roles)]
+        if dynamics.places:
+            past = [column(ref, True) if ref.lag else last_decided(ref.name) for ref in dynamics.places]
             blocks["past"] = np.column_stack(past)
         return [dict(zip(blocks, values, strict=True)) for values in zip(*blocks.values(), strict=True)]
 
-    def upcoming(self, situation: Situation) -> list[Observation]:
+    def upcoming(self, dynamics: Dynamics, situation: Situation) -> list[Observation]:
         """The `Given` blocks of the plan's later periods."""
         inputs = (block_of(ref, self.roles) for ref, _ in self.inputs if not self._is_simulated(ref))
-        given = ["period", "date", *inputs]
-        later = self.observations(situation.track, situation.periods, situation.now)[1:]
+        given = ["row", "date", *inputs]
+        later = (
+            self.observations(dynamics, situation.track, situation.periods, situation)[1:] if situation.plans else []
+        )
         steps = [{name: observation[name] for name in given} for observation in later]
         for index, step in enumerate(steps, 1):
             fixed = {name: bounds for name, bounds in situation.bounds.items() if not np.isnan(bounds.fixed[index])}
             step["action"] = {name: bounds.grid.action(bounds.fixed[index]) for name, bounds in fixed.items()}
         return steps or [{}]  # With none at all, `explain` would plan five steps.
-
-    @property
-    def _has_past(self) -> bool:
-        return self.plans or not self.roles.uncertain.isdisjoint(self.roles.computed)
 
     def _is_simulated(self, ref: Ref) -> bool:
         return self.plans and ref.name in self.roles.made

@@ -1,7 +1,6 @@
-"""The user's formulas as the batched functions that an agent is given.
+"""The user's formulas as the batched functions that an agent is given. They read nothing but their arguments.
 
-An observation has the model's inputs, the `past` that plans carry, and the number of its period. All else about a
-period is looked up by that number, in the situation that is being decided.
+Beside the model's inputs, an observation has the `past` that plans carry, and a `row` with all else about its period.
 """
 
 from collections.abc import Callable, Mapping
@@ -9,26 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.tables.deciding.bounds import narrowed
+from ondemand_agent.tables.deciding.grid import Grid
 from ondemand_agent.tables.deciding.situation import Situation
+from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Formula, Ref
 from ondemand_agent.tables.settings.roles import Roles
 from ondemand_agent.tables.words import exact
 
 Blocks = Mapping[str, Array]
-UNCAPPED = 0  # The number of a period before the first row, in which nothing is capped.
-_DIGITS = 9  # The past comes back from the agent's scaling with rounding errors, which a comparison must not see.
-
-
-def carried(roles: Roles) -> list[Ref]:
-    """The entries of the `past` block. At lag 0 stands the last open period's decision, for max_change.
-
-    Each uncertain computed column is among them, so that the agent forecasts it.
-    """
-    lags = [Ref(name, lag) for name, most in roles.lags.items() for lag in range(1, most + 1)]
-    lags += [Ref(name, 1) for name in roles.computed if name in roles.uncertain and name not in roles.lags]
-    return lags + [Ref(name) for name, decision in roles.decisions.items() if decision.max_change]
+# A row begins with the number of a recorded period, or else one of these. The first is a period before any row.
+UNCAPPED, TODAY, LATER = 0, -1, -2
+_OPEN, _LIMITS = 1, 2  # Then comes whether it is open; each decision's least, most and usual value; and columns.
+_DIGITS = 9  # Numbers come back from the agent's scaling with rounding errors, which a comparison must not see.
 
 
 def outcome_block(name: str) -> str:
@@ -36,28 +28,49 @@ def outcome_block(name: str) -> str:
 
 
 class Dynamics:
-    """The adviser sets `situation` before it asks the agent anything."""
+    """With `plans`, earlier rows of the columns that we make are simulated. Otherwise they are in the row."""
 
-    def __init__(self, situation: Situation) -> None:
-        self.situation, self._roles = situation, situation.record.roles
-        self.places = {ref: place for place, ref in enumerate(carried(self._roles))}
+    def __init__(self, record: Timeline, grids: Mapping[str, Grid], plans: bool) -> None:
+        self._record, self.roles, self.grids, self.plans = record, record.roles, grids, plans
+        self.places = {ref: place for place, ref in enumerate(_carried(self.roles, plans))}
+        self.limits = {name: _LIMITS + 3 * place for place, name in enumerate(grids)}
+        self.columns = {ref: place for place, ref in enumerate(self._given(), _LIMITS + 3 * len(grids))}
+        self.width = _LIMITS + 3 * len(grids) + len(self.columns)
+
+    def rows(self, situation: Situation, track: Timeline) -> Array:
+        """Those (depth, width) of the plan's periods."""
+        periods, usual = situation.periods, situation.baseline or {}
+        columns: list[Any] = [np.where(periods == situation.now, TODAY, LATER), track.open[periods]]
+        for name, (grid, low, high, fixed, _) in situation.bounds.items():
+            ends = (min(grid.choices), max(grid.choices)) if grid.is_text else (grid.value(low), grid.value(high))
+            columns += [*(np.where(np.isnan(fixed), end, fixed) for end in ends), usual.get(name, 0)]
+        columns += [track.foreseen(ref, periods, situation.now) for ref in self.columns]
+        return _finite(np.column_stack(np.broadcast_arrays(*columns)))
+
+    def recorded_rows(self, periods: Array) -> Array:
+        """They have only their numbers, since their caps are on record and their rewards are given."""
+        rows = np.zeros((len(periods), self.width))
+        rows[:, 0], rows[:, _OPEN] = periods, 1
+        for name, grid in self.grids.items():
+            values = grid.choices or grid.value(np.array([grid.low, grid.high]) / grid.parts)
+            rows[:, self.limits[name] : self.limits[name] + 2] = min(values), max(values)
+        return rows
 
     def reward(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
-        batch = Batch(self, observation, action, following)
-        return self._roles.sign * batch.checked(self._roles.objective)
+        return self.roles.sign * Batch(self, observation, action, following).checked(self.roles.objective)
 
     def cap(self, name: str, observation: Blocks, action: Blocks) -> Array:
-        batch, formula = Batch(self, observation, action), self._roles.outcomes[name].cap
-        recorded = self.situation.record.caps[name][batch.periods]
+        batch, formula = Batch(self, observation, action), self.roles.outcomes[name].cap
         assert formula is not None
-        return np.where(batch.periods < self.situation.known, recorded, batch.checked(formula) * batch.open)
+        recorded = self._record.caps[name].take(batch.periods.astype(int), mode="clip")
+        return np.where(batch.periods < UNCAPPED, batch.checked(formula) * batch.open, recorded)
 
     def past(self, observation: Blocks, action: Blocks, *, outcome: Blocks) -> Array:
-        batch, columns = Batch(self, observation, action, outcome), []
+        batch, columns = Batch(self, observation, action, outcome), np.empty(observation["past"].shape[::-1])
         for (name, lag), place in self.places.items():
             value = batch(Ref(name, max(lag - 1, 0)))
-            columns.append(value if lag else np.where(batch.open, value, observation["past"][:, place]))
-        return _finite(np.column_stack(np.broadcast_arrays(batch.periods, *columns)[1:]))
+            columns[place] = value if lag else np.where(batch.open, value, observation["past"][:, place])
+        return _finite(columns.T)
 
     def lagged(
         self, ref: Ref, coded: Callable[[Array], Array], observation: Blocks, action: Blocks, *, outcome: Blocks
@@ -68,54 +81,76 @@ class Dynamics:
 
     def allowed(self, observation: Blocks, action: Blocks) -> Array:
         batch = Batch(self, observation, action)
-        allowed = np.ones(len(batch.periods), dtype=bool)
-        for formula in self._roles.conditions:
-            allowed &= np.nan_to_num(formula(batch)) != 0
+        allowed = batch.meets(self.roles.conditions)
         # Formulas get each decision clipped to its bounds. A model gets the action itself, which must then be the same.
-        for name in self._roles.levers:
-            grid = self.situation.bounds[name].grid
-            allowed &= grid.action(batch(Ref(name))) == action[name]
+        for name in self.roles.levers:
+            allowed &= self.grids[name].action(batch(Ref(name))) == action[name]
         return allowed | ~batch.open
 
+    def safe(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
+        batch = Batch(self, observation, action, following)
+        return batch.meets(self.roles.service_levels) | ~batch.open
+
     def baseline(self, observation: Mapping[str, Any]) -> dict[str, Array]:
-        situation, period = self.situation, int(observation["period"])
-        usual = (situation.record.usual(period) if period < situation.known else None) or situation.baseline
-        assert usual is not None
-        return {name: situation.bounds[name].grid.action(value) for name, value in usual.items()}
+        row, record = observation["row"], self._record
+        usual = {name: row[place + 2] for name, place in self.limits.items()}
+        if (period := int(row[0])) > UNCAPPED:
+            usual = record.usual(period) or {name: np.nan_to_num(record.values[name][period]) for name in usual}
+        return {name: self.grids[name].action(value) for name, value in usual.items()}
+
+    def _given(self) -> list[Ref]:
+        """What the functions read, and neither work out nor carry."""
+        roles = self.roles
+        formulas = [roles.objective, *roles.conditions, *roles.service_levels]
+        formulas += [outcome.cap for outcome in roles.outcomes.values() if outcome.cap]
+        pending = [ref for formula in formulas for ref in formula.refs] + [Ref(name, 1) for name in roles.levels]
+        pending += [Ref(name, max(lag - 1, 0)) for name, lag in self.places]
+        found = set[Ref]()
+        while pending:
+            if (ref := pending.pop()) not in found:
+                found.add(ref)
+                pending += roles.computed[ref.name].refs if ref.name in roles.computed and not ref.lag else ()
+        carried = self.places if self.plans else ()
+        return sorted(ref for ref in found if ref.name not in roles.made or (ref.lag and ref not in carried))
 
 
 class Batch:
     """The columns of some simulated periods, each worked out when a formula first reads it."""
 
     def __init__(self, dynamics: Dynamics, observation: Blocks, action: Blocks, outcome: Blocks | None = None) -> None:
-        self._situation, self._places = dynamics.situation, dynamics.places
+        self._dynamics, self._row = dynamics, observation["row"]
         self._observation, self._action, self._outcome = observation, action, outcome or {}
         self._values: dict[Ref, Array] = {}
-        self.periods = np.minimum(observation["period"], self._situation.periods[-1])  # The agent probes others too.
-        self.open = self._situation.track.open[self.periods]
+        self.periods, self.open = np.rint(self._row[:, 0]), self._row[:, _OPEN] > 0.5
 
     def __call__(self, ref: Ref) -> Array:
         if ref not in self._values:
             self._values[ref] = self._read(ref)
         return self._values[ref]
 
+    def meets(self, conditions: list[Formula]) -> Array:
+        met = np.ones(len(self.periods), dtype=bool)
+        for formula in conditions:
+            met &= np.abs(formula(self)) > 0
+        return met
+
     def checked(self, formula: Formula) -> Array:
         """The formula's values, which must exist wherever something is to be decided."""
         values = formula(self) + np.zeros(len(self.periods))
         if np.isfinite(values).all():
             return values
-        if len(bad := np.flatnonzero(~np.isfinite(values) & self.open & (self.periods >= self._situation.known))):
+        if len(bad := np.flatnonzero(~np.isfinite(values) & self.open & (self.periods < UNCAPPED))):
             read = {ref: np.broadcast_to(self(ref), values.shape)[bad[0]] for ref in formula.refs}
             inputs = ", ".join(f"{ref} is {exact(value)}" for ref, value in read.items())
             raise formula.error(f"has no value where {inputs}. Keep it from dividing by 0, or taking the log of 0.")
         return _finite(values)
 
     def _read(self, ref: Ref) -> Array:
-        situation, roles = self._situation, self._situation.record.roles
-        if ref.lag and situation.plans and ref in self._places:
+        dynamics, roles = self._dynamics, self._dynamics.roles
+        if ref in dynamics.columns:
+            return self._row[:, dynamics.columns[ref]]
+        if ref.lag:
             return self._carried(ref)
-        if ref.lag or ref.name not in roles.made:
-            return situation.track.foreseen(ref, self.periods, situation.now)
         if ref.name in roles.decisions:
             return self._decided(ref.name) * self.open
         if ref.name in roles.outcomes:
@@ -124,19 +159,26 @@ class Batch:
         return roles.computed[ref.name](self)
 
     def _carried(self, ref: Ref) -> Array:
-        return self._observation["past"][:, self._places[ref]].round(_DIGITS)
+        return self._observation["past"][:, self._dynamics.places[ref]].round(_DIGITS)
 
     def _decided(self, name: str) -> Array:
-        situation = self._situation
-        grid, low, high, fixed, _ = situation.bounds[name]
-        steps = np.maximum(self.periods - situation.now, 0)
-        low, high, fixed = low[steps], high[steps], fixed[steps]
-        if situation.plans and (change := situation.record.roles.decisions[name].max_change):
+        grid, place = self._dynamics.grids[name], self._dynamics.limits[name]
+        positions = np.rint(self._action[name] / grid.parts)
+        if self._dynamics.plans and (change := self._dynamics.roles.decisions[name].max_change):
             # Today's bounds hold it already.
-            last, reach = self._carried(Ref(name)), np.where(steps, change, np.inf)
-            low, high = narrowed(low, high, grid.around(last, reach))
-        positions = np.minimum(np.maximum(np.rint(self._action[name] / grid.parts), low), high)
-        return np.where(np.isnan(fixed), grid.value(positions), fixed)
+            first, last = grid.around(self._carried(Ref(name)), np.where(self.periods == LATER, change, np.inf))
+            positions = np.minimum(np.maximum(positions, first), last)
+        return np.minimum(np.maximum(grid.value(positions), self._row[:, place]), self._row[:, place + 1])
+
+
+def _carried(roles: Roles, plans: bool) -> list[Ref]:
+    """The entries of the `past` block. At lag 0 stands the last open period's decision, for max_change.
+
+    Each uncertain computed column is among them, so that the agent forecasts it.
+    """
+    refs = [Ref(name, lag) for name, most in roles.lags.items() for lag in range(1, most + 1)]
+    refs += [Ref(name) for name, decision in roles.decisions.items() if decision.max_change]
+    return list(dict.fromkeys(refs * plans + [Ref(name, 1) for name in roles.computed if name in roles.uncertain]))
 
 
 def _finite(values: Array) -> Array:

@@ -22,6 +22,7 @@ def unless_it_loses(situation: Situation, expected: Callable[[str], float]) -> S
         or situation.lacking
         or roles.levers
         or roles.conditions
+        or roles.service_levels
         or (len(roles.decisions), len(roles.outcomes)) != (1, 1)
     ):
         return situation

@@ -54,7 +54,7 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
         kept &= np.nan_to_num(formula(track.at(now, **track.certain(now, options)))) != 0
     kept[0] = True
     options, uses = {name: values[kept] for name, values in options.items()}, uses[kept]
-    permitted, returns = adviser.weigh(options)
+    permitted, returns = adviser.alternatives.weigh(options)
     permitted[0] = True
     losses = np.maximum(returns[0] - returns[permitted], 0)
     chosen = np.flatnonzero(permitted)[(yield Menu(track.dates[now], uses[permitted], losses, _limits(track, now)))]
@@ -65,6 +65,7 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     because = why(situation, Option(decisions, forecasts, objective), advice.drivers, alone=advice.decisions)
     ranges = {name: (value, value) for name, value in decisions.items()}
     kind = "best" if advice.kind == "baseline" and not situation.lacking else advice.kind
+    advice = replace(advice, attention=adviser.attention(decisions))
     return replace(
         advice, decisions=decisions, ranges=ranges, forecasts=forecasts, objective=objective, why=because, kind=kind
     )

@@ -80,6 +80,10 @@ def replay_item(
         for policy, decisions in zip(POLICIES, (advice.decisions, usual, recorded), strict=True):
             played = happened.play(tracks[policy], decisions)
             scores[now] |= zip((policy, f"{policy} estimated", f"{policy} doubt"), played, strict=True)
+        if np.isfinite(scores[now]["advice"]):
+            scores[now] |= {
+                f"{own.text} met": float(own(tracks["advice"].at(now)) != 0) for own in roles.service_levels
+            }
     frame = pd.DataFrame(list(scores.values()), record.dates[list(scores)])
     details = details and details.with_past(record, forecasts)
     return ItemResult(item.key, pd.DataFrame(rows), record_notes(record), None, details, frame)

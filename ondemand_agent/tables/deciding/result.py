@@ -39,7 +39,7 @@ class Details(NamedTuple):
     def of(cls, adviser: Adviser, advice: Advice) -> "Details":
         """Those of the `adviser`'s latest `advice`, without the recent past."""
         situation = adviser.situation
-        curves = {name: adviser.curve(name) for name in advice.decisions}
+        curves = {name: adviser.alternatives.curve(name) for name in advice.decisions}
         date, depth = situation.record.dates[situation.now], len(situation.periods)
         means, record = {name: ordinary(situation, name) for name in advice.drivers}, situation.record
         past = {name: record.recorded[name][record.first : situation.now] for name in advice.decisions}

@@ -87,6 +87,12 @@ class Verdict(NamedTuple):
             )
         if comparisons and roles.has_state and not roles.levels:
             sentences.append("What is left or on its way at the end is not counted, which matters in a short replay.")
+        for formula in roles.service_levels:
+            if len(met := scores.get(f"{formula.text} met", pd.Series()).dropna()):
+                aim = f"{100 - 100 * roles.settings.risk:g}%"
+                sentences.append(
+                    f"Under the advice, {formula.text} held {met.mean():.0%} of the time. The aim is {aim}."
+                )
         for name in roles.outcomes:
             errors = scores[[f"{name} error", f"{name} naive error"]].dropna().mean()
             if errors.notna().all():

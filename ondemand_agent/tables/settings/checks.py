@@ -39,10 +39,8 @@ def _check_order(roles: Roles) -> None:
                     f"{key} names {spelled}, which is not known by then. For the one before, write {spelled}[-1]."
                 )
 
-    for formula in [roles.objective, *roles.computed.values()]:
+    for formula in [roles.objective, *roles.computed.values(), *roles.conditions, *roles.service_levels]:
         check(formula.key, formula.refs, roles.made)
-    for formula in roles.conditions:
-        check(formula.key, formula.refs, set(roles.made) - roles.uncertain)
     for budget in roles.budgets:
         check("a total in require", budget.use.refs, roles.decisions)
         if any(ref.name in roles.made for ref in budget.limit.refs):
@@ -68,6 +66,7 @@ def _check_decidable(roles: Roles, name: str) -> None:
         degrees |= {column: formula.degree(degrees) for column, formula in roles.computed.items()}
     causes = [*(ref for outcome in roles.outcomes.values() for ref in outcome.refs)]
     causes += [ref for formula in roles.conditions for ref in formula.refs if formula.refs != (Ref(name),)]
+    causes += [ref for formula in roles.service_levels for ref in formula.refs]
     causes += [ref for budget in roles.budgets for ref in budget.use.refs]
     degree = roles.objective.degree(degrees)
     if not any(degrees.get(ref.name) for ref in causes) and degree <= (not decision.choices):

@@ -119,6 +119,7 @@ class Settings(Reading):
     until: Annotated[datetime.datetime | None, BeforeValidator(_last_moment)] = None
     discount: float = Field(1.0, gt=0, le=1)
     require: Names = []
+    risk: float = Field(0.05, gt=0, lt=1)
     trials: bool = True
     together: bool = True
 

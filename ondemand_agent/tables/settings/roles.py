@@ -41,7 +41,10 @@ class Roles:
         self.decisions = {folded(name): read_decision(name, keys) for name, keys in settings.decide.items()}
         self.outcomes = {folded(name): self._outcome(name, keys) for name, keys in settings.learn.items()}
         self.computed = _in_order({folded(k): Formula(f"compute.{k}", text) for k, text in settings.compute.items()})
-        self.conditions = [Formula("require", text) for text in settings.require if not is_budget(text)]
+        required = [Formula("require", text) for text in settings.require if not is_budget(text)]
+        # Those on what is not yet known can be met only by chance.
+        self.service_levels = [own for own in required if not {*map(Ref, self.uncertain)}.isdisjoint(own.refs)]
+        self.conditions = [own for own in required if own not in self.service_levels]
         self.budgets = [read_budget(text) for text in settings.require if is_budget(text)]
         named = {ref.name for ref in self.refs}
         self._add_given(name for name in self.items if name in named)
@@ -71,7 +74,7 @@ class Roles:
 
     @property
     def formulas(self) -> Iterator[Formula]:
-        yield from [self.objective, *self.computed.values(), *self.conditions]
+        yield from [self.objective, *self.computed.values(), *self.conditions, *self.service_levels]
         yield from (formula for budget in self.budgets for formula in (budget.use, budget.limit))
         yield from (outcome.cap for outcome in self.outcomes.values() if outcome.cap)
         for decision in self.decisions.values():
@@ -105,7 +108,8 @@ class Roles:
     @cached_property
     def needed(self) -> set[Ref]:
         """What the formulas of a plan read. Unlike a model's inputs, these cannot be left unknown."""
-        formulas = [self.objective, *self.conditions, *(own.cap for own in self.outcomes.values() if own.cap)]
+        formulas = [self.objective, *self.conditions, *self.service_levels]
+        formulas += [own.cap for own in self.outcomes.values() if own.cap]
         formulas += [budget.use for budget in self.budgets]
         return self.behind((ref for formula in formulas for ref in formula.refs), learned=False)
 

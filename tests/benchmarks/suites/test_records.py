@@ -7,7 +7,7 @@ from made_up import cells
 from benchmarks.problems.records import RESTAURANT, read
 from benchmarks.problems.warehouse import Shelf, trade
 from benchmarks.rivals import ordering
-from benchmarks.suites.records import command, orders, short
+from benchmarks.suites.records import command, orders, plans, short
 from benchmarks.suites.records.spreadsheets import advise_many, replay_orders
 
 
@@ -50,7 +50,7 @@ def test_rows_run_at_a_tiny_size_and_fill_their_cells(tmp_path, monkeypatch, cap
     monkeypatch.setattr(command, "SECTIONS", [replace(own, rows=list(map(tiny, own.rows))) for own in command.SECTIONS])
     flags = ["--only=store 4", "--only=prices", "--seeds=1", "--first-seed=1000", "--jobs=1", f"--store={tmp_path}"]
     command.main(flags, tmp_path)
-    _, ordered, stock, prices, tables, _ = capsys.readouterr().out.split("## ")
+    _, ordered, stock, prices, tables, *_ = capsys.readouterr().out.split("## ")
     assert all([*cells(ordered, "store 4"), *cells(prices, "agent"), *cells(tables, "store 4")])
     assert not any(cells(ordered, "store 2"))
     assert list(map(bool, cells(stock, "profit over the short rule's"))) == [0, 1, 0, 0, 0, 0]
@@ -65,6 +65,13 @@ def test_a_replay_is_scored_on_the_days_of_the_python_agent_and_earns_about_the_
 def test_short_histories_are_scored_alike_with_and_without_a_model():
     shares = [short.replay_short(True, 1000, days=1), short.play_pooled_regression(1000, days=1)]
     assert all(0 < own["share"] < 1 for own in shares)
+
+
+def test_plans_are_scored_alike_with_their_rules():
+    mondays = plans.play_ordering(1000, fixed_cost=False, days=14)
+    assert 0.9 < mondays["advice"] / mondays["rule"] < 1.02
+    staffing = plans.play_staffing(1000, days=1)
+    assert staffing["advice"] == pytest.approx(staffing["rule"], rel=0.25)
 
 
 @pytest.mark.slow
