@@ -47,4 +47,4 @@ _PLANTS = {
     "swing": Swing,
     "table": Table,
 }
-FAMILIES = tuple(Family(name, partial(generate, plant)) for name, plant in _PLANTS.items())
+FAMILIES = tuple(Family(name, partial(generate, plant)) for name, plant in _PLANTS.items())  # type: ignore[type-abstract]
