@@ -35,6 +35,8 @@ def changes(
             continue
         if Ref(column) in roles.needed:
             yield from _tested(situation, column, ahead, plan, ranges, returns)
+        elif column in roles.calendar:  # It only sets the bounds.
+            continue
         elif roles.leads and (soon := np.flatnonzero(ahead[: max(roles.leads.values()) + 2])).size:
             yield Change(column, now + int(soon[0]))  # It falls in the time that today's order has to cover.
 
