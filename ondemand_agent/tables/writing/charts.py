@@ -74,7 +74,7 @@ class Chart:
 def recent_chart(recent: pd.DataFrame, date_text: Callable[[pd.Timestamp], str]) -> Chart:
     """The recorded values, and the forecasts with their band."""
     xs, (mean, low, high, recorded) = np.arange(len(recent)), recent.to_numpy(float).T
-    chart = Chart(xs, recent.to_numpy(float))
+    chart = Chart(np.array([-0.5, len(xs) - 0.5]), recent.to_numpy(float))
     chart.band(xs, low, high, 0.5)
     chart.line("forecast", xs, mean)
     chart.line("recorded", xs, recorded)
