@@ -192,6 +192,15 @@ def test_a_budget_shows_its_use_and_what_more_would_earn(show):
     assert not page.evaluate(BROKEN)
 
 
+def test_a_service_level_is_the_reason_and_shows_its_chance(show):
+    settings = ORDER | {"maximize": "-ordered", "learn": {"sold": {}}, "require": ["sold <= ordered"], "risk": 0.2}
+    page = show(run(settings, rye=shop()).advise(1), 360)
+    assert page.inner_text("tbody .why p").startswith("It aims for sold <= ordered, with a chance of 80%")
+    assert page.locator(".steps thead th").last.text_content() == "chance that sold ≤ ordered"
+    assert 75 <= int(page.locator(".steps td").last.inner_text().removesuffix("%")) <= 92
+    assert not page.evaluate(BROKEN)
+
+
 def test_a_weekly_price_reads_as_one_and_a_caption_names_only_what_is_drawn(show):
     page = show(run(deciding(PRICE, min=5.5, max=9.9, step=1.1), oil=market()).advise(1))
     assert page.inner_text("h1") == "Advice for the week of 29 July 2024"

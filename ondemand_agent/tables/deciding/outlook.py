@@ -24,6 +24,7 @@ class Outlook(NamedTuple):
     arrivals: dict[str, Array]  # Of each order that has a lead time.
     bands: dict[str, Array]  # (periods, 3): the mean, low and high of each learned or computed column.
     short: dict[str, Array]  # The chance that a stock holds each outcome back.
+    service: dict[str, Array]  # The chance that each service level holds, by its text.
 
 
 def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecasts) -> Outlook:
@@ -58,4 +59,8 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
         {name: track.values[name][periods - lead] for name, lead in roles.leads.items()},
         {name: np.array([band(name, now) for now in periods.tolist()]) for name in [*roles.outcomes, *roles.computed]},
         {name: np.array([paths.short.get((name, now), 0) for now in periods.tolist()]) for name in capped},
+        {
+            own.text: np.array([paths.chance(track, own, now) for now in periods.tolist()])
+            for own in roles.service_levels
+        },
     )

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from ondemand_agent.tables.deciding.adviser import Adviser, Interval
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
-from ondemand_agent.tables.settings.formulas import Ref
+from ondemand_agent.tables.settings.formulas import Formula, Ref
 
 _COUNT = 2000
 _NORMALS = ndtri((np.arange(_COUNT) + 0.5) / _COUNT) / ndtri(0.95)  # 1 at the end of a 90% range.
@@ -23,13 +23,14 @@ class Paths:
         self._samples: dict[tuple[str, int], Array] = {}
         self.short: dict[tuple[str, int], float] = {}  # The chance that an outcome's cap holds it back.
         self._carries = any(name not in self._roles.decisions for name in self._roles.lags)
+        self._is_needed = self._carries or bool(self._roles.service_levels)
 
     def follow(
         self, adviser: Adviser, track: Timeline, forecasts: dict[str, Interval], objective: Interval, goes_on: bool
     ) -> tuple[dict[str, Interval], Interval]:
         """The forecasts of the `adviser`'s period, which is decided on the `track`, widened by the doubt before it."""
         now, roles, is_first = adviser.situation.now, self._roles, not self._samples
-        if not self._carries or adviser.situation.lacking or (is_first and not goes_on):
+        if not self._is_needed or adviser.situation.lacking or (is_first and not goes_on):
             return forecasts, objective
         read = self._reader(track, now)
         decisions = {name: track.values[name][now] for name in roles.decisions}
@@ -47,7 +48,7 @@ class Paths:
             self._samples[name, now] = np.fmin(values, np.maximum(outcome.cap(read), 0)) if outcome.cap else values
             self.short[name, now] = float(np.mean(values > self._samples[name, now]))
         self._compute(track, now)
-        if is_first:
+        if is_first or not self._carries:
             return forecasts, objective
         return self._widened(forecasts, now), _widened(objective, roles.objective(read))
 
@@ -60,6 +61,11 @@ class Paths:
     def interval(self, track: Timeline, name: str, now: int) -> Interval:
         samples = self._reader(track, now)(Ref(name))
         return Interval(float(np.mean(samples)), *np.quantile(samples, [0.05, 0.95]).tolist())
+
+    def chance(self, track: Timeline, condition: Formula, now: int) -> float:
+        """That it holds in a period that has been followed, and else NaN."""
+        is_followed = any((name, now) in self.short for name in self._roles.outcomes)
+        return float(np.mean(np.nan_to_num(condition(self._reader(track, now))) != 0)) if is_followed else np.nan
 
     def _reader(self, track: Timeline, now: int) -> Callable[[Ref], Any]:
         return lambda ref: self._samples.get((ref.name, now - ref.lag), track.at(now)(ref))

@@ -79,7 +79,9 @@ def why(
     parts += [*_states(situation, advised), *(_change(situation, change) for change in changes)]
     if situation.history >= SURE_AFTER and not situation.lacking:
         parts += [_against(situation, advised, unchanged)] if unchanged else []
-        parts += [] if alone else _margins(situation, advised)
+        chance = exact(100 * (1 - roles.settings.risk))
+        levels = [f"it aims for {own.text}, with a chance of {chance}%" for own in roles.service_levels]
+        parts += [] if alone else levels or _margins(situation, advised)
         parts += _effects(situation, reasons)
     parts += filter(None, (_limit(situation, name, value) for name, value in advised.decisions.items()))
     if better:

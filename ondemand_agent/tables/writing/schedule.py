@@ -10,6 +10,7 @@ from ondemand_agent.tables.deciding.outlook import Outlook
 from ondemand_agent.tables.deciding.result import ItemResult
 from ondemand_agent.tables.reading.rows import Layout
 from ondemand_agent.tables.writing.display import Figure, forecast, written
+from ondemand_agent.tables.writing.gains import spelled_out
 
 
 class Step(NamedTuple):
@@ -22,7 +23,7 @@ class Step(NamedTuple):
 def schedule(layout: Layout, item: ItemResult) -> list[Step]:
     """It is empty where the list of advice says it all."""
     roles, outlook = layout.roles, item.details.outlook if item.details else None
-    if outlook is None or item.rows is None or not (roles.has_state or roles.computed):
+    if outlook is None or item.rows is None or not (roles.has_state or roles.computed or roles.service_levels):
         return []
     columns = [
         [
@@ -58,4 +59,10 @@ def _columns(layout: Layout, outlook: Outlook) -> Iterator[tuple[list[Figure], b
     for name, bands in outlook.bands.items():
         yield [forecast(roles.spelling[name], band) for band in bands.tolist()], name in [*roles.states, *roles.levels]
     for chances in outlook.short.values():
-        yield plain("sell-out risk", map("{:.0%}".format, chances)), False
+        yield plain("sell-out risk", map(_percent, chances)), False
+    for condition, chances in outlook.service.items():
+        yield plain(f"chance that {spelled_out(layout.period, condition)}", map(_percent, chances)), False
+
+
+def _percent(chance: float) -> str:
+    return f"{chance:.0%}" if np.isfinite(chance) else ""
