@@ -45,6 +45,16 @@ def test_heating_before_a_dearer_tariff_names_it_and_nothing_else(is_dearer):
     assert "outside" not in why
 
 
+def test_a_battery_says_which_way_the_price_goes():
+    plan = advise(EXAMPLES / "battery.toml", ahead=7)
+    assert plan.why.str.contains("price").sum() > 3
+    for charged, why in zip(plan.charged, plan.why, strict=True):
+        if "price" in why:
+            assert {1: "more charged now, as price rises", 0: "is 0 for now", -1: "less charged now, as price falls"}[
+                charged
+            ] in why
+
+
 def test_the_stock_to_expect_adds_up_and_keeps_its_doubt_over_a_closed_day():
     table = warehouse(25).query("date.dt.day_of_week < 6")
     run = Run(read_roles(STOCK), table, seed=0, jobs=1, detailed=True)

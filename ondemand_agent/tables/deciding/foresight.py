@@ -79,9 +79,17 @@ def _exchanges(
         return
     below, above = np.rint(grid.position(np.array(good))) + np.array([-1, 1])
     for position in sorted({below, above, low[0], high[0]}):
-        if low[0] <= position <= high[0] and not below < position < above:
+        if low[0] <= position <= high[0] and not below < position < above and _is_allowed(situation, name, position):
             for step in free[1 : 1 + _PARTNERS]:
                 other = actions.copy()
                 other[0] = position * grid.parts
                 other[step] = np.clip(other[step] + actions[0] - other[0], *grid.parts * np.r_[low[step], high[step]])
                 yield other, int(step)
+
+
+def _is_allowed(situation: Situation, name: str, position: float) -> bool:
+    """By the conditions on this decision alone. A plan that breaks one is repaired, and then shows something else."""
+    track, now, roles = situation.track, situation.now, situation.record.roles
+    others = dict.fromkeys(roles.decisions, np.nan)
+    row = track.certain(now, others | {name: situation.bounds[name].grid.value(position)})
+    return all(formula(track.at(now, **row)) != 0 for formula in roles.conditions)

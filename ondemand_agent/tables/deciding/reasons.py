@@ -76,7 +76,7 @@ def why(
         parts.append(f"unsure: only {counted(situation.history, noun)} of history")
     elif situation.lacking:
         parts.append("unsure: no decision is recorded to learn from")
-    parts += [*_states(situation, advised), *(_change(situation, change) for change in changes)]
+    parts += [*_states(situation, advised), *(_change(situation, advised, change) for change in changes)]
     if situation.history >= SURE_AFTER and not situation.lacking:
         parts += [_against(situation, advised, unchanged)] if unchanged else []
         chance = exact(100 * (1 - roles.settings.risk))
@@ -109,7 +109,7 @@ def _states(situation: Situation, advised: Option) -> Iterator[str]:
             )
 
 
-def _change(situation: Situation, change: Change) -> str:
+def _change(situation: Situation, advised: Option, change: Change) -> str:
     layout, name, when = situation.record.layout, change.column, _when(situation, change.period)
     before, after = situation.track.values[name][[situation.now, change.period]]
     spelled = layout.roles.spelling.get(name, name)
@@ -123,6 +123,8 @@ def _change(situation: Situation, change: Change) -> str:
         )
     if change.decision is None:
         return fact
+    if not advised.decisions[change.decision]:
+        return f"{layout.roles.spelling[change.decision]} is 0 for now, as {fact}"
     return f"{'more' if change.is_more else 'less'} {layout.roles.spelling[change.decision]} now, as {fact}"
 
 

@@ -80,4 +80,5 @@ def _curve(layout: Layout, details: Details, name: str) -> Panel:
     caption = f"The result to expect {span}."
     caption += f" The dot is the advice, {written(layout, name, [advised])[0]}." * chart.draws("advised")
     caption += " The band is nearly as good." * chart.draws("band")
+    caption += " Your service level comes before the result." * bool(roles.service_levels)
     return Panel(f"{roles.spelling[name]}, and the result", caption, chart)
