@@ -186,7 +186,7 @@ class OnDemandAgent:
         row = _read(self._record.present, observation, "forecast")
         action_row = _read(self._layout.action.read, action, "forecast")
         with one_blas_thread():
-            world = self._controller.world(self._record.experience())
+            world = self._controller.latest(self._record.experience()).world
             if world.untrained or not len(world.experience):
                 raise RuntimeError(
                     f"There is no step to learn {' and '.join(world.untrained) or 'anything'} from yet. Call observe, "
@@ -203,8 +203,8 @@ class OnDemandAgent:
         """
         experience = self._record.experience()
         with one_blas_thread():
-            world = self._controller.world(experience)
-            return odd_steps(world, self._controller.outliers, experience, self._record.keys())
+            fit = self._controller.latest(experience)
+            return odd_steps(fit.world, fit.outliers, experience, self._record.keys())
 
     @property
     def _internals(self) -> "Internals":

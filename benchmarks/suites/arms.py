@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.problems import PROBLEMS
 from benchmarks.problems.episodes import follow
 from benchmarks.problems.problem import Problem
-from ondemand_agent import EpsilonGreedy, Known, Learned, OnDemandAgent, SB3Subsolver, TrustFactor
+from ondemand_agent import EpsilonGreedy, GaussianProcess, Known, Learned, OnDemandAgent, SB3Subsolver, TrustFactor
+from ondemand_agent.model.gp.gpy_kernel import matern_and_linear
 
 Factory = Callable[..., OnDemandAgent]  # Or anything that acts, observes and learns from history as that does.
 
@@ -46,14 +47,17 @@ def play_agent(
     By default it is *told* the reward and the termination. Without `known_reward` it is *blind*: it has neither, but
     gets the problem's history. Other keywords go to the problem.
 
-    The `paper`'s method has three parts, which can also be had singly: the `warp` of what is declared, the
-    `exploration` "epsilon" (there is also "none"), and `paper_trust`, a trust factor with no cap.
+    The `paper`'s method has a GPy kernel, no memory, and three parts that can also be had singly: the `warp` of what
+    is declared, the `exploration` "epsilon" (there is also "none"), and `paper_trust`, a trust factor with no cap.
     """
     task = PROBLEMS[problem](seed, **keywords)
     options: dict[str, Any] = {"reward": task.reward} if known_reward else {"reward": None, "termination": None}
     options.update(_EXPLORATIONS["epsilon" if paper else exploration])
+    model = {"model": GaussianProcess(matern_and_linear)} if paper else {}
     if declared:
-        options.update(transition=_warped(task.transition or {}) if paper or warp else task.transition)
+        options.update(transition=_warped(task.transition or {}, **model) if paper or warp else task.transition)
+    if paper:
+        options.update(reward=options["reward"] or Learned(model=model["model"]), memory=0)
     if paper or paper_trust:
         options.update(replan=TrustFactor())
     if algorithm is not None:
@@ -86,5 +90,8 @@ def warmed_up(torch: bool) -> Iterator[None]:
         yield
 
 
-def _warped(transition: Mapping[str, Known | Learned]) -> dict[str, Known | Learned]:
-    return {name: replace(part, warp=True) if isinstance(part, Learned) else part for name, part in transition.items()}
+def _warped(transition: Mapping[str, Known | Learned], **more: Any) -> dict[str, Known | Learned]:
+    return {
+        name: replace(part, warp=True, **more) if isinstance(part, Learned) else part
+        for name, part in transition.items()
+    }

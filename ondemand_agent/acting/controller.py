@@ -4,7 +4,7 @@ import warnings
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,13 @@ class _Stream(IntEnum):
     BASELINE = 5
 
 
+class Fit(NamedTuple):
+    world: World
+    outliers: list[Outlier]  # What was kept from it.
+    experience: Experience | None  # What it was made from, outliers and all.
+    start: World | None  # The one that it was warm-started from.
+
+
 @dataclass(eq=False)
 class Controller:
     declarations: Declarations
@@ -52,28 +59,39 @@ class Controller:
     horizon: int | None
     discount: float
     seeds: np.random.SeedSequence
-    outliers: list[Outlier] = field(default_factory=list)  # What was kept from the latest world.
-    _world: World | None = None
-    _learned_from: Experience | None = None
+    _acted_on: Fit | None = None
+    _latest: Fit | None = None
     _solution: Solution | None = None
     _memory: dict[Any, Any] = field(default_factory=dict)
     _advised_on: Experience | None = None
     _advice: dict[bytes, Decision] = field(default_factory=dict)
     _was_told_ahead: bool = False
 
-    def world(self, experience: Experience) -> World:
-        """The model of this experience or, if none can be made, the last good one."""
-        if self._world is None or not self._is_current(experience):
-            try:
-                credible, outliers = screened(self.declarations, experience)
-                self._world = World.learn(self.declarations, credible, self._world)
-                self._learned_from, self.outliers = experience, outliers
-            except np.linalg.LinAlgError as error:
-                warnings.warn(f"A fit failed ({error}), so the last good model is kept.", RuntimeWarning, 3)
-                layout = self.declarations.layout
-                nothing = layout.experience(np.zeros((0, layout.width)))
-                self._world = self._world or World.learn(self.declarations, nothing)
-        return self._world
+    def latest(self, experience: Experience) -> Fit:
+        """The model of all of this experience. Asking for it changes no advice."""
+        if self._latest is None or self._latest.experience is not experience:
+            self._latest = self._fit(experience, self._latest)
+        return self._latest
+
+    def acted_on(self, experience: Experience) -> Fit:
+        """The model behind advice, which may lag by some steps."""
+        if self._acted_on is None or not self._is_current(self._acted_on, experience):
+            latest, start = self._latest, self._acted_on and self._acted_on.world
+            if latest is None or latest.experience is not experience or latest.start is not start:
+                latest = self._fit(experience, self._acted_on)
+            self._acted_on = self._latest = latest
+        return self._acted_on
+
+    def _fit(self, experience: Experience, last: Fit | None) -> Fit:
+        """A new model or, if none can be made, the `last` one."""
+        start, layout = None if last is None else last.world, self.declarations.layout
+        try:
+            credible, outliers = screened(self.declarations, experience)
+            return Fit(World.learn(self.declarations, credible, start), outliers, experience, start)
+        except np.linalg.LinAlgError as error:
+            warnings.warn(f"A fit failed ({error}), so the last good model is kept.", RuntimeWarning, 4)
+            nothing = layout.experience(np.zeros((0, layout.width)))
+            return last or Fit(World.learn(self.declarations, nothing), [], None, None)
 
     def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
         """The decision for an observation row."""
@@ -94,18 +112,16 @@ class Controller:
         except (TypeError, RuntimeError):  # It holds something that cannot be copied, such as a lock.
             return self.policy(decision._replace(solution=None))
 
-    def _is_current(self, experience: Experience) -> bool:
+    def _is_current(self, fit: Fit, experience: Experience) -> bool:
         """A long episode's model takes in steps in batches, so that a step's cost does not grow with their number."""
-        last = self._learned_from
+        last = fit.experience
         if last is None or last is experience or last.revision != experience.revision:
             return last is experience
         declarations, seen = self.declarations, experience.observed
         if self.baseline or self.constraints.safe or declarations.caps or declarations.date_columns.any():
             return False
         is_recent = len(experience) - len(last) < max(seen // _BATCHES, min(seen / _YOUNG, _BATCH))
-        return bool(
-            is_recent and self._world and len(self._world.experience) and not self._world.is_surprised(experience)
-        )
+        return bool(is_recent and len(fit.world.experience) and not fit.world.is_surprised(experience))
 
     def problem(self, experience: Experience, observation: Array, upcoming: Upcoming) -> SimulatedProblem:
         simulator, situation, _, _ = self._situated(experience, observation, upcoming)
@@ -120,11 +136,11 @@ class Controller:
         if self._advised_on is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low, self.constraints.safe)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
-        world, ahead = self.world(experience), self._ahead(upcoming)
+        (world, outliers, *_), ahead = self.acted_on(experience), self._ahead(upcoming)
         rng = self._rng(_Stream.FEASIBLE, elapsed)
         constraints, situation = situated(self.constraints, world, experience, observation, usual, self.explores, rng)
         if self.baseline is None and not self.constraints.has_rule:  # The user's safeguards get the reading as it is.
-            situation = situation._replace(observation=believed(world, self.outliers, experience, observation))
+            situation = situation._replace(observation=believed(world, outliers, experience, observation))
         situation = situation._replace(memory=world.memory(experience, observation))
         simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)
         return simulator, situation, usual, rng

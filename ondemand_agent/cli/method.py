@@ -10,6 +10,8 @@ from ondemand_agent.acting.replanning import TrustFactor
 from ondemand_agent.agent import OnDemandAgent
 from ondemand_agent.cli.environment import Problem
 from ondemand_agent.model.declarations import Transition
+from ondemand_agent.model.gp import GaussianProcess
+from ondemand_agent.model.gp.gpy_kernel import matern_and_linear
 from ondemand_agent.model.knowledge import Known, Learned
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, SB3Subsolver, algorithm_named
 from ondemand_agent.spelling import suggestion
@@ -17,6 +19,7 @@ from ondemand_envs import Multiset
 
 _PLANNER = "planner"
 SUBSOLVER_NAMES = (_PLANNER, *ALGORITHM_NAMES)
+_PAPERS_MODEL = GaussianProcess(matern_and_linear)
 
 
 def subsolver_name(typed: str | None, paper: bool) -> str:
@@ -47,21 +50,22 @@ def known_reward(problem: Problem, required: bool, paper: bool) -> Known | None:
 
 def build_agent(problem: Problem, subsolver: str, paper: bool, reward: Known | None, seed: int) -> OnDemandAgent:
     observations, actions = problem.env.observation_space, problem.env.action_space
-    choices: dict[str, Any] = {}
+    choices: dict[str, Any] = {"reward": reward}
     if paper:
         choices.update(transition=_warped(observations), exploration=EpsilonGreedy(), replan=TrustFactor())
+        choices.update(reward=reward or Learned(model=_PAPERS_MODEL), memory=0)
     if subsolver != _PLANNER:
         choices.update(subsolver=SB3Subsolver(algorithm_named(subsolver)))
     try:
-        return OnDemandAgent(observations, actions, horizon=problem.horizon, reward=reward, seed=seed, **choices)
+        return OnDemandAgent(observations, actions, horizon=problem.horizon, seed=seed, **choices)
     except ValueError as error:
         raise ValueError(f"{problem.id} cannot be played: {error}") from None
 
 
 def _warped(space: Space) -> Transition:
     if isinstance(space, spaces.Dict):
-        return {name: Learned(warp=isinstance(block, Multiset)) for name, block in space.items()}
-    return Learned(warp=isinstance(space, Multiset))
+        return {name: Learned(warp=isinstance(block, Multiset), model=_PAPERS_MODEL) for name, block in space.items()}
+    return Learned(warp=isinstance(space, Multiset), model=_PAPERS_MODEL)
 
 
 def _takes_a_step(function: Any) -> bool:

@@ -57,7 +57,7 @@ class PredictionLog(gym.Wrapper):
     def _expectation(self, action: Any) -> Array:
         layout = self._agent.layout
         with one_blas_thread():
-            world = self._agent.controller.world(self._agent.record.experience())
+            world = self._agent.controller.acted_on(self._agent.record.experience()).world
             if world.untrained:
                 return np.full(layout.observation.width + 1, np.nan)
             outcome = world.step(layout.observation.nearest(self._observation)[None], layout.action.read(action)[None])

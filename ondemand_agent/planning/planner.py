@@ -83,7 +83,7 @@ class _Planning:
         elif rounds:
             plan, rounds = search.improved(plan, rounds)
         self.credit = max(self.credit - rounds * cost, 0)
-        self.scheduled = problem if problem.steps_given and schedule is not None else None
+        self.scheduled = problem if problem.steps_given and search.depth > 1 and schedule is not None else None
         return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
 
 

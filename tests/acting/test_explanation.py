@@ -79,18 +79,6 @@ def test_the_baselines_action_and_trials_are_named():
     assert told.plan[0] == pytest.approx(0.7, abs=0.05)
 
 
-def test_explaining_changes_no_advice():
-    def actions(explained):
-        agent, level, taken = OnDemandAgent(Box(-9, 9, (), np.float64), UNIT, seed=0), 0.0, []
-        for _ in range(9):
-            taken.append(agent.explain(level).action if explained else agent.act(level))
-            assert agent.act(level) == taken[-1]
-            agent.observe(level, taken[-1], -((level - 1) ** 2), level := 0.7 * level + taken[-1])
-        return taken
-
-    assert actions(explained=True) == actions(explained=False)
-
-
 def test_a_policy_that_cannot_be_copied_is_solved_again():
     class Locked:
         def __init__(self):

@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from ondemand_agent import EpsilonGreedy, Known, Learned, OnDemandAgent, TrustFactor, run_episode
+from ondemand_agent import EpsilonGreedy, GaussianProcess, Known, Learned, OnDemandAgent, TrustFactor, run_episode
 from ondemand_agent.cli import app, method
 from ondemand_agent.cli.environment import make_problem
 from ondemand_agent.cli.settings import parse_settings
+from ondemand_agent.model.gp.gpy_kernel import matern_and_linear
 from ondemand_envs import reference_returns
 
 FISHING = "OnDemandFishing-v0"
@@ -152,7 +153,9 @@ def test_paper_builds_the_papers_method(monkeypatch, options, algorithm):
 
     monkeypatch.setattr(method, "OnDemandAgent", spy)
     result = played(f"{FISHING} --paper --steps 1 {options}")
-    assert built["transition"] == {"catch": Learned(warp=True), "day": Learned()}
+    model = GaussianProcess(matern_and_linear)
+    assert built["transition"] == {"catch": Learned(warp=True, model=model), "day": Learned(model=model)}
+    assert built["memory"] == 0
     assert (built["exploration"], built["replan"]) == (EpsilonGreedy(), TrustFactor())
     assert isinstance(built["reward"], Known)
     assert built["subsolver"].algorithm.__name__ == result["subsolver"] == algorithm

@@ -51,7 +51,7 @@ def test_both_give_the_same_rewards(settings, monkeypatch):
     agent.act(steps[-1].next_observation)
     problem, gains = spy.problems[0], rng.normal(0, 0.2, (5, 3, 4))
     plans = {"flow": rng.random((5, 9)), "mode": rng.integers(3, size=(5, 9)), "units": rng.integers(6, size=(5, 9))}
-    world = internals(agent).controller.world(internals(agent).record.experience())
+    world = internals(agent).controller.latest(internals(agent).record.experience()).world
     runs, run = [], Program.run
     monkeypatch.setattr(Program, "run", lambda *arguments: runs.append(1) or run(*arguments))
 

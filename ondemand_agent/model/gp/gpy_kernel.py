@@ -38,6 +38,13 @@ class GPyKernel:
         return np.asarray(self.kernel.Kdiag(x.copy())) - self.white
 
 
+def matern_and_linear(inputs: int) -> Any:
+    """The kernel of the paper's method as we run it."""
+    import GPy
+
+    return GPy.kern.Matern52(inputs, ARD=True) + GPy.kern.Linear(inputs)
+
+
 def fit_kernel(make: Callable[[int], Any], data: Data, last: Posterior | None) -> Posterior:
     """While `data` only adds rows to that of the `last` posterior, its hyperparameters are kept."""
     if last is not None and data.extends(last.data):

@@ -7,7 +7,8 @@ from benchmarks.harness.report import mean_interval
 from benchmarks.rivals.paper import play_best_tariffs
 from benchmarks.rivals.uniform import play_randomly
 from benchmarks.suites import arms
-from ondemand_agent import EpsilonGreedy, Known, Learned, TrustFactor
+from ondemand_agent import EpsilonGreedy, GaussianProcess, Known, Learned, TrustFactor
+from ondemand_agent.model.gp.gpy_kernel import matern_and_linear
 from ondemand_envs import reference_returns
 
 SEED = 1000
@@ -43,7 +44,8 @@ def test_an_agent_is_told_only_what_its_row_says(monkeypatch):
     arms.play_agent("tariff", SEED, declared=True, days=2, cycle=0.5)
     blind, paper, cycle = told
     assert {key for key, value in blind.items() if value is not None} == {"horizon", "seed"}
-    assert paper["transition"]["catch"] == Learned(["action"], warp=True)
+    assert paper["transition"]["catch"] == Learned(["action"], warp=True, model=GaussianProcess(matern_and_linear))
+    assert paper["memory"] == 0
     assert isinstance(paper["transition"]["day"], Known)
     assert (paper["exploration"], paper["replan"]) == (EpsilonGreedy(), TrustFactor())
     assert cycle["transition"]["shipments_1"] == Learned(["shipments_1", "action", "day"])
