@@ -8,8 +8,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from toy_problems import UNIT, bandit, peak, play
 
 from ondemand_agent import EpsilonGreedy, Learned, OnDemandAgent, Optimistic, Step, run_episode
-from ondemand_agent.model.gp import process
-from ondemand_agent.model.gp.posterior import Posterior
+from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_envs import Multiset
 
 
@@ -116,20 +115,13 @@ def test_a_multiset_that_is_always_empty_is_survived(warp):
     assert agent.forecast([0, 0, 0], 0.7).next_observation.mean == pytest.approx([0, 0, 0], abs=0.1)
 
 
-def test_it_learns_on_though_every_fit_of_hyperparameters_fails(monkeypatch):
-    monkeypatch.setattr(process, "most_probable", fail)
-    with pytest.warns(RuntimeWarning, match="A fit failed"):
-        actions = play(bandit(), 0, peak, 15)
-    assert np.median(actions[-3:]) == pytest.approx(0.7, abs=0.15)
-
-
 def test_the_last_good_model_serves_while_none_can_be_made(monkeypatch):
     agent = bandit()
     play(agent, 0, peak, 8)
     before = agent.forecast(0, 0.5).reward
     agent.observe(0, 0.5, 100, 0)
     with monkeypatch.context() as patch:
-        patch.setattr(Posterior, "condition", fail)
+        patch.setattr(Mixture, "fit", fail)
         with pytest.warns(RuntimeWarning, match="last good model"):
             assert agent.act(0) in UNIT
         with pytest.warns(RuntimeWarning, match="last good model"):

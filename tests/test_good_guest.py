@@ -71,8 +71,9 @@ def three_threads():
 @pytest.mark.usefixtures("three_threads")
 @pytest.mark.parametrize("name", ["Planner", *ALGORITHM_NAMES])
 def test_generators_and_threads_are_untouched_and_nothing_is_printed(name, capfd):
+    subsolver = subsolver_named(name)  # Importing Stable-Baselines3 imports rich, which draws a random number.
     before = global_state()
-    for _ in play(subsolver_named(name), steps=4, exploration=EpsilonGreedy(0.3)):
+    for _ in play(subsolver, steps=4, exploration=EpsilonGreedy(0.3)):
         assert global_state() == before
     assert capfd.readouterr() == ("", "")
 

@@ -79,7 +79,7 @@ class Controller:
             latest, start = self._latest, self._acted_on and self._acted_on.world
             if latest is None or latest.experience is not experience or latest.start is not start:
                 latest = self._fit(experience, self._acted_on)
-            self._acted_on = self._latest = latest
+            self._acted_on, self._latest = latest, latest if latest.experience is experience else self._latest
         return self._acted_on
 
     def _fit(self, experience: Experience, last: Fit | None) -> Fit:

@@ -47,7 +47,7 @@ class Scripted(gym.Env):
             raise KeyError("lost")
         if fault == "warn":
             gym.logger.warn("mind the gap")
-        observation = np.float32([7 if fault == "outside" else action])
+        observation = np.float32([1.0625 if fault == "outside" else action])
         return observation, math.nan if fault == "nan" else 1.0, self.count == 4, False, {}
 
 
@@ -234,7 +234,7 @@ def test_a_warning_is_one_plain_line():
 @pytest.mark.filterwarnings("default")
 def test_an_observation_outside_its_space_is_a_warning_even_with_a_plot(tmp_path):
     result = run("Scripted-v0 --steps 4 --set fault=outside --plot episode.png")
-    assert result.stderr.count("holds 7, outside its space") == 1
+    assert result.stderr.count("holds 1.0625, outside its space") == 1
     assert result.exit_code == 0
     assert (tmp_path / "episode.png").exists()
 
