@@ -20,6 +20,7 @@ _STEPS = 12  # A little more than the longest dead time.
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
 _CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
 _KEPT_WAYS = 3
+_REFINEMENTS = 2
 _FIRST_STEP = 2.0**-5  # In action ranges.
 _WAIT = 4  # Steps after which an action counts as tried.
 _FINE = 2.0  # In ranges of the reward.
@@ -50,37 +51,44 @@ def shielded(
     ways = np.vstack([wish, last, low, high, layout.low, layout.high, layout.sample(rng, _CHOICES).clip(low, high)])
     ways = np.unique(layout.clip(ways), axis=0)
     breaches = _breaches(simulator, situation, wish[None], ways)
-    if not (least := _excess(simulator, breaches)[0]):
+    if not _excess(simulator, breaches)[0]:
         return wish
-    # The ways that serve best, each beside those before it.
-    kept, avoided = list[int](), breaches[:, 0]
-    for _ in range(_KEPT_WAYS):
-        kept.append(int(avoided.sum(axis=(0, 2)).argmin()))
-        avoided = np.minimum(avoided, avoided[:, kept[-1], None])
-    best, tried = (
-        wish,
-        np.vstack(
-            [ways, np.where(np.eye(layout.width), layout.low, wish), np.where(np.eye(layout.width), layout.high, wish)]
-        ),
-    )
-    for _ in range(3):  # Far and wide, and then twice on the way back to the wish.
-        tried = simulator.permitted(situation, layout.clip(np.vstack([wish, best, tried])))
-        tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
-        excess = _excess(simulator, _breaches(simulator, situation, tried, ways[np.unique(kept)]))
-        # Where a breach cannot be helped, a hair less of it is not worth a leap.
-        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), simulator.constraints.risk)))
-        best, least, nearer = (
-            tried[chosen],
-            excess[chosen],
-            wish if len(tried) != _CHOICES + 2 else tried[max(chosen - 1, 0)],
-        )
-        tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
-    if least:
+    alone = [np.where(np.eye(layout.width), end, wish) for end in (layout.low, layout.high)]
+    best, excess = _least_risky(simulator, situation, wish, np.vstack([ways, *alone]), ways[_safest(breaches[:, 0])])
+    if excess:
         warnings.warn(
             "No action keeps the chance of breaking Limits' safe below its risk, so the least risky is taken.",
             stacklevel=2,
         )
     return best
+
+
+def _safest(breaches: Array) -> Array:
+    """Indices of the few ways that avoid the most `breaches` (steps, ways, scenarios), each beside those before it."""
+    kept: list[int] = []
+    for _ in range(_KEPT_WAYS):
+        kept.append(int(breaches.sum(axis=(0, 2)).argmin()))
+        breaches = np.minimum(breaches, breaches[:, kept[-1], None])
+    return np.unique(kept)
+
+
+def _least_risky(
+    simulator: Simulator, situation: Situation, wish: Array, tried: Array, ways: Array
+) -> tuple[Array, float]:
+    """Of the actions with about the least excess, the nearest to the `wish`, and its excess.
+
+    The search starts among those `tried`, far and wide, and then narrows in on the way back to the wish.
+    """
+    layout, best = simulator.layout.action, wish
+    for refinement in range(1 + _REFINEMENTS):
+        tried = simulator.permitted(situation, layout.clip(np.vstack([wish, best, tried])))
+        tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
+        excess = _excess(simulator, _breaches(simulator, situation, tried, ways))
+        # Where a breach cannot be helped, a hair less of it is not worth a leap.
+        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), simulator.constraints.risk)))
+        best, nearer = tried[chosen], tried[max(chosen - 1, 0)] if refinement else wish
+        tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
+    return best, excess[chosen]
 
 
 def _gentle(simulator: Simulator, situation: Situation, usual: Array | None) -> tuple[Array, Array]:
@@ -97,13 +105,15 @@ def _gentle(simulator: Simulator, situation: Situation, usual: Array | None) -> 
 def _breaches(simulator: Simulator, situation: Situation, firsts: Array, ways: Array) -> Array:
     """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
     plans = np.tile(ways[:, None], (len(firsts), _STEPS, 1))
-    plans[:, 0], risk = firsts.repeat(len(ways), axis=0), simulator.constraints.risk
-    wider = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1) * stretch(
-        [process.regression for process in simulator.world.flat], 1 - 2 * min(risk, 0.25)
-    )
-    chance = Scenarios(simulator.seed, _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2, stretch=wider)
+    plans[:, 0] = firsts.repeat(len(ways), axis=0)
+    risk, regressions = simulator.constraints.risk, [process.regression for process in simulator.world.flat]
+    rarer = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1)
+    count = _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2
+    chance = Scenarios(simulator.seed, count, stretch=rarer * stretch(regressions, level=1 - 2 * min(risk, 0.25)))
     return simulator.breaches(situation, plans, chance).reshape(_STEPS, len(firsts), len(ways), -1)
 
 
 def _excess(simulator: Simulator, breaches: Array) -> Array:
-    return np.maximum(breaches.min(axis=2).mean(axis=2) - max(simulator.constraints.risk, _LEAST_RISK), 0).sum(axis=0)
+    """That of each first action (firsts,), where each step of each scenario gets the way that suits it."""
+    chances = breaches.min(axis=2).mean(axis=2)
+    return np.maximum(chances - max(simulator.constraints.risk, _LEAST_RISK), 0).sum(axis=0)

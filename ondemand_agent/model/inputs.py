@@ -1,6 +1,7 @@
 """What a learned model may depend on: the paper's factors, or the user's own features."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
@@ -36,7 +37,17 @@ class Design(NamedTuple):
         return self.roles.sources != MEMORY
 
 
+class Recipe(NamedTuple):
+    """An input that is one `column` of its `source` or, with a value, whether the column has that value."""
+
+    source: int
+    column: int
+    indicated: float | None = None
+
+
 class _Piece(NamedTuple):
+    """Some features of one source, and the form in which they become inputs."""
+
     source: int
     positions: Array  # Among the source's features.
     form: Literal["plain", "multiset", "logarithm", "count"] = "plain"
@@ -54,34 +65,18 @@ class Factors:
     def __init__(
         self, knowledge: Learned, label: str, arity: int, layout: StepLayout, given: Collection[str], memory: Memory
     ) -> None:
-        blocks, self._is_reward, self._memory = layout.observation.blocks, arity > NEXT, memory
+        self._is_reward, self._memory = arity > NEXT, memory
+        self._layouts = (layout.observation, layout.action, layout.observation, layout.observation)  # By source.
         chosen = _chosen(knowledge, label, self._is_reward, layout, given)
-        self._layouts = (layout.observation, layout.action, layout.observation, layout.observation)
         self._directions = _directions(knowledge.directions, chosen, label, layout)
-        pieces, columns = [], layout.observation.feature_columns
-        for name, block in blocks.items():
-            own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
-            sources = [source for source, prefix in ((OBSERVATION, ""), (NEXT, "next.")) if prefix + name in chosen]
-            free = not {name, f"next.{name}"} & set(knowledge.directions)
-            sources += [CHANGE] * (len(sources) == 2 and block.kind is Kind.NUMBERS and free)
-            pieces += [
-                _Piece(source, own, "multiset" if block.kind is Kind.MULTISET else "plain") for source in sources
-            ]
-        named = layout.action.per_column(lambda block: f"action.{block.name}" in chosen)
-        pieces.append(_Piece(ACTION, np.flatnonzero(named[layout.action.feature_columns])))
-        for source, positions, _ in pieces * self._is_reward:
-            countable = self._layouts[source].flags & (self._directions[source] == 0)
-            flags = positions[countable[self._layouts[source].feature_columns[positions]]]
-            pieces += [_Piece(source, flags, "count")] * (len(flags) > MOST_FLAGS_APART)
-        low, high = layout.action.bounds
-        wide = named & ~layout.action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
-        wide &= self._directions[ACTION] == 0
-        pieces.append(_Piece(ACTION, np.flatnonzero(wide[layout.action.feature_columns]), "logarithm"))
         self._places = np.flatnonzero([name in chosen for name in memory.blocks])
-        self._recipes: list[tuple[int, int, float | None]] | None = None
-        self._description = b"", np.zeros((0, 0))
-        self._pieces = [piece for piece in [*pieces, _Piece(MEMORY, self._places)] if len(piece.positions)]
+        acted = layout.action.per_column(lambda block: f"action.{block.name}" in chosen)
+        plain = [*self._observed(chosen, knowledge.directions), self._acted(acted)]
+        counts = [*self._counts(plain)] if self._is_reward else []
+        pieces = [*plain, *counts, self._logarithms(acted), _Piece(MEMORY, self._places)]
+        self._pieces = [piece for piece in pieces if len(piece.positions)]
         self._reads = [(source, _quick(positions), form) for source, positions, form in self._pieces]
+        self._description: dict[bytes, Design] = {}  # The latest, without its rows.
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         """Features (n, d) of rows of states, actions and perhaps next observations."""
@@ -108,40 +103,63 @@ class Factors:
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         """`context` (observation width,) marks the columns that are known or tick, and `dates` those that tick on."""
-        key = (
-            context.tobytes()
-            + dates.tobytes()
-            + self._layouts[ACTION].high.tobytes()
-            + self._layouts[ACTION].low.tobytes()
-        )
-        if self._description[0] != key:
-            self._description = key, np.array([*self._described(context, dates)] or [_Input(1)], dtype=float).T
-        widths, shown, directions, *flags, sources, groups = self._description[1]
-        action, categorical, contexts, dated, own = (flag > 0 for flag in flags)
-        roles = Roles(action, categorical, contexts, dated, own, sources.astype(int), groups.astype(int))
+        action = self._layouts[ACTION]
+        if (
+            key := b"".join(part.tobytes() for part in (context, dates, action.low, action.high))
+        ) not in self._description:
+            self._description = {key: _design([*self._described(context, dates)] or [_Input(1)])}
         x = self((experience.observations, experience.actions, experience.next_observations))
-        return Design(x, roles, widths, shown, bool(action.any()), directions)
+        return self._description[key]._replace(x=x)
 
-    def recipes(self, *starts: int) -> list[tuple[int, int, float | None]] | None:
-        """For a `Program`, whose sheet has the observation, the action, the next one and the memory at these rows.
-
-        Each input is a row, less another unless that is -1, and perhaps the value that it indicates.
-        """
-        if self._recipes is None and all(piece.form == "plain" for piece in self._pieces):
-            self._recipes = []
-            for source, positions, _ in self._pieces[: len(self._pieces) - bool(len(self._places))]:
-                layout, start = self._layouts[source], starts[min(source, NEXT)]
-                for column, value in zip(layout.feature_columns[positions], layout.indicated[positions], strict=True):
-                    self._recipes.append(
-                        (start + column, column if source == CHANGE else -1, None if np.isnan(value) else value)
-                    )
-            self._recipes += [(starts[-1] + place, -1, None) for place in self._places.tolist()]
-        return self._recipes
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        """One for each input, or none at all if some input is more than a `Recipe` can say."""
+        recipes: list[Recipe] = []
+        for source, positions, form in self._pieces:
+            if form != "plain":
+                return []
+            if source == MEMORY:
+                recipes += [Recipe(MEMORY, place) for place in positions.tolist()]
+            else:
+                layout = self._layouts[source]
+                pairs = zip(layout.feature_columns[positions].tolist(), layout.indicated[positions], strict=True)
+                recipes += [Recipe(source, column, None if np.isnan(value) else value) for column, value in pairs]
+        return recipes
 
     def remembered(self, inputs: Array) -> Array:
         """The places in the memory of those among some inputs that are remembered."""
-        first = self._description[1].shape[1] - len(self._places)
+        (description,) = self._description.values()
+        first = len(description.widths) - len(self._places)
         return self._places[inputs[inputs >= first] - first]
+
+    def _observed(self, chosen: Collection[str], directed: Collection[str]) -> Iterator[_Piece]:
+        """Each block before the step, after it and, unless that could undo a declared direction, its change."""
+        layout = self._layouts[OBSERVATION]
+        columns = layout.feature_columns
+        for name, block in layout.blocks.items():
+            own = np.flatnonzero((columns >= block.columns.start) & (columns < block.columns.stop))
+            names = {OBSERVATION: name, NEXT: f"next.{name}"}
+            sources = [source for source in names if names[source] in chosen]
+            if len(sources) == 2 and block.kind is Kind.NUMBERS and set(directed).isdisjoint(names.values()):
+                sources.append(CHANGE)
+            for source in sources:
+                yield _Piece(source, own, "multiset" if block.kind is Kind.MULTISET else "plain")
+
+    def _acted(self, columns: Array) -> _Piece:
+        return _Piece(ACTION, np.flatnonzero(columns[self._layouts[ACTION].feature_columns]))
+
+    def _counts(self, pieces: list[_Piece]) -> Iterator[_Piece]:
+        for source, positions, _ in pieces:
+            countable = self._layouts[source].flags & (self._directions[source] == 0)
+            flags = positions[countable[self._layouts[source].feature_columns[positions]]]
+            if len(flags) > MOST_FLAGS_APART:
+                yield _Piece(source, flags, "count")
+
+    def _logarithms(self, acted: Array) -> _Piece:
+        action = self._layouts[ACTION]
+        low, high = action.bounds
+        wide = ~action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
+        return self._acted(acted & wide & (self._directions[ACTION] == 0))._replace(form="logarithm")
 
     def _described(self, context: Array, dates: Array) -> Iterator["_Input"]:
         groups = count(1)
@@ -151,26 +169,24 @@ class Factors:
                 continue
             layout, is_action = self._layouts[source], source == ACTION
             low, high = layout.feature_low[positions], layout.feature_high[positions]
-            widths, columns = (
-                np.log(high / low) if form == "logarithm" else high - low,
-                layout.feature_columns[positions],
-            )
+            widths = np.log(high / low) if form == "logarithm" else high - low
+            columns = layout.feature_columns[positions]
             if form == "count":
-                yield _Input(len(positions), action=is_action, source=source, group=0 if is_action else next(groups))
+                yield _Input(len(positions), source=source, group=0 if is_action else next(groups))
             elif form == "multiset":
-                yield from [_Input(widths[0] if self._is_reward else 1, source=source, group=next(groups))] * len(
-                    widths
-                )
+                item = _Input(widths[0] if self._is_reward else 1, source=source, group=next(groups))
+                yield from [item] * len(widths)
                 # A size has no price of its own, or a fall in one item's price would pass for a fall in them all.
                 yield _Input(widths[0], columns[0], source=source, group=0 if self._is_reward else next(groups))
-            for width, column in zip(widths, columns, strict=True) if form in ("plain", "logarithm") else ():
-                plain = _Input(width, column, self._directions[source][column], False, layout.categorical[column])
-                if is_action:
-                    yield plain._replace(column=-1, action=True, source=source)
-                elif context[column]:
-                    yield plain._replace(context=source != CHANGE, date=dates[column], source=source)
-                else:
-                    yield plain._replace(source=source, group=next(groups))
+            else:
+                for width, column in zip(widths, columns, strict=True):
+                    plain = _Input(width, column, self._directions[source][column], layout.categorical[column], source)
+                    if is_action:
+                        yield plain._replace(column=-1)
+                    elif context[column]:
+                        yield plain._replace(context=source != CHANGE, date=dates[column])
+                    else:
+                        yield plain._replace(group=next(groups))
 
 
 class _Input(NamedTuple):
@@ -179,13 +195,20 @@ class _Input(NamedTuple):
     width: float
     column: int = -1
     direction: float = 0
-    action: bool = False
     categorical: bool = False
-    context: bool = False
-    date: bool = False
-    own: bool = False
     source: int = OBSERVATION
     group: int = 0
+    context: bool = False
+    date: bool = False
+
+
+def _design(inputs: list[_Input]) -> Design:
+    """With no rows yet."""
+    widths, columns, directions, categorical, sources, groups, context, dates = map(np.array, zip(*inputs, strict=True))
+    action = sources == ACTION
+    roles = Roles(action, categorical, context, dates, np.zeros_like(action), sources, groups)
+    x = np.zeros((0, len(inputs)))
+    return Design(x, roles, widths.astype(float), columns, bool(action.any()), directions.astype(float))
 
 
 def _quick(positions: Array) -> Array | slice:

@@ -1,10 +1,12 @@
 """What a model may know of earlier steps: past actions, and how the observation has moved.
 
-Each number that is remembered is a linear filter, of one of the action's features or of one observed number:
+Each number that is remembered is a linear filter of one signal: a feature of the action, or an observed number's fall.
 
-    m' = fade · m + (1 − fade) · source
+    m' = fade · m + passed · source + fed · signal
 
-A lag has no fade, and its source is the lag before it. An observed number is remembered less its present value.
+A filter follows either its signal or an earlier filter, its source, and takes 1 − fade of that. A lag has no fade, and
+its source is the lag before it. An observed number is remembered less its present value, so each of its filters is
+also fed the whole of its fall.
 """
 
 from collections.abc import Collection
@@ -21,7 +23,7 @@ _DEAD_TIME = 10
 _FADES = (0.6, 0.85)
 _FADES_AFTER = (0, 3, 6)  # Lags of the action, which a hidden state may follow slowly.
 _LONGEST = 256  # Steps, after which all has faded.
-_LEAST_STEPS, _FIRST_STEPS = 2, 48  # That show what came before them.
+_LEAST_STEPS, _FIRST_STEPS = 2, 48  # How many steps it takes to guess the action before them, and how many count.
 _REST_ODDS = np.array([2, 1, 0, 0])  # In logarithms: doing nothing, the usual action, and each end of the range.
 _TINY = 1e-12
 _MOST_NUMBERS = 96  # Of the action, and of the observation. A wide space is remembered less far back.
@@ -41,27 +43,30 @@ class Memory:
         self.start = observation.width
         acted = action.per_column(lambda block: "action" in inputs or f"action.{block.name}" in inputs)
         observed = observation.per_column(lambda block: block.name in inputs and block.kind is not Kind.CATEGORIES)
-        filters: list[tuple[int, int, float]] = []  # Of each: its channel, its source and its fade.
-        names = {True: action.per_column(lambda block: f"action.{block.name}")[action.feature_columns]}
-        names[False] = observation.per_column(lambda block: block.name)
-        self.blocks: list[str] = []  # What each number is a memory of.
-        for is_action, chosen in ((True, acted[action.feature_columns]), (False, observed)):
+        action_names = action.per_column(lambda block: f"action.{block.name}")[action.feature_columns]
+        names = [*action_names, *observation.per_column(lambda block: block.name)]  # Of each signal's block.
+        filters: list[tuple[int, int, float]] = []  # Of each: its signal, its source and its fade.
+        for signals, is_action in (
+            (np.flatnonzero(acted[action.feature_columns]), True),
+            (np.flatnonzero(observed) + len(action_names), False),
+        ):
             own = _filters(steps, is_action)
-            own = own if steps else own[: _MOST_NUMBERS // max(chosen.sum(), 1)]
-            for column in np.flatnonzero(chosen).tolist():
-                channel, first = column + (0 if is_action else len(names[True])), len(filters)
-                filters += [(channel, -1 if source < 0 else first + source, fade) for source, fade in own]
-                self.blocks += [names[is_action][column]] * len(own)
-        self.width = len(filters)
-        channels, sources, self._fades = np.array(filters).reshape(-1, 3).T.copy()
-        self._channels, self._sources = channels.astype(int), sources.astype(int)
-        self.of_action = self._channels < len(names[True])
+            own = own if steps else own[: _MOST_NUMBERS // max(len(signals), 1)]
+            for signal in signals.tolist():
+                first = len(filters)
+                filters += [(signal, -1 if source < 0 else first + source, fade) for source, fade in own]
+        table = np.array(filters).reshape(-1, 3)
+        self._signals, self._sources, fades = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
+        self.width, self._of_action = len(filters), self._signals < len(action_names)
+        self.blocks = [names[signal] for signal in self._signals]  # What each number is a memory of.
+        passed = (1 - fades) * (self._sources >= 0)
+        self._weights = np.column_stack([fades, passed, np.where(self._of_action, 1 - fades - passed, 1)])
 
     def within(self, states: Array, actions: Array) -> Array:
         """The states' memory (n, width). Bare observations get that of an action long held, with nothing moving."""
         if states.shape[1] > self.start:
             return states[:, self.start :]
-        return self._layout.action.features(actions).take(self._channels, axis=1, mode="clip") * self.of_action
+        return self._held(self._layout.action.features(actions))
 
     def with_sources(self, places: Array) -> Array:
         """Which numbers (width,) are at these places, or feed one that is."""
@@ -71,21 +76,24 @@ class Memory:
         return needed[:-1]
 
     def recipes(self, kept: Array, action: int) -> Array:
-        """For a `Program`, whose sheet has the `action` from this row on. Each filter comes before its source."""
+        """The filters that are `kept`, for a rollout's sheet that has the `action` from this row on.
+
+        Each has its row, its source's, its signal's, the value that the signal indicates or NaN, and its three weights.
+        It comes before its source, whose old value it needs.
+        """
         layout, places = self._layout.action, np.flatnonzero(kept)[::-1]
-        channels, sources = self._channels[places], self._sources[places]
-        signals = np.append(action + layout.feature_columns, np.arange(self.start))[channels]
-        indicated = np.append(layout.indicated, np.full(self.start, np.nan))[channels]
-        sources = np.where(sources < 0, 0, self.start + sources)
-        return np.column_stack([self.start + places, sources, signals, indicated, self._fades[places]])
+        signals, sources = self._signals[places], self.start + self._sources[places]
+        rows = np.append(action + layout.feature_columns, np.arange(self.start))[signals]
+        indicated = np.append(layout.indicated, np.full(self.start, np.nan))[signals]
+        return np.column_stack([self.start + places, sources, rows, indicated, self._weights[places]])
 
     def advance(self, states: Array, actions: Array, following: Array) -> None:
         """Write the memory of the `following` states, whose observations stand."""
         if states.shape[1] > self.start:
-            moves = states[:, : self.start] - following[:, : self.start]
-            signals = np.concatenate([self._layout.action.features(actions).T, moves.T])
+            falls = states[:, : self.start] - following[:, : self.start]
+            values = np.ascontiguousarray(np.concatenate([self._layout.action.features(actions).T, falls.T]))
             before, after = np.ascontiguousarray(states.T[self.start :]), following.T[self.start :]
-            _advance(*self._program, np.ascontiguousarray(signals), before, after)
+            _advance(self._signals, self._sources, self._weights, values, before, after)
 
     def rest(self, experience: Experience) -> Array:
         """The action's features (·,) before the first step, which nobody recorded, and whose effect is still to come.
@@ -96,24 +104,14 @@ class Memory:
         actions, (low, high) = layout.features(experience.actions_taken[steps]), layout.bounds
         idle, *ends = layout.features(np.array([np.clip(0, low, high), layout.low, layout.high]))
         usual = actions.mean(axis=0) if len(actions) else idle
-        if len(actions) < _LEAST_STEPS or self._date is not None or not self.of_action.any():
+        if len(actions) < _LEAST_STEPS or self._date is not None or not self._of_action.any():
             return usual
         rests = [np.where(((low <= 0) & (high >= 0))[layout.feature_columns], idle, usual), usual, *ends]
         before, after = experience.observations[steps], experience.next_observations[steps]
         present = np.column_stack([np.ones(len(before)), np.nan_to_num(layout.features(experience.actions[steps]))])
-        unexplained = np.eye(len(before)) - present @ np.linalg.pinv(present)
-        own, moves = unexplained @ before, unexplained @ after
-        own /= np.linalg.norm(own, axis=0) + _TINY
-        moves -= own * (own * moves).sum(axis=0)
-        moves /= np.linalg.norm(moves, axis=0) + _TINY * (1 + np.abs(after).max(axis=0))
-        past = unexplained @ np.array(
-            [self._followed(experience, steps, before[:0], rest)[:, self.of_action] for rest in rests]
-        )
-        sizes = (past**2).sum(axis=1)[:, None] - (own.T @ past) ** 2
-        shares = ((moves.T @ past) ** 2 / np.maximum(sizes, _TINY)).clip(max=1 - _TINY)
-        freedom = max(len(before) - present.shape[1] - 2, 0)
-        evidence = logsumexp(-freedom / 2 * np.log1p(-shares), axis=2, b=1 / past.shape[2])
-        return rests[np.argmax(np.logaddexp(evidence, 0).sum(axis=1) + _REST_ODDS)]
+        remembered = np.array([self._followed(experience, steps, before[:0], rest) for rest in rests])
+        evidence = _evidence(before, after, present, remembered[..., self._of_action])
+        return rests[np.argmax(evidence + _REST_ODDS)]
 
     def along(self, experience: Experience, rest: Array) -> Array:
         """The memory (n, width) before each step."""
@@ -124,7 +122,12 @@ class Memory:
         recent = slice(-_LONGEST - self.width if self._date is None else None, None)
         return self._followed(experience, recent, observation[None], rest)[-1]
 
+    def _held(self, features: Array) -> Array:
+        """The memory (n, width) of actions with these features, long held."""
+        return features.take(self._signals, axis=1, mode="clip") * self._of_action
+
     def _followed(self, experience: Experience, steps: slice, last: Array, rest: Array) -> Array:
+        """The memory before each of these `steps`, and at the `last` observations (0 or 1, ·) after them."""
         before, after = np.vstack([experience.observations[steps], last]), experience.next_observations[steps]
         memories = np.empty((len(before), self.width))
         if not self.width:
@@ -132,18 +135,40 @@ class Memory:
         actions = self._layout.action.features(experience.actions[steps])
         taken = ~np.isnan(actions[:, :1])
         usual = (actions.sum(axis=0, where=taken) + _TINY * rest) / (taken.sum() + _TINY)
-        signals = np.hstack([np.where(taken, actions, usual), before[: len(after)] - after])
-        key = slice(None) if self._date is None else slice(self._date, self._date + 1)
-        order = np.arange(len(before)) if self._date is None else np.argsort(before[:, self._date], kind="stable")
-        earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
-        joins[1:] = (before[order[1:], key] == after[earlier, key]).all(axis=1) & ~experience.terminated[steps][earlier]
-        starts = np.array([rest, usual]).take(self._channels, axis=1, mode="clip") * self.of_action
-        _follow(*self._program, np.vstack([signals, np.zeros(signals.shape[1])]).copy(), order, joins, starts, memories)
+        values = np.hstack([np.where(taken, actions, usual), before[: len(after)] - after])
+        values = np.vstack([values, np.zeros(values.shape[1])]).copy()  # Nothing follows the `last` observation.
+        order, joins = self._order(before, after, experience.terminated[steps])
+        starts = self._held(np.array([rest, usual]))
+        _follow(self._signals, self._sources, self._weights, values, order, joins, starts, memories)
         return memories
 
-    @property
-    def _program(self) -> tuple[Array, Array, Array, Array]:
-        return self._channels, self._sources, self._fades, self.of_action
+    def _order(self, before: Array, after: Array, terminated: Array) -> tuple[Array, Array]:
+        """The steps by date if there is one, and whether each begins where the one before it ended."""
+        if self._date is None:
+            key, order = slice(None), np.arange(len(before))
+        else:
+            key, order = slice(self._date, self._date + 1), np.argsort(before[:, self._date], kind="stable")
+        earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
+        joins[1:] = (before[order[1:], key] == after[earlier, key]).all(axis=1) & ~terminated[earlier]
+        return order, joins
+
+
+def _evidence(before: Array, after: Array, present: Array, remembered: Array) -> Array:
+    """For each of r versions of the `remembered` actions (r, n, ·), a log Bayes factor (r,) summed over the numbers.
+
+    A number's next value is regressed on its own and on the `present` action. The factor is for adding one remembered
+    action, any one, and follows from the share of the errors that this explains. It is also allowed to be none.
+    """
+    unexplained = np.eye(len(before)) - present @ np.linalg.pinv(present)
+    own, errors, past = unexplained @ before, unexplained @ after, unexplained @ remembered
+    own /= np.linalg.norm(own, axis=0) + _TINY
+    errors -= own * (own * errors).sum(axis=0)
+    errors /= np.linalg.norm(errors, axis=0) + _TINY * (1 + np.abs(after).max(axis=0))
+    sizes = (past**2).sum(axis=1)[:, None] - (own.T @ past) ** 2
+    shares = ((errors.T @ past) ** 2 / np.maximum(sizes, _TINY)).clip(max=1 - _TINY)
+    freedom = max(len(before) - present.shape[1] - 2, 0)
+    factors = logsumexp(-freedom / 2 * np.log1p(-shares), axis=2, b=1 / past.shape[2])
+    return np.logaddexp(factors, 0).sum(axis=1)
 
 
 def _filters(steps: int | None, is_action: bool) -> list[_Filter]:
@@ -160,36 +185,22 @@ def _filters(steps: int | None, is_action: bool) -> list[_Filter]:
 
 
 @compiled
-def _advance(
-    channels: Array, sources: Array, fades: Array, of_action: Array, signals: Array, before: Array, after: Array
-) -> None:
-    """Arrays are (·, n). The `signals` are the action's features, and then each observed number's fall."""
-    for place in range(len(channels)):
-        fade, source, signal = fades[place], sources[place], signals[channels[place]]
-        passed = (1 - fade) * (source >= 0)
-        fed = (1 - fade) * (source < 0) if of_action[place] else 1.0
-        for row in range(len(signal)):
-            after[place, row] = fade * before[place, row] + passed * before[source, row] + fed * signal[row]
+def _advance(signals: Array, sources: Array, weights: Array, values: Array, before: Array, after: Array) -> None:
+    """One step of n states at once. The signals' `values` and the memories are (·, n)."""
+    for place in range(len(signals)):
+        (fade, passed, fed), source, value = weights[place], sources[place], values[signals[place]]
+        for row in range(len(value)):
+            after[place, row] = fade * before[place, row] + passed * before[source, row] + fed * value[row]
 
 
 @compiled
 def _follow(
-    channels: Array,
-    sources: Array,
-    fades: Array,
-    of_action: Array,
-    signals: Array,
-    order: Array,
-    joins: Array,
-    starts: Array,
-    memories: Array,
+    signals: Array, sources: Array, weights: Array, values: Array, order: Array, joins: Array, starts: Array, out: Array
 ) -> None:
-    """The same along steps (n, ·), in their `order`, from one of the `starts`, and the other after a break."""
+    """The same along steps (n, ·) in their `order`: from the first of the `starts`, and the second after a break."""
     for index in range(len(order)):
-        before, signal = memories[order[index - 1]], signals[order[index - 1]]
-        for place in range(len(channels)):
-            fade, source = fades[place], sources[place]
-            passed = (1 - fade) * (source >= 0)
-            fed = (1 - fade) * (source < 0) if of_action[place] else 1.0
-            value = fade * before[place] + passed * before[source] + fed * signal[channels[place]]
-            memories[order[index], place] = value if joins[index] else starts[min(index, 1), place]
+        before, value = out[order[index - 1]], values[order[index - 1]]
+        for place in range(len(signals)):
+            fade, passed, fed = weights[place, 0], weights[place, 1], weights[place, 2]
+            followed = fade * before[place] + passed * before[sources[place]] + fed * value[signals[place]]
+            out[order[index], place] = followed if joins[index] else starts[min(index, 1), place]

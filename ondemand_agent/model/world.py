@@ -100,6 +100,16 @@ class World:
         return [process for _, own in self.processes for process in own]
 
     @cached_property
+    def transition_regressions(self) -> list[tuple[Inputs, Regression]]:
+        return [(inputs, process.regression) for inputs, own in self.processes for process in own]
+
+    @property
+    def reward_regressions(self) -> list[tuple[Inputs, Regression]]:
+        """One if the reward has been learned, and else none."""
+        signal = self.declarations.reward
+        return [(signal.inputs, self.reward)] if isinstance(signal, Signal) and self.reward else []
+
+    @cached_property
     def output_sd(self) -> Array:
         """How much each of the J learned outputs, and then the reward if it is learned, has varied: (J + 1,)."""
         reward = np.zeros(1) if self.reward is None else self.reward.scales.y_sd
@@ -115,12 +125,7 @@ class World:
     @cached_property
     def remembered(self) -> Array:
         """The numbers of the memory (width,) that some model reads, or that those follow from."""
-        fits = [(inputs, process.regression) for inputs, own in self.processes for process in own]
-        fits += (
-            [(signal.inputs, self.reward)]
-            if isinstance(signal := self.declarations.reward, Signal) and self.reward
-            else []
-        )
+        fits = self.transition_regressions + self.reward_regressions
         read = [inputs.remembered(fit.used) for inputs, fit in fits if isinstance(inputs, Factors)]
         return self.declarations.memory.with_sources(np.concatenate([np.zeros(0, dtype=int), *read]))
 
@@ -205,10 +210,8 @@ class World:
             x = inputs(rows[:2])
             for process in own:
                 columns += [process.regression.correlation(x)] * len(process.regression.scales.y_sd)
-        source = self.declarations.reward
-        if isinstance(source, UserFunction) or self.reward is None:
-            return np.column_stack([*columns, np.ones(len(rows[0]))])
-        return np.column_stack([*columns, self.reward.correlation(source.inputs(rows))])
+        reward = [regression.correlation(inputs(rows)) for inputs, regression in self.reward_regressions]
+        return np.column_stack(columns + (reward or [np.ones(len(rows[0]))]))
 
     @cached_property
     def programs(self) -> dict[Any, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
-from ondemand_agent.model.rollout import Program
+from ondemand_agent.model.program import Program
 from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
 from ondemand_agent.model.world import Move, World
 from ondemand_agent.planning.limits import Constraints
@@ -31,6 +31,20 @@ class Situation(NamedTuple):
     @property
     def state(self) -> Array:
         return np.concatenate([self.observation, self.memory])
+
+
+class _Leg(NamedTuple):
+    """Some steps of a rollout, one after another in one batch."""
+
+    first: int
+    move: Move
+    chance: Chance
+    alive: Array  # (steps, n): the chance that the episode has not ended before each
+    learned_rewards: Array | None = None
+
+    @property
+    def steps(self) -> slice:
+        return slice(self.first, self.first + len(self.alive))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,60 +104,56 @@ class Simulator:
         (count, depth, _), runs = plans.shape, scenarios or 1
         chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios)
         rewards = np.zeros((depth, count * runs))
-        for first, move, luck, alive, learned in self._legs(situation, plans, gains, chance):
-            paid = self._rewards(move, luck, self._shifts(first, count * runs), learned)
-            rewards[first : first + len(alive)] = alive * paid.reshape(alive.shape)
+        for leg in self._legs(situation, plans, gains, chance):
+            paid = self._rewards(leg.move, leg.chance, self._shifts(leg.first, count * runs), leg.learned_rewards)
+            rewards[leg.steps] = leg.alive * paid.reshape(leg.alive.shape)
             if self.fine:
-                chances = (
-                    (alive.ravel() * self.constraints.breaches(move[:3], luck)).reshape(len(alive), count, runs).mean(2)
-                )
-                rewards[first : first + len(alive)] -= self.fine * np.maximum(
-                    chances - self.constraints.risk, 0
-                ).repeat(runs, 1)
+                chances = self._breaches(leg).reshape(-1, count, runs).mean(axis=2)
+                rewards[leg.steps] -= self.fine * np.maximum(chances - self.constraints.risk, 0).repeat(runs, axis=1)
         return (rewards.reshape(depth, count, runs) @ np.full(runs, 1 / runs)).T
 
     def breaches(self, situation: Situation, plans: Array, chance: Scenarios) -> Array:
         """The chance (depth, n, scenarios) that each step of each plan breaks `safe`."""
         breaches = np.zeros((plans.shape[1], len(plans) * chance.count))
-        for first, move, luck, alive, _ in self._legs(situation, plans, None, chance):
-            breaches[first : first + len(alive)] = alive * self.constraints.breaches(move[:3], luck).reshape(
-                alive.shape
-            )
+        for leg in self._legs(situation, plans, None, chance):
+            breaches[leg.steps] = self._breaches(leg)
         return breaches.reshape(len(breaches), len(plans), -1)
 
-    def _legs(self, situation: Situation, plans: Array, gains: Array | None, chance: Chance) -> Iterator["_Leg"]:
+    def _breaches(self, leg: _Leg) -> Array:
+        return leg.alive * self.constraints.breaches(leg.move[:3], leg.chance).reshape(leg.alive.shape)
+
+    def _legs(self, situation: Situation, plans: Array, gains: Array | None, chance: Chance) -> Iterator[_Leg]:
+        """A rollout goes step by step while its shifts last, and from there in one compiled call if it can.
+
+        The first step fans each plan out into its scenarios. Rows are stored by column, hence the transposes.
+        """
         (count, depth, _), width, world = plans.shape, self.layout.observation.width, self.world
         steps, runs = int(min(depth, self.steps_left(situation))), getattr(chance, "count", 1)
         states, last = (np.tile(row[:, None], count).T for row in (situation.state, situation.last_action))
-        read = slice(width if world.declarations.knows_reward else None)
+        read = slice(width if world.declarations.knows_reward else None)  # Only a learned reward reads the memory.
         program, alive, moves = self._program(chance), [np.ones(count * runs)], list[Move]()
         for t in range(steps):
-            chance = replace(chance, fan_out=not t, step=t) if isinstance(chance, Scenarios) else chance
-            shifts = self._shifts(t, len(states))
-            if program is not None and shifts is None:
-                rows, learned = program.run(states, last, plans[:, t:steps], gains, situation.observation, chance)
+            if isinstance(chance, Scenarios):
+                chance = replace(chance, fan_out=not t, step=t)
+            shifts, elapsed = self._shifts(t, len(states)), situation.elapsed + t
+            if program is not None and isinstance(chance, Scenarios) and shifts is None:
+                rows, rewards = program.run(states, last, plans[:, t:steps], gains, situation.observation, chance)
                 going_on = 1 - world.hazards(rows, chance).reshape(steps - t, -1)
-                yield _Leg(
-                    t, Move(*rows, rows[0][:, :0]), chance, np.cumprod([*alive, *going_on[:-1]], axis=0), learned
-                )
+                no_sds = rows[0][:, :0]
+                yield _Leg(t, Move(*rows, no_sds), chance, np.cumprod([*alive, *going_on[:-1]], axis=0), rewards)
                 return
-            # The first step fans each plan out into its scenarios.
-            actions = plans[:, t, :, None].repeat(len(states) // count, axis=2)
-            if gains is not None and t:
-                deviations = states.T[:width] - situation.observation[:, None]
-                actions += gains @ deviations.reshape(width, count, runs).swapaxes(0, 1)
-            actions, elapsed = actions.swapaxes(0, 1).reshape(-1, len(states)).T, situation.elapsed + t
+            actions = _planned(plans[:, t], gains if t else None, states, situation.observation)
             last = self.taken(states, self.layout.action.in_range(actions), last, situation.feasible, elapsed)
             move = self._move(states, last, chance, shifts, elapsed)
             states, last = move.following, move.actions
             moves.append(Move(move.observations[:, read], last, states[:, :width], move.sds))
             alive.append(alive[-1] * (1 - world.hazards(move[:3], chance)))
-            if world.can_end:
+            if world.can_end:  # A run that has ended stays where it was.
                 states = np.where(alive[-1] > 0, states.T, move.observations.T).T
             done = t + 1 == steps or not alive[-1].any()
+            # A leg's steps share their shifts, so a shifted step is a leg of its own.
             if done or shifts is not None or len(moves) * moves[0].observations.size >= _BATCH:
-                batch = Move(*(np.concatenate([rows.T for rows in own], axis=1).T for own in zip(*moves, strict=True)))
-                yield _Leg(t + 1 - len(moves), batch, chance, np.array(alive[:-1]), None)
+                yield _Leg(t + 1 - len(moves), _stacked(moves), chance, np.array(alive[:-1]))
                 moves, alive = [], alive[-1:]
             if done:
                 return
@@ -186,11 +196,14 @@ class Simulator:
         return rewards + bonuses
 
 
-class _Leg(NamedTuple):
-    """Some steps of a rollout, one after another in one batch."""
+def _planned(actions: Array, gains: Array | None, states: Array, origin: Array) -> Array:
+    """Each plan's action (n, width) in each of its `states`, with feedback on how far that lies from the `origin`."""
+    planned = actions[:, :, None].repeat(len(states) // len(actions), axis=2)
+    if gains is not None:
+        deviations = states.T[: len(origin)] - origin[:, None]
+        planned += gains @ deviations.reshape(len(origin), len(actions), -1).swapaxes(0, 1)
+    return planned.swapaxes(0, 1).reshape(-1, len(states)).T
 
-    first: int
-    move: Move
-    chance: Chance
-    alive: Array  # (steps, n): the chance that the episode has not ended before each
-    learned_rewards: Array | None
+
+def _stacked(moves: list[Move]) -> Move:
+    return Move(*(np.concatenate([rows.T for rows in part], axis=1).T for part in zip(*moves, strict=True)))

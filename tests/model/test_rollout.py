@@ -7,7 +7,7 @@ from toy_problems import Spy
 
 from ondemand_agent import Given, Known, Limits, OnDemandAgent, Step
 from ondemand_agent.agent import internals
-from ondemand_agent.model.rollout import Program
+from ondemand_agent.model.program import Program
 
 SEEN = Dict(hour=Box(0, 4, (), np.int64), level=Box(-9, 9, (2,), np.float64), tariff=Discrete(3))
 DONE = Dict(flow=Box(0, 1, (), np.float64), mode=Discrete(3), units=Box(0, 5, (), np.int64))
