@@ -73,7 +73,7 @@ class Factors:
         acted = layout.action.per_column(lambda block: f"action.{block.name}" in chosen)
         plain = [*self._observed(chosen, knowledge.directions), self._acted(acted)]
         counts = [*self._counts(plain)] if self._is_reward else []
-        pieces = [*plain, *counts, self._logarithms(acted), _Piece(MEMORY, self._places)]
+        pieces = [*plain, *counts, self._logarithms(acted, *layout.action.bounds), _Piece(MEMORY, self._places)]
         self._pieces = [piece for piece in pieces if len(piece.positions)]
         self._reads = [(source, _quick(positions), form) for source, positions, form in self._pieces]
         self._description: dict[bytes, Design] = {}  # The latest, without its rows.
@@ -155,10 +155,8 @@ class Factors:
             if len(flags) > MOST_FLAGS_APART:
                 yield _Piece(source, flags, "count")
 
-    def _logarithms(self, acted: Array) -> _Piece:
-        action = self._layouts[ACTION]
-        low, high = action.bounds
-        wide = ~action.categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
+    def _logarithms(self, acted: Array, low: Array, high: Array) -> _Piece:
+        wide = ~self._layouts[ACTION].categorical & (low > 0) & (high >= _DECADES * low) & ~is_open(high)
         return self._acted(acted & wide & (self._directions[ACTION] == 0))._replace(form="logarithm")
 
     def _described(self, context: Array, dates: Array) -> Iterator["_Input"]:

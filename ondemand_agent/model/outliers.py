@@ -3,7 +3,7 @@
 This needs no model, so a typo never sets a scale or a hyperparameter, whichever model is used.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,14 +65,36 @@ def wild_sides(values: Array, least: Array | float = 0.0) -> Array:
 
     The others' range counts as `least` (k,) if it is less.
     """
+
+    def widest(tops: Array, bottoms: Array) -> Array:
+        ranges = np.maximum(tops[:-1] - bottoms[0], SURPRISE * np.abs(tops[:-1]))
+        return np.where(ranges > 0, _GAP * np.maximum(ranges, least), np.inf)
+
+    return _past_a_gap(values, widest)
+
+
+def _apart(values: Array, share: float, least: Array) -> Array:
+    """As `wild_sides`, for a gap that passes `least` (k,), this `share` of its larger end, and what chance leaves."""
+
+    def widest(tops: Array, bottoms: Array) -> Array:
+        sizes = np.maximum(np.abs(tops[1:]), np.abs(tops[:-1]))
+        chance = np.maximum(tops[:-1] - bottoms[1], 0) * _LEAST_STEPS / len(values)
+        return np.where(tops[:-1] != 0, np.maximum(np.maximum(share * sizes, chance), least), np.inf)
+
+    return _past_a_gap(values, widest)
+
+
+def _past_a_gap(values: Array, widest: Callable[[Array, Array], Array]) -> Array:
+    """The sides (n, k) of the few values at each end that a gap cuts off.
+
+    From the top values, and the bottom ones that cannot be mistakes, `widest` gives each gap's ordinary limit. After
+    nothing but zeros there is no scale, and so no limit.
+    """
     spare, ordered = len(values) // _STEPS_PER_MISTAKE, np.sort(values, axis=0)
     sides = np.zeros(values.shape, dtype=int)
     for side, rising in ((1, ordered), (-1, -ordered[::-1])):
-        tops, low = rising[-spare - 3 :], rising[spare]
-        ranges = np.maximum(tops[:-1] - low, SURPRISE * np.abs(tops[:-1]))
-        # After nothing but zeros there is no scale, and no value is wild.
-        breaks = (np.diff(tops, axis=0) > _GAP * np.maximum(ranges, least)) & (ranges > 0)
-        if breaks.any():
+        tops = rising[-spare - 3 :]
+        if (breaks := np.diff(tops, axis=0) > widest(tops, rising[spare:])).any():
             sides += side * (side * values >= np.where(breaks, tops[1:], np.inf).min(axis=0))
     return sides
 
@@ -109,33 +131,19 @@ def _actions(declarations: Declarations, experience: Experience, outcomes: Array
     if len(steps) < _LEAST_STEPS:
         return []
     actions = experience.actions[steps]
-    sides = apart(actions, _GAP * SURPRISE, layout.whole) * ~layout.categorical
+    sides = _apart(actions, _GAP * SURPRISE, layout.whole) * ~layout.categorical
     if not sides.any():
         return []
-    gross = (apart(actions, 1 - 1 / _GAP, layout.whole) != 0) & (actions != 0)
+    gross = (_apart(actions, 1 - 1 / _GAP, layout.whole) != 0) & (actions != 0)
     sides *= gross | levers(declarations, experience.observations[-1])
     learned = declarations.learned_columns & ~declarations.layout.observation.categorical
     whole = declarations.layout.observation.whole[learned]
-    shown = np.abs(apart(outcomes[:, learned], _GAP * SURPRISE, whole)[steps]).sum(axis=1) > 0
+    shown = np.abs(_apart(outcomes[:, learned], _GAP * SURPRISE, whole)[steps]).sum(axis=1) > 0
     for cap in declarations.caps.values():  # A small order was real if it sold out.
         shown |= cap.reached(experience)[steps].any(axis=1) & (sides <= 0).all(axis=1)
     lasting = binary_opening(sides != 0, np.ones((_LASTING, 1)))
     slips = np.argwhere((sides != 0) & ~lasting & ~shown[:, None])
     return [Outlier(int(steps[row]), "action", column) for row, column in slips.tolist()]
-
-
-def apart(values: Array, share: float, least: Array) -> Array:
-    """As `wild_sides`, for a gap that passes `least` (k,), this `share` of its larger end, and what chance leaves."""
-    spare, ordered = len(values) // _STEPS_PER_MISTAKE, np.sort(values, axis=0)
-    sides = np.zeros(values.shape, dtype=int)
-    for side, rising in ((1, ordered), (-1, -ordered[::-1])):
-        tops = rising[-spare - 3 :]
-        sizes = np.maximum(np.abs(tops[1:]), np.abs(tops[:-1]))
-        chance = np.maximum(tops[:-1] - rising[spare + 1], 0) * _LEAST_STEPS / len(values)
-        # After nothing but zeros there is no scale.
-        breaks = (np.diff(tops, axis=0) > np.maximum(np.maximum(share * sizes, chance), least)) & (tops[:-1] != 0)
-        sides += side * (side * values >= np.where(breaks, tops[1:], np.inf).min(axis=0))
-    return sides
 
 
 def _rewards(declarations: Declarations, experience: Experience) -> list[int]:

@@ -13,15 +13,14 @@ from ondemand_agent.data.encoding import Array
 _DRAWS_PER_MEAN = 32
 _SHUFFLES = 256
 
-Rows = tuple[Array, ...]
 # From rows, a generator and a run's length to an answer for each row. Every run gets the same random numbers.
-Sampler = Callable[[Rows, np.random.Generator, int], Array]
+Sampler = Callable[[tuple[Array, ...], np.random.Generator, int], Array]
 
 
 class Average:
     """No chance: every outcome is its mean."""
 
-    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
+    def call(self, sampler: Sampler, rows: tuple[Array, ...], name: str) -> Array:
         """The same few draws (n, draws, ...) for each row, for the caller to average."""
         repeated = tuple(values.repeat(_DRAWS_PER_MEAN, axis=0) for values in rows)
         draws = sampler(repeated, _stream(0, name), _DRAWS_PER_MEAN)
@@ -37,7 +36,7 @@ class Independent:
     def normals(self, rows: int, outputs: int) -> Array:
         return self.rng.standard_normal((rows, outputs))
 
-    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
+    def call(self, sampler: Sampler, rows: tuple[Array, ...], name: str) -> Array:
         return sampler(rows, self.rng, len(rows[0]))[:, None]
 
 
@@ -63,7 +62,7 @@ class Scenarios:
         """Which of those draws each scenario gets, at so many steps from this one: (steps, count)."""
         return _shuffles(self.count).take((self.seed + self.step + np.arange(steps)) % _SHUFFLES, axis=0)
 
-    def call(self, sampler: Sampler, rows: Rows, name: str) -> Array:
+    def call(self, sampler: Sampler, rows: tuple[Array, ...], name: str) -> Array:
         return sampler(rows, _stream(self.seed + self.step, name), self.count)[:, None]
 
 

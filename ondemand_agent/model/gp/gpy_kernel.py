@@ -2,40 +2,18 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp.posterior import Posterior, select_inducing_points
+from ondemand_agent.model.gp.posterior import GPyKernel, Posterior, select_inducing_points
 from ondemand_agent.model.protocol import Data
 
 _LOG_SD = 1.5  # Of the prior on a hyperparameter that has none. Without one, fits to a few steps go astray.
 _MOST_ITERATIONS = 50
 _LEAST_ROWS, _MOST_ROWS = 4, 160  # That hyperparameters are fitted on.
 _NOISE, _LEAST_NOISE = 0.1, 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class GPyKernel:
-    """What a posterior needs of a GPy kernel. A white part of it counts as noise."""
-
-    kernel: Any
-    white: float
-    noise: float
-    points: Array = field(default_factory=lambda: np.zeros((0, 0)))
-
-    def against(self, z: Array) -> Self:
-        return replace(self, points=z)
-
-    def covariances(self, x: Array) -> Array:
-        if not len(x) or not len(self.points):
-            return np.zeros((len(x), len(self.points)))
-        return np.array(self.kernel.K(x.copy(), self.points.copy()))  # Copies, as GPy caches by an array's identity.
-
-    def diagonal(self, x: Array) -> Array:
-        return np.asarray(self.kernel.Kdiag(x.copy())) - self.white
 
 
 def matern_and_linear(inputs: int) -> Any:
@@ -59,7 +37,7 @@ def fit_kernel(make: Callable[[int], Any], data: Data, last: Posterior | None) -
     return Posterior.condition(kernel, data)
 
 
-def _fit_rows(kernel: Any, x: Array) -> Array:
+def _fit_rows(kernel: GPyKernel, x: Array) -> Array:
     """Indices of a bounded sample of rows: the rare inputs, which exploring paid for, and an even spread."""
     points = select_inducing_points(kernel, x, len(x))[0][: _MOST_ROWS // 4]
     rare = np.array([(x == point).all(axis=1).argmax() for point in points], dtype=int)

@@ -1,4 +1,4 @@
-"""A Gaussian process conditioned on data, at a cost per step that does not grow with the data.
+"""A Gaussian process with a GPy kernel, conditioned on data at a cost per step that does not grow with the data.
 
 x, y   inputs (n, d) and outputs (n, k); the k outputs share one kernel
 W      the rows' weights, as a diagonal matrix
@@ -12,7 +12,7 @@ While every distinct input is an inducing point this is the exact posterior. Lat
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -27,80 +27,73 @@ _REDUNDANT = 0.05  # An input is left out if the inducing points explain it to w
 _RESELECT_GROWTH = 1.02  # New inducing points mean a pass over all the data, so they wait for this much more of it.
 
 
-class Against(Protocol):
-    """A kernel against fixed points."""
+@dataclass(frozen=True, eq=False)
+class GPyKernel:
+    """A GPy kernel whose hyperparameters are settled. A white part of it counts as noise."""
 
-    def covariances(self, x: Array, /) -> Array: ...
+    kernel: Any
+    white: float
+    noise: float
 
-    def diagonal(self, x: Array, /) -> Array: ...
+    def covariances(self, x: Array, z: Array) -> Array:
+        if not len(x) or not len(z):
+            return np.zeros((len(x), len(z)))
+        return np.array(self.kernel.K(x.copy(), z.copy()))  # Copies, as GPy caches by an array's identity.
 
-
-class Covariance(Protocol):
-    """A kernel whose hyperparameters are settled."""
-
-    @property
-    def noise(self) -> float: ...
-
-    def against(self, z: Array, /) -> Against: ...
+    def diagonal(self, x: Array) -> Array:
+        return np.asarray(self.kernel.Kdiag(x.copy())) - self.white
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    kernel: Covariance
+    kernel: GPyKernel
     data: Data
     points: Array  # z
-    against: Against  # k(·, z)
     whitener: Array  # L⁻ᵀ
     gram: Array  # ΦᵀWΦ
     moments: Array  # ΦᵀWy
     selected_at: int  # How many inputs there were when the inducing points were chosen.
 
     @classmethod
-    def condition(cls, kernel: Covariance, data: Data, candidates: Array | None = None) -> Self:
+    def condition(cls, kernel: GPyKernel, data: Data, candidates: Array | None = None) -> Self:
         """The posterior, with inducing points from among `candidates`, or from all the inputs."""
         points, factor = select_inducing_points(kernel, data.x if candidates is None else candidates, len(data))
         m = len(points)
         whitener = solve_triangular(factor, np.eye(m), lower=True).T
         gram, moments = np.zeros((m, m)), np.zeros((m, data.y.shape[1]))
-        prior = cls(kernel, data[:0], points, kernel.against(points), whitener, gram, moments, len(data))
-        return prior.absorbed(data)
+        prior = cls(kernel, data[:0], points, whitener, gram, moments, len(data))
+        return cls._absorbed(prior, data)
 
     def updated(self, data: Data) -> Self:
         """The posterior for data that adds rows to the old."""
         if len(data) >= self.selected_at * _RESELECT_GROWTH:
             recent = data.x[self.selected_at :]
-            unexplained = self.against.diagonal(recent) - (self._features(recent) ** 2).sum(axis=1)
+            unexplained = self.kernel.diagonal(recent) - (self._features(recent) ** 2).sum(axis=1)
             if (unexplained > _tolerance(self.kernel, len(data))).any():
                 return self.condition(self.kernel, data, np.vstack([self.points, recent]))
-        return self.absorbed(data)
+        return self._absorbed(data)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
-        covariances = self.against.covariances(x)
-        variance = self.against.diagonal(x) - ((covariances @ self._variance_factor) ** 2).sum(axis=1)
+        covariances = self.kernel.covariances(x, self.points)
+        variance = self.kernel.diagonal(x) - ((covariances @ self._variance_factor) ** 2).sum(axis=1)
         mean = covariances @ self._mean_factor
         return mean, np.sqrt(np.maximum(variance, 1e-14))[:, None].repeat(mean.shape[1], axis=1)
 
-    @cached_property
-    def _variance_factor(self) -> Array:
-        """R (m, rank), such that the data explains ‖k(x, z) R‖² of the prior variance at x."""
-        factor, order = _pivoted_cholesky(np.eye(len(self.points)) - self._coefficient_covariance, 1e-12)
-        return self.whitener[:, order] @ factor
-
     def mean(self, x: Array) -> Array:
-        return self.against.covariances(x) @ self._mean_factor
+        return self.kernel.covariances(x, self.points) @ self._mean_factor
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        explained = self.against.covariances(x) @ self._variance_factor
-        covariance = self.kernel.against(x[:1]).covariances(x)[:, 0] - explained @ explained[0]
+        explained = self.kernel.covariances(x, self.points) @ self._variance_factor
+        covariance = self.kernel.covariances(x, x[:1])[:, 0] - explained @ explained[0]
         sd = self.predict(x)[1][:, 0]
         return (covariance / (sd * sd[0])).clip(-1, 1)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,)."""
         data = self.data[len(self.data) - count :]
-        similarity, noise = self.against.covariances(data.x), self.kernel.noise / data.weights
+        similarity, noise = self.kernel.covariances(data.x, self.points), self.kernel.noise / data.weights
         features = similarity @ self.whitener
         leverage = np.einsum("ij,ij->i", features @ self._coefficient_covariance, features) / noise
         kept = np.maximum(1 - leverage, 1e-9)[:, None]
@@ -109,9 +102,9 @@ class Posterior:
         return means, np.sqrt(noise[:, None] * (1 / kept - 1)) * ones, self.kernel.noise**0.5 * ones
 
     def _features(self, x: Array) -> Array:
-        return self.against.covariances(x) @ self.whitener
+        return self.kernel.covariances(x, self.points) @ self.whitener
 
-    def absorbed(self, data: Data) -> Self:
+    def _absorbed(self, data: Data) -> Self:
         """The posterior for data that adds rows to the old, on the same inducing points."""
         gram, moments = self.gram, self.moments
         for start in range(len(self.data), len(data), _CHUNK):
@@ -129,22 +122,28 @@ class Posterior:
         return lapack.dpotrs(factor, identity, lower=True)[0] if len(identity) else identity
 
     @cached_property
+    def _variance_factor(self) -> Array:
+        """R (m, rank), such that the data explains ‖k(x, z) R‖² of the prior variance at x."""
+        factor, order = _pivoted_cholesky(np.eye(len(self.points)) - self._coefficient_covariance, 1e-12)
+        return self.whitener[:, order] @ factor
+
+    @cached_property
     def _mean_factor(self) -> Array:
         return self.whitener @ (self._coefficient_covariance @ self.moments) / self.kernel.noise
 
 
-def select_inducing_points(kernel: Covariance, candidates: Array, rows: int) -> tuple[Array, Array]:
+def select_inducing_points(kernel: GPyKernel, candidates: Array, rows: int) -> tuple[Array, Array]:
     """Inducing points for a data set of `rows` rows, most informative first, and their Cholesky factor."""
     points, factor = candidates[:0], np.zeros((0, 0))
     for chunk in np.array_split(candidates, max(1, len(candidates) // _CHUNK)):
         pool = np.vstack([points, chunk])
-        factor, order = _pivoted_cholesky(kernel.against(pool).covariances(pool), _tolerance(kernel, rows))
+        factor, order = _pivoted_cholesky(kernel.covariances(pool, pool), _tolerance(kernel, rows))
         kept = min(factor.shape[1], MOST_INDUCING_POINTS)
         points, factor = pool[order[:kept]], factor[:kept, :kept]
     return points, factor
 
 
-def _tolerance(kernel: Covariance, rows: int) -> float:
+def _tolerance(kernel: GPyKernel, rows: int) -> float:
     return 1e-9 if rows <= EXACT_UP_TO else _REDUNDANT * max(kernel.noise, 1e-3)
 
 

@@ -6,8 +6,7 @@ import GPy
 import numpy as np
 import pytest
 
-from ondemand_agent.model.gp.gpy_kernel import GPyKernel
-from ondemand_agent.model.gp.posterior import EXACT_UP_TO, MOST_INDUCING_POINTS, Posterior
+from ondemand_agent.model.gp.posterior import EXACT_UP_TO, MOST_INDUCING_POINTS, GPyKernel, Posterior
 from ondemand_agent.model.protocol import Data, Roles
 
 NOISE = 0.2
