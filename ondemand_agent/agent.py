@@ -11,7 +11,7 @@ import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.controller import Controller
-from ondemand_agent.acting.decision import Decision
+from ondemand_agent.acting.decision import Choice
 from ondemand_agent.acting.explanation import Explanation, explain
 from ondemand_agent.acting.exploration import Exploration, Greedy
 from ondemand_agent.acting.forecast import Forecast, forecast
@@ -134,7 +134,7 @@ class OnDemandAgent:
         with one_blas_thread():
             return self._controller.problem(*self._present(observation, upcoming, "problem"))
 
-    def _decide(self, observation: Any, upcoming: Any, caller: str) -> tuple[Decision, int]:
+    def _decide(self, observation: Any, upcoming: Any, caller: str) -> tuple[Choice, int]:
         """The decision, and how many steps `upcoming` lists."""
         experience, row, ahead = self._present(observation, upcoming, caller)
         with one_blas_thread():

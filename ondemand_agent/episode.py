@@ -11,7 +11,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ondemand_agent.agent import OnDemandAgent, ending, internals
-from ondemand_agent.data.encoding import Layout
+from ondemand_agent.data.encoding import SpaceLayout
 from ondemand_agent.data.step import Step
 from ondemand_agent.model.scaling import SURPRISE
 
@@ -62,7 +62,7 @@ def run_episode(agent: OnDemandAgent, env: gym.Env, *, seed: int | None = None, 
     return Episode(agent.steps[earlier:])
 
 
-def _in_space(layout: Layout, observation: Any) -> tuple[Any, ValueError | None]:
+def _in_space(layout: SpaceLayout, observation: Any) -> tuple[Any, ValueError | None]:
     """The observation or, if it is outside the space, the nearest one inside and what was wrong."""
     try:
         layout.read(observation)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ondemand_agent.acting.comparison import Comparison, compare
+from ondemand_agent.acting.comparison import Advantage, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Indicators, Shares
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import TrustRegion
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _LEAST_STEPS = 3  # With fewer, the model's uncertainty means little.
 _GROWTH = 0.5  # The least trust radius, as a share of the range of the harmless actions.
@@ -51,7 +51,7 @@ class Baseline:
     def choose(
         self,
         simulator: Simulator,
-        situation: Situation,
+        situation: DecisionPoint,
         usual: Array,
         proposal: Array,
         explore: bool,
@@ -76,7 +76,7 @@ class Baseline:
                 return candidates[trial], trial != sure
         return candidates[sure], False
 
-    def compare(self, simulator: Simulator, situation: Situation, candidates: Array) -> Comparison:
+    def compare(self, simulator: Simulator, situation: DecisionPoint, candidates: Array) -> Advantage:
         """What each action (n, width) gains over the first, which is the rule's."""
         return compare(simulator, situation, candidates, self._response(simulator))
 

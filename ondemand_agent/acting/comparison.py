@@ -7,7 +7,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.model.sampling import Scenarios
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
 _STEPS = 50
@@ -17,7 +17,7 @@ _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its 
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
 
 
-class Comparison(NamedTuple):
+class Advantage(NamedTuple):
     """Arrays are (n,). Rewards are per step, against the first candidate, whose own is `value`."""
 
     gain: Array
@@ -35,7 +35,7 @@ class _Runs(NamedTuple):
     highest: Array
 
 
-def compare(simulator: Simulator, situation: Situation, candidates: Array, response: Array) -> Comparison:
+def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, response: Array) -> Advantage:
     """Compare each candidate (n, width) with the first, the rule's, whose `response` to each feature is known.
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
@@ -65,7 +65,7 @@ def compare(simulator: Simulator, situation: Situation, candidates: Array, respo
     return kept._replace(gain=gain, downside=downside, upside=upside)
 
 
-def _judged(shared: Array, rewards: Array, strays: Array) -> Comparison:
+def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:
     """From the `rewards` of each of n candidates under each error, and the correlations (outputs, n) with the first."""
     values = rewards.reshape(-1, shared.shape[1])
     effects = (values[1:] - values[0]).reshape(2, *shared.shape)
@@ -76,10 +76,12 @@ def _judged(shared: Array, rewards: Array, strays: Array) -> Comparison:
         np.sqrt((np.maximum(sign * differences, 0).max(axis=0) ** 2 + unshared).sum(axis=0)) for sign in (-1, 1)
     )
     downside[0] = upside[0] = 0
-    return Comparison(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
+    return Advantage(values[0] - values[0, 0], downside, upside, float(values[0, 0]), strays[0], strays.max(axis=0))
 
 
-def _depart_once(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> Array:
+def _depart_once(
+    simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, response: Array
+) -> Array:
     """For each error and action, the first reward, plus what the rule then earns more than after its own action."""
     world, layout, feasible = simulator.world, simulator.layout, situation.feasible
     start = layout.observation.features(situation.observation[None])
@@ -104,7 +106,7 @@ def _depart_once(simulator: Simulator, situation: Situation, firsts: Array, erro
     return total.ravel()
 
 
-def _keep_up(simulator: Simulator, situation: Situation, firsts: Array, errors: Array, response: Array) -> _Runs:
+def _keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, response: Array) -> _Runs:
     """Long runs, in which clocks stand still, as do known blocks that the action does not move."""
     firsts, errors = np.tile(firsts, (len(errors), 1)), errors.repeat(len(firsts), axis=0)
     world, layout, count = simulator.world, simulator.layout, len(firsts)

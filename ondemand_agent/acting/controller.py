@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ondemand_agent.acting.baseline import Baseline
-from ondemand_agent.acting.decision import Decision, Solution
+from ondemand_agent.acting.decision import Choice, Solution
 from ondemand_agent.acting.exploration import Exploration, Outlook
 from ondemand_agent.acting.misuse import check_clipping, check_dates
 from ondemand_agent.acting.oddities import believed
@@ -24,7 +24,7 @@ from ondemand_agent.model.outliers import Outlier, screened
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 from ondemand_agent.planning.states import StateCodec
 from ondemand_agent.planning.upcoming import Upcoming
 
@@ -64,7 +64,7 @@ class Controller:
     _solution: Solution | None = None
     _memory: dict[Any, Any] = field(default_factory=dict)
     _advised_on: Experience | None = None
-    _advice: dict[bytes, Decision] = field(default_factory=dict)
+    _advice: dict[bytes, Choice] = field(default_factory=dict)
     _was_told_ahead: bool = False
 
     def latest(self, experience: Experience) -> Fit:
@@ -93,7 +93,7 @@ class Controller:
             nothing = layout.experience(np.zeros((0, layout.width)))
             return last or Fit(World.learn(self.declarations, nothing), [], None, None)
 
-    def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
+    def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Choice:
         """The decision for an observation row."""
         advice = self._advice if experience is self._advised_on else {}
         key = observation.tobytes() + upcoming.key
@@ -102,7 +102,7 @@ class Controller:
         self._advised_on, self._advice = experience, advice
         return advice[key]
 
-    def policy(self, decision: Decision) -> Solution:
+    def policy(self, decision: Choice) -> Solution:
         """The policy behind a decision, as a copy that can be asked about other states without changing any advice."""
         if (solution := decision.solution) is None:
             problem = SimulatedProblem(decision.simulator, decision.situation, 1, {})
@@ -129,7 +129,7 @@ class Controller:
 
     def _situated(
         self, experience: Experience, observation: Array, upcoming: Upcoming
-    ) -> tuple[Simulator, Situation, Array | None, np.random.Generator]:
+    ) -> tuple[Simulator, DecisionPoint, Array | None, np.random.Generator]:
         """With the baseline's action, and the generator of the limits."""
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
@@ -145,7 +145,7 @@ class Controller:
         simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)
         return simulator, situation, usual, rng
 
-    def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Decision:
+    def _decide(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Choice:
         simulator, situation, usual, rng = self._situated(experience, observation, upcoming)
         simulator, world, elapsed = fined(simulator, situation, rng), simulator.world, situation.elapsed
         if self.baseline is None or usual is None:
@@ -162,7 +162,7 @@ class Controller:
         if self._advised_on is None or elapsed.bit_count() == 1:  # Such faults last, so a rare look finds them.
             check_dates(world, observation)
             check_clipping(world, situation.observation, action)
-        return Decision(action, trial, usual, simulator, situation, solution)
+        return Choice(action, trial, usual, simulator, situation, solution)
 
     def _ahead(self, upcoming: Upcoming) -> Upcoming | None:
         """`None` for an agent that has no use for it, whose states then need not count their steps."""
@@ -171,7 +171,7 @@ class Controller:
             self._was_told_ahead, self._memory, self._solution = True, {}, None
         return upcoming if self._was_told_ahead or self.declarations.given else None
 
-    def _proposal(self, simulator: Simulator, situation: Situation) -> tuple[Array, Solution | None]:
+    def _proposal(self, simulator: Simulator, situation: DecisionPoint) -> tuple[Array, Solution | None]:
         """An exploring action if one is due, or else the policy's, with that policy."""
         layout, solution = self.declarations.layout.action, self._solution
         outlook = self._outlook(simulator, situation)
@@ -189,7 +189,7 @@ class Controller:
         self._solution = solution
         return action, solution
 
-    def _outlook(self, simulator: Simulator, situation: Situation) -> Outlook:
+    def _outlook(self, simulator: Simulator, situation: DecisionPoint) -> Outlook:
         world, experience = simulator.world, simulator.world.experience
         serves = int(min(steps_served(self.replan, situation.elapsed + 1), simulator.steps_left(situation)))
         if simulator.upcoming or self.declarations.date_columns.any():  # Tomorrow's premises will be others.

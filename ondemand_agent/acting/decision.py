@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 from ondemand_agent.planning.states import StateCodec
 
 
@@ -17,10 +17,10 @@ class Solution(NamedTuple):
     optimistic: bool = False
 
 
-class Decision(NamedTuple):
+class Choice(NamedTuple):
     action: Array  # (action width,)
     trial: bool  # Whether it was chosen for what it can teach.
     usual: Array | None  # The baseline's action, before the limits.
     simulator: Simulator  # Without optimism.
-    situation: Situation
+    situation: DecisionPoint
     solution: Solution | None  # `None` if no policy was asked.

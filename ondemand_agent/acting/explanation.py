@@ -9,14 +9,14 @@ from scipy.special import ndtri
 
 from ondemand_agent.acting.comparison import CAUTION
 from ondemand_agent.acting.controller import Controller
-from ondemand_agent.acting.decision import Decision, Solution
+from ondemand_agent.acting.decision import Choice, Solution
 from ondemand_agent.acting.drivers import Drivers, drivers
-from ondemand_agent.acting.forecast import Interval, forecast
+from ondemand_agent.acting.forecast import Estimate, forecast
 from ondemand_agent.acting.trusted import recorded
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.effects import effect_depth
 from ondemand_agent.planning.problem import SimulatedProblem
-from ondemand_agent.planning.simulator import Situation
+from ondemand_agent.planning.simulator import DecisionPoint
 from ondemand_agent.planning.view import FlatProblem
 
 _NEARLY = 0.02  # The share of one step's reward that an action may lose, and still be nearly as good.
@@ -45,12 +45,12 @@ class Explanation(NamedTuple):
     kind: Literal["best", "trial", "baseline"]
     low: Any
     high: Any
-    gain: Interval | None
+    gain: Estimate | None
     plan: tuple[Any, ...]
     drivers: Drivers
 
 
-def explain(decision: Decision, controller: Controller, listed: int) -> Explanation:
+def explain(decision: Choice, controller: Controller, listed: int) -> Explanation:
     """`listed` is the number of steps in the user's `upcoming`."""
     action, trial, usual, simulator, situation, solution = decision
     element = simulator.layout.action.element
@@ -66,17 +66,17 @@ def explain(decision: Decision, controller: Controller, listed: int) -> Explanat
         # Optimism explores through the policy, and shows as an action that the plain model would improve on.
         trial |= improvable and usual is None and solution is not None and solution.optimistic
         if controller.baseline is not None and usual is not None:
-            gain = Interval(0.0, 0.0, 0.0)
+            gain = Estimate(0.0, 0.0, 0.0)
             if not is_usual and len(simulator.world.experience):
                 verdict = controller.baseline.compare(simulator, situation, np.vstack([usual, action]))
                 errors = ndtri(0.95) / CAUTION * np.array([0, -verdict.downside[1], verdict.upside[1]])
-                gain = Interval(*map(float, verdict.gain[1] + errors))
+                gain = Estimate(*map(float, verdict.gain[1] + errors))
     trial |= bool(recorded(simulator.world, situation.observation).excludes(action))
     kind: Any = "baseline" if is_usual else "trial" if trial else "best"
     return Explanation(element(action), kind, element(low), element(high), gain, tuple(map(element, plan)), reasons)
 
 
-def _course(decision: Decision, solution: Solution, steps: int) -> Array:
+def _course(decision: Choice, solution: Solution, steps: int) -> Array:
     """The action, and then the policy's along the mean steps: (steps, width), or fewer if the episode ends."""
     simulator, situation, actions = decision.simulator, decision.situation, [decision.action]
     while len(actions) < min(steps, simulator.steps_left(decision.situation)):
@@ -84,7 +84,7 @@ def _course(decision: Decision, solution: Solution, steps: int) -> Array:
         if hazards[0] > 0.5:
             break
         observation, memory = np.split(following[0], [len(situation.observation)])
-        situation = Situation(observation, situation.elapsed + 1, actions[-1], situation.feasible, memory)
+        situation = DecisionPoint(observation, situation.elapsed + 1, actions[-1], situation.feasible, memory)
         action = simulator.layout.action.adopt(
             solution.policy(solution.codec.state(situation)), "The subsolver's policy"
         )
@@ -92,7 +92,7 @@ def _course(decision: Decision, solution: Solution, steps: int) -> Array:
     return np.array(actions)
 
 
-def _nearly_as_good(decision: Decision, course: Array) -> tuple[Array, Array, bool]:
+def _nearly_as_good(decision: Choice, course: Array) -> tuple[Array, Array, bool]:
     """The lowest and the highest (width,) that are, and whether moving one coordinate would be clearly better."""
     simulator, situation, action = decision.simulator, decision.situation, decision.action
     layout, discounts = simulator.layout.action, simulator.discount ** np.arange(len(course))

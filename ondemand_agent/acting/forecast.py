@@ -15,7 +15,7 @@ _SCENARIOS = 2000
 _TUNED_PER_INPUT = 1.0  # Priors hold the hyperparameters back, so they overfit about as much as this many would.
 
 
-class Interval(NamedTuple):
+class Estimate(NamedTuple):
     """A mean and a central interval. For an observation, each is shaped like one, in floats."""
 
     mean: Any
@@ -24,8 +24,8 @@ class Interval(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    reward: Interval
-    next_observation: Interval
+    reward: Estimate
+    next_observation: Estimate
 
 
 def forecast(world: World, observation: Array, action: Array, level: float) -> Forecast:
@@ -45,7 +45,7 @@ def forecast(world: World, observation: Array, action: Array, level: float) -> F
         return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
 
     return Forecast(
-        Interval(*map(float, summary(rewards))), Interval(*map(shaped, summary(outcome.following[:, : layout.width])))
+        Estimate(*map(float, summary(rewards))), Estimate(*map(shaped, summary(outcome.following[:, : layout.width])))
     )
 
 

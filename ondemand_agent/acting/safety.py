@@ -14,7 +14,7 @@ from ondemand_agent.acting.forecast import stretch
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.levers import levers
 from ondemand_agent.model.sampling import Scenarios
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _STEPS = 12  # A little more than the longest dead time.
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
@@ -26,7 +26,7 @@ _WAIT = 4  # Steps after which an action counts as tried.
 _FINE = 2.0  # In ranges of the reward.
 
 
-def fined(simulator: Simulator, situation: Situation, rng: np.random.Generator) -> Simulator:
+def fined(simulator: Simulator, situation: DecisionPoint, rng: np.random.Generator) -> Simulator:
     """With a fine that outweighs what one step can gain."""
     world = simulator.world
     if simulator.constraints.safe is None or world.untrained:
@@ -37,7 +37,7 @@ def fined(simulator: Simulator, situation: Situation, rng: np.random.Generator) 
 
 
 def shielded(
-    simulator: Simulator, situation: Situation, action: Array, usual: Array | None, rng: np.random.Generator
+    simulator: Simulator, situation: DecisionPoint, action: Array, usual: Array | None, rng: np.random.Generator
 ) -> Array:
     """The permitted action (width,) that is nearest to this one, among the least risky."""
     if simulator.constraints.safe is None:
@@ -73,7 +73,7 @@ def _safest(breaches: Array) -> Array:
 
 
 def _least_risky(
-    simulator: Simulator, situation: Situation, wish: Array, tried: Array, ways: Array
+    simulator: Simulator, situation: DecisionPoint, wish: Array, tried: Array, ways: Array
 ) -> tuple[Array, float]:
     """Of the actions with about the least excess, the nearest to the `wish`, and its excess.
 
@@ -91,7 +91,7 @@ def _least_risky(
     return best, excess[chosen]
 
 
-def _gentle(simulator: Simulator, situation: Situation, usual: Array | None) -> tuple[Array, Array]:
+def _gentle(simulator: Simulator, situation: DecisionPoint, usual: Array | None) -> tuple[Array, Array]:
     """The box (width,) within which a learned effect is tried: twice as wide as the actions whose effect has shown."""
     layout, taken = simulator.layout.action, simulator.world.experience.actions_taken
     start = np.clip(0, layout.low, layout.high) if usual is None else usual
@@ -102,7 +102,7 @@ def _gentle(simulator: Simulator, situation: Situation, usual: Array | None) -> 
     return np.maximum(low, layout.low), np.minimum(high, layout.high)
 
 
-def _breaches(simulator: Simulator, situation: Situation, firsts: Array, ways: Array) -> Array:
+def _breaches(simulator: Simulator, situation: DecisionPoint, firsts: Array, ways: Array) -> Array:
     """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
     plans = np.tile(ways[:, None], (len(firsts), _STEPS, 1))
     plans[:, 0] = firsts.repeat(len(ways), axis=0)

@@ -9,7 +9,7 @@ from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.levers import levers
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import Constraints, NoActionError, TrustRegion, pack_sizes
-from ondemand_agent.planning.simulator import Situation
+from ondemand_agent.planning.simulator import DecisionPoint
 
 _RECENT_HINTS = 4
 
@@ -29,7 +29,7 @@ def situated(
     usual: Array | None,
     trials: bool,
     rng: np.random.Generator,
-) -> tuple[Constraints, Situation]:
+) -> tuple[Constraints, DecisionPoint]:
     """The limits of one decision, and its situation. The `world` has the credible part of the `experience`."""
     layout, dates, last = world.declarations.layout.action, world.declarations.date_columns, experience.last_action
     if dates.any():
@@ -50,4 +50,4 @@ def situated(
         constraints = constraints.within(trust.with_trials(layout, steps) if trials else trust)
         nearer = constraints.feasible_points(observation, last, np.vstack([hints, feasible]), rng)
         feasible = nearer if len(nearer) else feasible
-    return constraints, Situation(observation, experience.observed, last, feasible)
+    return constraints, DecisionPoint(observation, experience.observed, last, feasible)

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from ondemand_agent.agent import OnDemandAgent, internals
-from ondemand_agent.data.encoding import Array, Kind, Layout
+from ondemand_agent.data.encoding import Array, Kind, SpaceLayout
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.threads import one_blas_thread
 
@@ -64,7 +64,7 @@ class PredictionLog(gym.Wrapper):
         return np.append(outcome.following[0], outcome.rewards)
 
 
-def _units(layout: Layout, ignored: Array) -> list[Array]:
+def _units(layout: SpaceLayout, ignored: Array) -> list[Array]:
     """Masks (features,) of what shares a scale: one number, one category's indicators, or one multiset."""
     columns = layout.feature_columns
     units = []

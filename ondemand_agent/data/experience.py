@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ondemand_agent.data.encoding import ActionLayout, Array, Layout
+from ondemand_agent.data.encoding import ActionLayout, Array, SpaceLayout
 from ondemand_agent.data.encoding.block import as_floats
 from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
 from ondemand_agent.data.step import Step
@@ -59,7 +59,7 @@ class Experience:
     def without_actions(self, steps: list[int]) -> Self:
         return replace(self, actions=np.where(np.isin(np.arange(len(self)), steps)[:, None], np.nan, self.actions))
 
-    def with_gaps(self, layout: Layout, gaps: Array) -> Self:
+    def with_gaps(self, layout: SpaceLayout, gaps: Array) -> Self:
         """As if the numbers marked in `gaps` (n, 2, observation width) had not been recorded either."""
         values = np.stack([self.observations, self.next_observations], axis=1)
         values[gaps if self.missing is None else gaps | self.missing] = np.nan
@@ -74,7 +74,7 @@ class StepLayout:
     """Converts between a `Step` and a flat row of its five fields."""
 
     def __init__(self, observation_space: Any, action_space: Any) -> None:
-        self.observation = Layout(observation_space, "observation")
+        self.observation = SpaceLayout(observation_space, "observation")
         self.action = ActionLayout(action_space)
         self._ends = np.cumsum([self.observation.width, self.action.width, 1, self.observation.width])
         self.width = int(self._ends[-1]) + 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array, Kind, Layout
+from ondemand_agent.data.encoding import Array, Kind, SpaceLayout
 
 
 class Gaps(NamedTuple):
@@ -17,7 +17,7 @@ class Gaps(NamedTuple):
 NO_GAPS = Gaps()
 
 
-def filled(layout: Layout, observations: Array) -> tuple[Array, Array]:
+def filled(layout: SpaceLayout, observations: Array) -> tuple[Array, Array]:
     """Observations (n, width) with each NaN replaced by the last value recorded, and a mask of those replaced.
 
     Before the first record it is that first one, and with none at all the space's value nearest 0.

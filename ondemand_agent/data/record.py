@@ -10,7 +10,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
 from ondemand_agent.data.journal import Entry, Journal, key_text, latest_key
-from ondemand_agent.data.rows import Rows
+from ondemand_agent.data.rows import RowBuffer
 from ondemand_agent.data.step import Step
 
 _STEP = "Step(observation, action, reward, next_observation, terminated=False)"
@@ -24,7 +24,7 @@ class Record:
         self._layout = layout
         self._journal = None if journal is None else Journal(journal, layout)
         self._entries_applied = 0
-        self._rows = Rows(np.zeros((0, layout.width)))
+        self._rows = RowBuffer(np.zeros((0, layout.width)))
         self._history = 0  # How many of the rows, at the start, it has. Places count from the first after them.
         self._places: dict[str | None, int] = {}  # By key. None is never among them.
         self._revision = 0
@@ -76,7 +76,7 @@ class Record:
         # A generator may yield the same array each time, so its steps must be read as they come.
         if rows := self._layout.read_history(list(checked) if isinstance(steps, list) else checked, self._gaps):
             history, observed = np.split(self._rows.view(), [self._history])
-            self._rows, self._experience = Rows(np.vstack([history, *rows, observed])), None
+            self._rows, self._experience = RowBuffer(np.vstack([history, *rows, observed])), None
             self._history = len(self._rows) - len(observed)
             self._revision += 1
 

@@ -5,7 +5,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 
 
-class Rows:
+class RowBuffer:
     """What `view` has returned never changes. Columns are contiguous, so that a scan of one stays quick."""
 
     def __init__(self, rows: Array) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array, Kind, Layout
+from ondemand_agent.data.encoding import Array, Kind, SpaceLayout
 from ondemand_agent.data.experience import Experience, StepLayout
 
 _LEAST_TICKS = 4
@@ -14,7 +14,7 @@ _TRIES_PER_CHOICE = 4  # After this many steps for each category of action, a cl
 class Clocks(NamedTuple):
     """All arrays are (observation width,). A clock stops at its bound, unless it `wraps` round."""
 
-    layout: Layout
+    layout: SpaceLayout
     ticking: Array
     ticks: Array
     wraps: Array
@@ -56,7 +56,7 @@ class Clocks(NamedTuple):
         return following.clip(low, high)
 
 
-def _well_tried(actions: Layout, experience: Experience) -> bool:
+def _well_tried(actions: SpaceLayout, experience: Experience) -> bool:
     """Whether actions have varied enough for a steady change not to be just the effect of those tried."""
     taken = experience.actions_taken
     if len(experience) - len(taken) >= _LEAST_TICKS:  # History without actions cannot say, and is given the benefit.

@@ -18,7 +18,7 @@ from ondemand_agent.model.sampling import Average, Chance, Independent, Scenario
 _FARTHEST = 12.0  # In its own sds, how far an output goes in a drawn world, lest one that blows up outvote the rest.
 
 
-class Dynamics:
+class LearnedTransition:
     def __init__(
         self, processes: Sequence[tuple[Inputs, list[Process]]], clocks: Clocks, caps: Mapping[str, Cap], seed: int
     ) -> None:

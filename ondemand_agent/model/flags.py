@@ -12,7 +12,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp import GaussianProcess
-from ondemand_agent.model.protocol import Belief, Data, Roles
+from ondemand_agent.model.protocol import Belief, Data, InputRoles
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,9 @@ class FlagsModel:
         last, process = previous if isinstance(previous, FlagsBelief) else None, GaussianProcess()
         x = _situations(data.x, data)
         place, binary = np.arange(x.shape[1]), (np.abs(x) == 0.5).all(axis=0)
-        roles = Roles.plain(place > 1)._replace(own=place == 0, context=place == 1, categorical=binary & (place != 1))
+        roles = InputRoles.plain(place > 1)._replace(
+            own=place == 0, context=place == 1, categorical=binary & (place != 1)
+        )
         rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, np.full(len(place), -0.5), np.ones(len(place)))
         law = process.fit(replace(rows, output="indicators"), last and last.law)
         lawful = law.predict(x)[0].reshape(data.y.shape)

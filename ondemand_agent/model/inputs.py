@@ -15,7 +15,7 @@ from ondemand_agent.model.decomposition import decompose
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.knowledge import Effect, Learned
 from ondemand_agent.model.memory import Memory
-from ondemand_agent.model.protocol import ACTION, CHANGE, MEMORY, NEXT, OBSERVATION, Roles
+from ondemand_agent.model.protocol import ACTION, CHANGE, MEMORY, NEXT, OBSERVATION, InputRoles
 
 _DECADES = 1e3
 _TINY = 1e-300
@@ -25,7 +25,7 @@ class Design(NamedTuple):
     """The inputs of all the steps so far."""
 
     x: Array  # (n, d), NaN where it needs an action that was not recorded
-    roles: Roles
+    roles: InputRoles
     widths: Array  # (d,), the distance between each input's bounds
     columns: Array  # (d,), the observation's column that each input shows, or -1. A multiset's size shows its first.
     uses_action: bool
@@ -188,7 +188,7 @@ class Factors:
 
 
 class _Input(NamedTuple):
-    """One column of a `Design`, and of its `Roles`."""
+    """One column of a `Design`, and of its `InputRoles`."""
 
     width: float
     column: int = -1
@@ -204,7 +204,7 @@ def _design(inputs: list[_Input]) -> Design:
     """With no rows yet."""
     widths, columns, directions, categorical, sources, groups, context, dates = map(np.array, zip(*inputs, strict=True))
     action = sources == ACTION
-    roles = Roles(action, categorical, context, dates, np.zeros_like(action), sources, groups)
+    roles = InputRoles(action, categorical, context, dates, np.zeros_like(action), sources, groups)
     x = np.zeros((0, len(inputs)))
     return Design(x, roles, widths.astype(float), columns, bool(action.any()), directions.astype(float))
 
@@ -270,7 +270,7 @@ class Features:
         x = np.where(unrecorded & moves, np.nan, under(np.where(unrecorded, self._probes[0], experience.actions)))
         action = moves.any(axis=0)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, Roles.plain(action), widths, np.full(len(widths), -1), bool(action.any()), 0 * action)
+        return Design(x, InputRoles.plain(action), widths, np.full(len(widths), -1), bool(action.any()), 0 * action)
 
 
 class Dated(NamedTuple):
@@ -287,7 +287,7 @@ class Dated(NamedTuple):
         design, date = self.inputs.design(experience, context, dates), (False, False, True, True, False, OBSERVATION, 0)
         return design._replace(
             x=np.column_stack([design.x, experience.observations[:, self.column]]),
-            roles=Roles(*map(np.append, design.roles, date)),
+            roles=InputRoles(*map(np.append, design.roles, date)),
             widths=np.append(design.widths, np.inf),
             columns=np.append(design.columns, self.column),
             directions=np.append(design.directions, 0),

@@ -14,7 +14,7 @@ from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.declarations import Declarations, Signal
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.levers import levers
-from ondemand_agent.model.protocol import Roles
+from ondemand_agent.model.protocol import InputRoles
 from ondemand_agent.model.scaling import SURPRISE
 
 _LEAST_STEPS = 8
@@ -161,7 +161,7 @@ def _rewards(declarations: Declarations, experience: Experience) -> list[int]:
 
 def _unexplained(sides: Array, design: Design, experience: Experience) -> Iterator[int]:
     """The steps with a wild outcome (n,) that did not end the episode, had familiar inputs, and have no like nearby."""
-    roles = Roles(*(role[design.present] for role in design.roles))
+    roles = InputRoles(*(role[design.present] for role in design.roles))
     design = design._replace(x=design.x[:, design.present], roles=roles)
     known = ~np.isnan(design.x).any(axis=1)
     if not len(ordinary := design.x[known & (sides == 0)]):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import NamedTuple
 
-from ondemand_agent.data.encoding import Block, Kind, Layout
+from ondemand_agent.data.encoding import Block, Kind, SpaceLayout
 from ondemand_agent.model.inputs import Factors, Inputs
 from ondemand_agent.model.knowledge import Learned
 
@@ -21,7 +21,7 @@ class Part(NamedTuple):
     inputs: Inputs
 
 
-def parts_of(learned: Sequence[tuple[Block, Learned, Inputs]], layout: Layout) -> list[Part]:
+def parts_of(learned: Sequence[tuple[Block, Learned, Inputs]], layout: SpaceLayout) -> list[Part]:
     groups: dict[Hashable, list[Part]] = defaultdict(list)
     for block, knowledge, inputs in learned:
         plain = isinstance(inputs, Factors) and knowledge.at_most is None
@@ -35,7 +35,7 @@ def parts_of(learned: Sequence[tuple[Block, Learned, Inputs]], layout: Layout) -
     ]
 
 
-def _pooled(group: list[Part], layout: Layout) -> Part:
+def _pooled(group: list[Part], layout: SpaceLayout) -> Part:
     """Its block is of the group's kind, and spans the whole observation."""
     block = copy(group[0].block)
     block.columns, block.width, block.low, block.high = slice(0, layout.width), layout.width, layout.low, layout.high

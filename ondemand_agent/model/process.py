@@ -17,7 +17,7 @@ from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import Model, Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
-from ondemand_agent.model.series import Series
+from ondemand_agent.model.series import SeriesModel
 from ondemand_agent.model.shape import Shape
 
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
@@ -64,9 +64,9 @@ class Process:
             output = _OUTPUTS.get(type(quantity), delta.target)
             spread = delta.prior_sd(after, y.shape[1])
             plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
-            continued = roles.action & ~roles.categorical & isinstance(model, Series)
+            continued = roles.action & ~roles.categorical & isinstance(model, SeriesModel)
             plain = plain._replace(shape=Shape(design.directions * (delta.sign or 1), continued, delta.convexity(y)))
-            if not isinstance(model, Series) or not len(rows):
+            if not isinstance(model, SeriesModel) or not len(rows):
                 return plain
             plain = plain._replace(growth=delta.growth(y), reach=model.reach(plain.x))
             if at_cap is None:
@@ -75,7 +75,9 @@ class Process:
 
         def censored(delta: Delta) -> Censored | None:
             """What must be estimated for a model that cannot read caps."""
-            return None if at_cap is None or isinstance(model, Series) else Censored.of(delta, before, after, at_cap)
+            return (
+                None if at_cap is None or isinstance(model, SeriesModel) else Censored.of(delta, before, after, at_cap)
+            )
 
         if last is not None and last.delta.admits(before, after):
             current, hidden = sample(last.delta), censored(last.delta)
@@ -94,7 +96,7 @@ class Process:
             and (rooted := delta.rooted(before, after))
         ):
             delta = max(delta, rooted, key=lambda each: _linear_score(sample(each), design, each, before, after))
-        previous = None if last is None or isinstance(model, Series) else last.regression
+        previous = None if last is None or isinstance(model, SeriesModel) else last.regression
         regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
         if hidden is not None:
             regression, hidden = hidden.fit(model, sample(delta), regression)
@@ -105,7 +107,7 @@ def _log_score(model: Model, sample: Sample, delta: Delta, before: Array, after:
     """The log density of the quantity in its own units: held out for a series, and else around a constant."""
     scales, exact = Scales.of(sample), np.ones(sample.y.shape, bool) if sample.capped is None else sample.capped == 0
     units = delta.log_jacobian(before, after, exact) - (exact * np.log(scales.y_sd)).sum()
-    return units + (model.log_score(scales.apply(sample)) if isinstance(model, Series) else 0)
+    return units + (model.log_score(scales.apply(sample)) if isinstance(model, SeriesModel) else 0)
 
 
 def _linear_score(sample: Sample, design: Design, delta: Delta, before: Array, after: Array) -> float:
@@ -125,7 +127,7 @@ def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array,
         yield Delta(quantity, "level", False)
         return
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
-    is_series = isinstance(knowledge.model, Series)
+    is_series = isinstance(knowledge.model, SeriesModel)
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.
     may_persist = knowledge.at_most is None and not knowledge.prior and (own_input or not is_series)
     may_persist &= quantity.block.name not in knowledge.directions  # A level may rise where its change falls.

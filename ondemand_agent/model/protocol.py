@@ -12,7 +12,7 @@ OBSERVATION, ACTION, NEXT, CHANGE, MEMORY = range(5)  # Where an input comes fro
 Output = Literal["level", "change", "indicators", "flags", "signal"]
 
 
-class Roles(NamedTuple):
+class InputRoles(NamedTuple):
     """What each of the d inputs is: (d,) each."""
 
     action: Array
@@ -29,7 +29,7 @@ class Roles(NamedTuple):
         none = np.zeros_like(action)
         return cls(action, none, none, none, none, action.astype(int), np.cumsum(~action) * ~action)
 
-    def matches(self, other: "Roles") -> bool:
+    def matches(self, other: "InputRoles") -> bool:
         return all(map(np.array_equal, self, other))
 
 
@@ -40,7 +40,7 @@ class Data:
     x: Array  # (n, d)
     y: Array  # (n, k)
     weights: Array  # (n,): the noise variance of a row is divided by its weight
-    roles: Roles
+    roles: InputRoles
     zero: Array  # (d,): the value that each scaled input has where the user's is 0
     span: Array  # (d,): how many of the user's units make 1 of each scaled input
     output: Output = "level"

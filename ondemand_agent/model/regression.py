@@ -18,7 +18,7 @@ from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_agent.model.gp.terms import Functions
 from ondemand_agent.model.inputs import Inputs
-from ondemand_agent.model.protocol import CHANGE, Belief, Data, Model, Output, Roles
+from ondemand_agent.model.protocol import CHANGE, Belief, Data, InputRoles, Model, Output
 from ondemand_agent.model.scaling import is_one_way, spans
 from ondemand_agent.model.shape import Shape, Shaped
 
@@ -40,7 +40,7 @@ class Sample(NamedTuple):
     x: Array  # (n, d)
     y: Array  # (n, k)
     weights: Array  # (n,)
-    roles: Roles
+    roles: InputRoles
     widths: Array  # (d,), the distance between each input's bounds
     fallback_sd: Array  # (k,), the size of a surprise in an output that has not varied yet
     pooled: bool = False  # Whether the outputs share their units, and so one scale.

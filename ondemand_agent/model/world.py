@@ -11,19 +11,19 @@ from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Shares
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
-from ondemand_agent.model.dynamics import Dynamics
+from ondemand_agent.model.dynamics import LearnedTransition
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.inputs import Factors, Inputs
-from ondemand_agent.model.lessons import Lessons
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
+from ondemand_agent.model.training import Trainer
 
 _SURPRISE = 0.25  # As a share of the range seen.
 
 
-class Outcome(NamedTuple):
+class SimulatedStep(NamedTuple):
     following: Array  # (n, observation width)
     rewards: Array  # (n,), expected given `following`
     hazards: Array  # (n,): the chance that the step ended the episode
@@ -60,23 +60,23 @@ class World:
         if not len(experience):
             return cls(declarations, experience, clocks, [], None, None, False, memories, rest)
         context = declarations.known_columns | clocks.ticking
-        lessons = Lessons(experience, context, clocks.dates | declarations.date_columns, memories)
+        trainer = Trainer(experience, context, clocks.dates | declarations.date_columns, memories)
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes = []
         reward, termination = (None, None) if last is None else (last.reward, last.termination)
         for block, columns, knowledge, inputs in declarations.parts:
             columns = [column for column in columns if not context[column]]
-            own = lessons.processes(block, columns, knowledge, inputs, declarations.caps.get(block.name), earlier)
+            own = trainer.processes(block, columns, knowledge, inputs, declarations.caps.get(block.name), earlier)
             processes += [(inputs, own)] if own else []
         if isinstance(signal := declarations.reward, Signal):
-            reward = lessons.signal(signal, experience.rewards, reward)
+            reward = trainer.signal(signal, experience.rewards, reward)
         if isinstance(signal := declarations.termination, Signal) and experience.terminated.any():
             ended = experience.terminated.astype(float)
-            termination = lessons.signal(signal, ended, termination)
+            termination = trainer.signal(signal, ended, termination)
         else:
             termination = None
         ends = np.array([memories.min(axis=0), memories.max(axis=0)])
-        return cls(declarations, experience, clocks, processes, reward, termination, lessons.uses_action, ends, rest)
+        return cls(declarations, experience, clocks, processes, reward, termination, trainer.uses_action, ends, rest)
 
     def memory(self, experience: Experience, observation: Array) -> Array:
         """What is remembered at an observation after an `experience`, which may be some steps ahead of its own."""
@@ -153,7 +153,7 @@ class World:
         shifts: Array | None = None,
         with_sd: bool = True,
         given: Array | None = None,
-    ) -> Outcome:
+    ) -> SimulatedStep:
         """One step from each row. `shifts` (n, J + 1) moves each output by that many of its epistemic sds.
 
         `given` (n or 1, width) has the next values of the `Given` blocks, and NaN for all that stay as they are.
@@ -162,7 +162,9 @@ class World:
         rewards, reward_sds = self.rewards(move[:3], chance, with_sd or shifts is not None)
         if shifts is not None:
             rewards = rewards + shifts[:, -1].repeat(len(rewards) // len(shifts)) * reward_sds
-        return Outcome(move.following, rewards, self.hazards(move[:3], chance), np.column_stack([move.sds, reward_sds]))
+        return SimulatedStep(
+            move.following, rewards, self.hazards(move[:3], chance), np.column_stack([move.sds, reward_sds])
+        )
 
     def move(
         self,
@@ -196,7 +198,7 @@ class World:
         means, sds = self.reward.predict_from(source.inputs, rows, with_sd)
         return means[:, 0], sds[:, 0]
 
-    def reward_errors(self, outcome: Outcome, scenarios: Scenarios) -> Array:
+    def reward_errors(self, outcome: SimulatedStep, scenarios: Scenarios) -> Array:
         """Draws (n,) of how far a real reward falls from the expected one, for a run of scenarios."""
         if self.reward is None:
             return np.zeros(scenarios.count)
@@ -219,8 +221,8 @@ class World:
         return {}
 
     @cached_property
-    def dynamics(self) -> Dynamics:
-        return Dynamics(self.processes, self.clocks, self.declarations.caps, seed=len(self.experience))
+    def dynamics(self) -> LearnedTransition:
+        return LearnedTransition(self.processes, self.clocks, self.declarations.caps, seed=len(self.experience))
 
     def hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
         """The chance (n,) that each step ends the episode."""

@@ -11,7 +11,7 @@ import numpy as np
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import ActionLayout, Array
 from ondemand_agent.model.sampling import AVERAGE, Independent
-from ondemand_agent.planning.simulator import Bonus, Simulator, Situation
+from ondemand_agent.planning.simulator import Bonus, DecisionPoint, Simulator
 from ondemand_agent.planning.states import StateCodec
 
 Policy = Callable[[Array], Any]
@@ -38,7 +38,7 @@ class SimulatedProblem:
         memory: A dict that lasts as long as the agent, in which a subsolver keeps what it needs between solves.
     """
 
-    def __init__(self, _simulator: Simulator, _situation: Situation, _serves: int, _memory: dict[Any, Any]) -> None:
+    def __init__(self, _simulator: Simulator, _situation: DecisionPoint, _serves: int, _memory: dict[Any, Any]) -> None:
         self._simulator = _simulator
         self._situation = _situation
         self._layout = _simulator.layout
@@ -185,7 +185,7 @@ class SimulatedProblem:
             )
         return self._codec.decode(states)
 
-    def _situation_at(self, state: Array) -> Situation:
+    def _situation_at(self, state: Array) -> DecisionPoint:
         if np.shape(state) != self.start.shape:
             raise ValueError(
                 f"state has shape {np.shape(state)}. Give one of shape {self.start.shape}, from start or states()."
@@ -197,7 +197,7 @@ class SimulatedProblem:
             observation, memory = np.split(row, [self._layout.observation.width])
             rng, hints = np.random.default_rng(self.seed), self._situation.feasible
             feasible = self._simulator.constraints.feasible_points(observation, last, hints, rng)
-            self._visited = key, Situation(observation, int(elapsed), last, feasible, memory)
+            self._visited = key, DecisionPoint(observation, int(elapsed), last, feasible, memory)
         return self._visited[1]
 
 

@@ -19,7 +19,7 @@ _FADED = 0.05  # Shifts of which less is left are not worth the cost of the sds.
 _BATCH = 2**18  # A rollout's rewards are computed for about this many numbers of its states at a time.
 
 
-class Situation(NamedTuple):
+class DecisionPoint(NamedTuple):
     """Where a decision is made."""
 
     observation: Array  # (observation width,)
@@ -64,7 +64,7 @@ class Simulator:
     def layout(self) -> StepLayout:
         return self.world.declarations.layout
 
-    def steps_left(self, situation: Situation) -> float:
+    def steps_left(self, situation: DecisionPoint) -> float:
         return np.inf if self.horizon is None else self.horizon - situation.elapsed
 
     def step(
@@ -94,12 +94,12 @@ class Simulator:
         actions = self.upcoming.decided(actions, elapsed)
         return self.upcoming.decided(self.constraints.repair(observations, actions, last, feasible), elapsed)
 
-    def permitted(self, situation: Situation, actions: Array) -> Array:
+    def permitted(self, situation: DecisionPoint, actions: Array) -> Array:
         """The actions (n, width), repaired where the limits forbid them in this situation."""
         observations, last = (np.tile(row, (len(actions), 1)) for row in (situation.observation, situation.last_action))
         return self.taken(observations, actions, last, situation.feasible, situation.elapsed)
 
-    def rollout(self, situation: Situation, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
+    def rollout(self, situation: DecisionPoint, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
         """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""
         (count, depth, _), runs = plans.shape, scenarios or 1
         chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios)
@@ -112,7 +112,7 @@ class Simulator:
                 rewards[leg.steps] -= self.fine * np.maximum(chances - self.constraints.risk, 0).repeat(runs, axis=1)
         return (rewards.reshape(depth, count, runs) @ np.full(runs, 1 / runs)).T
 
-    def breaches(self, situation: Situation, plans: Array, chance: Scenarios) -> Array:
+    def breaches(self, situation: DecisionPoint, plans: Array, chance: Scenarios) -> Array:
         """The chance (depth, n, scenarios) that each step of each plan breaks `safe`."""
         breaches = np.zeros((plans.shape[1], len(plans) * chance.count))
         for leg in self._legs(situation, plans, None, chance):
@@ -122,7 +122,7 @@ class Simulator:
     def _breaches(self, leg: _Leg) -> Array:
         return leg.alive * self.constraints.breaches(leg.move[:3], leg.chance).reshape(leg.alive.shape)
 
-    def _legs(self, situation: Situation, plans: Array, gains: Array | None, chance: Chance) -> Iterator[_Leg]:
+    def _legs(self, situation: DecisionPoint, plans: Array, gains: Array | None, chance: Chance) -> Iterator[_Leg]:
         """A rollout goes step by step while its shifts last, and from there in one compiled call if it can.
 
         The first step fans each plan out into its scenarios. Rows are stored by column, hence the transposes.

@@ -5,7 +5,7 @@ from gymnasium.spaces import Box
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.scaling import spans
-from ondemand_agent.planning.simulator import Simulator, Situation
+from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _BOUND = 10.0
 _SLACK = 8.0  # Bounds give the scale once the data covers this part of them, and it then stays put.
@@ -18,7 +18,7 @@ class StateCodec:
     Typical values are within ±1. An invertible squeeze keeps every value inside the box.
     """
 
-    def __init__(self, simulator: Simulator, situation: Situation) -> None:
+    def __init__(self, simulator: Simulator, situation: DecisionPoint) -> None:
         self._simulator = simulator
         self._elapsed = situation.elapsed
         layout = simulator.layout.observation
@@ -59,7 +59,7 @@ class StateCodec:
         scaled = (np.hstack(pieces) - self._centre) / self._radius
         return scaled / (1 + np.abs(scaled) / _BOUND)
 
-    def state(self, situation: Situation) -> Array:
+    def state(self, situation: DecisionPoint) -> Array:
         """The state (size,) of a real situation."""
         return self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from ondemand_agent.data.encoding import Array, Layout
+from ondemand_agent.data.encoding import Array, SpaceLayout
 from ondemand_agent.planning.problem import Policy
 from ondemand_agent.planning.view import FlatProblem
 
@@ -23,7 +23,7 @@ def is_tabular(flat: FlatProblem) -> bool:
     return listable and sum(np.log(layout.high - layout.low + 1).sum() for layout in layouts) <= np.log(_MOST_CELLS)
 
 
-def elements(layout: Layout) -> Array:
+def elements(layout: SpaceLayout) -> Array:
     """Every row of a space of categories."""
     return layout.low + np.array(list(np.ndindex(_counts(layout))))
 
@@ -58,9 +58,9 @@ def _look_up(flat: FlatProblem, best_actions: Array, state: Array) -> Any:
     return flat.action.element(best_actions[_index(flat.observation, flat.observations(np.asarray(state)[None]))[0]])
 
 
-def _counts(layout: Layout) -> tuple[int, ...]:
+def _counts(layout: SpaceLayout) -> tuple[int, ...]:
     return tuple((layout.high - layout.low + 1).astype(int))
 
 
-def _index(layout: Layout, rows: Array) -> Array:
+def _index(layout: SpaceLayout, rows: Array) -> Array:
     return np.ravel_multi_index(tuple((rows - layout.low).astype(int).T), _counts(layout))

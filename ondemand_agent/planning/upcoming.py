@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array, Layout
+from ondemand_agent.data.encoding import Array, SpaceLayout
 from ondemand_agent.model.declarations import Declarations
 
 
@@ -76,7 +76,7 @@ def _check_names(values: Mapping[str, Any], known: Collection[str], what: str, c
             raise ValueError(f"{name!r} is not {what}. Choose from {choices}.")
 
 
-def _write(row: Array, layout: Layout, values: Mapping[str, Any], gaps: Collection[str]) -> None:
+def _write(row: Array, layout: SpaceLayout, values: Mapping[str, Any], gaps: Collection[str]) -> None:
     for name, value in values.items():
         block = layout.blocks[name]
         row[block.columns] = block.with_gaps(value, block.read) if name in gaps else block.read(value)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ondemand_agent.data.encoding import ActionLayout, Array, Layout
+from ondemand_agent.data.encoding import ActionLayout, Array, SpaceLayout
 from ondemand_agent.planning.problem import SimulatedProblem
 
 _MOST_GAINS = 1024
@@ -13,10 +13,10 @@ _MOST_GAINS = 1024
 class FlatProblem:
     def __init__(self, problem: SimulatedProblem) -> None:
         if FlatProblem not in problem.memory:
-            layouts = Layout(problem.observation_space, "observation"), ActionLayout(problem.action_space)
+            layouts = SpaceLayout(problem.observation_space, "observation"), ActionLayout(problem.action_space)
             problem.memory[FlatProblem] = layouts
         self.problem = problem
-        self.observation: Layout = problem.memory[FlatProblem][0]
+        self.observation: SpaceLayout = problem.memory[FlatProblem][0]
         self.action: ActionLayout = problem.memory[FlatProblem][1]
         self.action.set_range(*problem.action_range)
 

@@ -9,7 +9,7 @@ from gymnasium.spaces import Dict, Discrete
 from toy_problems import UNIT, bandit, documented, peak, play, random_steps
 
 from ondemand_agent import GaussianProcess, Learned, OnDemandAgent
-from ondemand_agent.model.protocol import Data, Roles
+from ondemand_agent.model.protocol import Data, InputRoles
 from ondemand_envs import Multiset
 
 Ridge = documented("Ridge")
@@ -32,7 +32,7 @@ def data(count):
     rng = np.random.default_rng(0)
     x, noise = np.split(rng.uniform(-0.5, 0.5, (count, 5)), [2], axis=1)
     return Data(
-        x, truth(x) + 0.2 * noise, np.ones(count), Roles.plain(np.array([False, True])), np.zeros(2), np.ones(2)
+        x, truth(x) + 0.2 * noise, np.ones(count), InputRoles.plain(np.array([False, True])), np.zeros(2), np.ones(2)
     )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ondemand_agent import GaussianProcess
-from ondemand_agent.model.protocol import Roles
+from ondemand_agent.model.protocol import InputRoles
 from ondemand_agent.model.regression import Regression, Sample
 
 GRID = np.linspace(0, 1, 30)[:, None]
@@ -13,7 +13,7 @@ WAVE = np.sin(6 * GRID) + np.random.default_rng(0).normal(0, 0.05, GRID.shape)
 
 
 def sample(x, y):
-    return Sample(x, y, np.ones(len(x)), Roles.plain(np.array([False])), np.array([np.inf]), np.ones(y.shape[1]))
+    return Sample(x, y, np.ones(len(x)), InputRoles.plain(np.array([False])), np.array([np.inf]), np.ones(y.shape[1]))
 
 
 @pytest.fixture(params=[None, GPy.kern.Matern52], ids=["ours", "GPy's"])
@@ -70,7 +70,7 @@ def test_a_corrected_row_replaces_the_old_one(fit):
 def test_what_an_action_did_to_a_full_budget_is_not_put_down_to_the_budget():
     prices, sales = np.array([3.0, 20, 14, 8, 21, 12, 19]), np.array([11.0, 0, 0, 1, 0, 2, 0])
     x = np.column_stack([300 - np.cumsum(sales) + sales, prices])
-    roles = Roles.plain(np.array([False, True]))._replace(own=np.array([True, False]))
+    roles = InputRoles.plain(np.array([False, True]))._replace(own=np.array([True, False]))
     steps = Sample(x, -sales[:, None], np.ones(len(x)), roles, np.array([300.0, 20]), np.ones(1), output="change")
     full, later = Regression.fit(GaussianProcess(), steps).predict(np.array([[300, 3.0], [280, 3.0]]))[0][:, 0]
     assert later == pytest.approx(full, rel=0.3)

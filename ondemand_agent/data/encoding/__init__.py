@@ -1,6 +1,6 @@
 """The only code that converts between the user's spaces and flat arrays."""
 
 from ondemand_agent.data.encoding.block import Array, Block, Kind
-from ondemand_agent.data.encoding.layout import ActionLayout, Layout
+from ondemand_agent.data.encoding.layout import ActionLayout, SpaceLayout
 
-__all__ = ["ActionLayout", "Array", "Block", "Kind", "Layout"]
+__all__ = ["ActionLayout", "Array", "Block", "Kind", "SpaceLayout"]

@@ -13,7 +13,7 @@ from ondemand_agent.data.encoding.search_range import search_range
 MOST_FEATURES = 1024
 
 
-class Layout:
+class SpaceLayout:
     """Converts the elements of `space`, which plays `role` ("observation" or "action")."""
 
     def __init__(self, space: spaces.Space, role: str) -> None:
@@ -150,7 +150,7 @@ class Layout:
         return [(block, value[name]) for name, block in self.blocks.items()]
 
 
-class ActionLayout(Layout):
+class ActionLayout(SpaceLayout):
     """The layout of an action space, whose range from `low` to `high` maps to the unit cube.
 
     That range is the space's `bounds`, unless one of those only stands in for infinity. It then follows the actions

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ondemand_agent.data.encoding import Array, Layout
+from ondemand_agent.data.encoding import Array, SpaceLayout
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.data.gaps import Gaps
 from ondemand_agent.data.step import Step
@@ -88,7 +88,7 @@ def _written_reward(stored: Stored, previous_checksum: int) -> float | None:
     return None
 
 
-def _to_json(layout: Layout, element: Any) -> str:
+def _to_json(layout: SpaceLayout, element: Any) -> str:
     """Floats are written in the fewest digits that read back as the same float64."""
     if not layout.keyed:
         return json.dumps(_plain(element))

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ondemand_agent.data.encoding import Layout
+from ondemand_agent.data.encoding import SpaceLayout
 
 Description = dict[str, Any]
 
 
-def describe(layout: Layout) -> Description:
+def describe(layout: SpaceLayout) -> Description:
     if not layout.keyed:
         return layout.blocks[layout.role].describe()
     return {"kind": "Dict", "blocks": {name: block.describe() for name, block in layout.blocks.items()}}
 
 
-def differences(stored: Description, layout: Layout) -> Iterator[str]:
+def differences(stored: Description, layout: SpaceLayout) -> Iterator[str]:
     """Each way in which the space of `layout` is not the stored one. The order of a Dict's keys is none."""
     given = describe(layout)
     if not stored["kind"] == given["kind"] == "Dict":

@@ -1,5 +1,5 @@
 """The model of a number that has a date: a Gaussian process in state-space form."""
 
-from ondemand_agent.model.series.model import Series
+from ondemand_agent.model.series.model import SeriesModel
 
-__all__ = ["Series"]
+__all__ = ["SeriesModel"]

@@ -9,9 +9,9 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.basis import Basis
-from ondemand_agent.model.series.filters import SWING
+from ondemand_agent.model.series.filters import TRANSIENT
 from ondemand_agent.model.series.past import Past, averaged, weights
-from ondemand_agent.model.series.rows import Rows
+from ondemand_agent.model.series.rows import SeriesRows
 from ondemand_agent.model.series.tracker import Track, Tracker
 
 _ODD = 5.0  # In sds. An error this large keeps about a third of its weight.
@@ -50,7 +50,7 @@ class Filtered:
         if not len(new := data[len(self.data) :]):
             return self
         order = np.argsort(new.x[:, -1], kind="stable")
-        features, times, values, sides = Rows.of(new[order], self.basis)
+        features, times, values, sides = SeriesRows.of(new[order], self.basis)
         loadings = np.concatenate([np.ones((len(new), 2)), features], axis=1)
         runs = [tracker.run(loadings, times, values[:, j], sides[:, j]) for j, tracker in enumerate(self.trackers)]
         track = Track(*np.stack([track for _, track in runs], axis=2))
@@ -64,9 +64,9 @@ class Filtered:
     def predict(self, x: Array) -> tuple[Array, Array]:
         (loadings, ahead), present = self._loadings(x), self._present
         variances = np.einsum("kni,ni->nk", loadings @ present.covariances, loadings)
-        # What the swing has lost of its past, it has gained afresh. The other parts have wandered for that long.
+        # What the transient has lost of its past, it has gained afresh. The other parts have wandered for that long.
         gained = loadings * loadings * np.abs(ahead)[:, None]
-        gained[:, SWING] = 1 - loadings[:, SWING] ** 2
+        gained[:, TRANSIENT] = 1 - loadings[:, TRANSIENT] ** 2
         return self._mean(loadings, ahead), np.sqrt(np.maximum(variances + gained @ present.drift.T, 1e-14))
 
     def correlation(self, x: Array) -> Array:
@@ -102,7 +102,7 @@ class Filtered:
     def _loadings(self, x: Array) -> tuple[Array, Array]:
         """The loadings (n, m) on the present state, and how far (n,) from the present each input lies."""
         loadings, ahead = np.concatenate([np.ones((len(x), 2)), self.basis(x)], axis=1), self._ahead(x)
-        loadings[:, SWING] = self.trackers[0].filters.persistence ** np.abs(ahead)
+        loadings[:, TRANSIENT] = self.trackers[0].filters.persistence ** np.abs(ahead)
         return loadings, ahead
 
     def _mean(self, loadings: Array, ahead: Array) -> Array:

@@ -1,8 +1,8 @@
 """A bank of Kalman filters for one number, each with its own rates of drift.
 
-y = level + swing + coefficients · features + noise
+y = level + transient + coefficients · features + noise
 
-The level and some coefficients are random walks, and the swing is an AR(1) process. Time is counted in usual gaps
+The level and some coefficients are random walks, and the transient is an AR(1) process. Time is counted in usual gaps
 between rows. The variance of each drift is a multiple of the noise's, which is itself followed as it changes.
 """
 
@@ -17,11 +17,11 @@ from scipy.special import log_ndtr
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE
 
-LEVEL, SWING = 0, 1
-PERSISTENCE = 0.8  # Of the swing.
-# For the level, the swing and the drifting coefficients. The last two are for no drift, and for little else.
+LEVEL, TRANSIENT = 0, 1
+PERSISTENCE = 0.8  # Of the transient.
+# For the level, the transient and the drifting coefficients. The last two are for no drift, and for little else.
 _RATES = np.array([*itertools.product((1e-4, 1e-2), (0.02, 0.4), (1e-4, 3e-3)), (0, 0, 0), (1, 0.02, 1e-4)])
-# Rows within a day share its luck: a swing that lasts longer, and may dwarf the noise.
+# Rows within a day share its luck: a transient that lasts longer, and may dwarf the noise.
 _HOURLY_PERSISTENCE, _HOURLY_RATES = 0.9, np.vstack([_RATES, (1e-4, 4, 1e-4)])
 _NOISE_ROWS = 8, 100  # How many rows the noise stands for: at first, and at most.
 
@@ -30,7 +30,7 @@ _NOISE_ROWS = 8, 100  # How many rows the noise stands for: at first, and at mos
 class Filters:
     """What each of the b filters believes at a `time`. `advance` and `update` change it in place."""
 
-    drift: Array  # (b, m): what each part's variance gains in a unit of time; for the swing, its variance in all
+    drift: Array  # (b, m): what each part's variance gains in a unit of time; for the transient, its variance in all
     means: Array  # (b, m)
     covariances: Array  # (b, m, m)
     noise: Array  # (b,): variances
@@ -46,7 +46,7 @@ class Filters:
         persistence, rates = (_HOURLY_PERSISTENCE, _HOURLY_RATES) if hourly else (PERSISTENCE, _RATES)
         drift = np.hstack([rates[:, :2], rates[:, 2:] * drifts])
         prior = np.tile(np.append([LEVEL_VARIANCE, 0], variances), (len(drift), 1))
-        prior[:, SWING] = noise * drift[:, SWING]
+        prior[:, TRANSIENT] = noise * drift[:, TRANSIENT]
         covariances = prior[:, :, None] * np.eye(prior.shape[1])
         means = np.tile(np.pad(means, (2, 0)), (len(drift), 1))
         return cls(drift, means, covariances, np.full(len(drift), noise), time, persistence)
@@ -57,11 +57,11 @@ class Filters:
     def advance(self, time: float) -> None:
         gap, (count, size), covariances = time - self.time, self.means.shape, self.covariances
         kept = self.persistence**gap
-        self.means[:, SWING] *= kept
-        covariances[:, SWING] *= kept
-        covariances[:, :, SWING] *= kept
+        self.means[:, TRANSIENT] *= kept
+        covariances[:, TRANSIENT] *= kept
+        covariances[:, :, TRANSIENT] *= kept
         gained = self.drift * (gap * self.noise)[:, None]
-        gained[:, SWING] *= (1 - kept * kept) / (gap or 1)
+        gained[:, TRANSIENT] *= (1 - kept * kept) / (gap or 1)
         covariances.reshape(count, -1)[:, :: size + 1] += gained
         self.time = time
 

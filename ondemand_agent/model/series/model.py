@@ -13,7 +13,7 @@ from ondemand_agent.model.series.basis import Basis, candidates
 from ondemand_agent.model.series.belief import Filtered
 from ondemand_agent.model.series.filters import Filters
 from ondemand_agent.model.series.relevance import Relevance, relevance
-from ondemand_agent.model.series.rows import Rows
+from ondemand_agent.model.series.rows import SeriesRows
 from ondemand_agent.model.series.tracker import Tracker
 
 _GROWTH = 1.42  # Of the rows, at which the features are chosen anew: once between two doublings.
@@ -22,7 +22,7 @@ _WILD, _NEVER_WILD = 3.0, 1e6  # In sds.
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class SeriesModel:
     """A regression whose level drifts along its last input, the date. A fit is one pass, and a new row one update.
 
     Args:
@@ -54,12 +54,12 @@ class Series:
         # An action's effect will be extrapolated, so the scale must suit the mean more than the noise.
         return self._weighed(data, _TILTS if data.roles.action.any() else (0,))[-1].log_score
 
-    def _weighed(self, data: Data, tilts: Sequence[float]) -> tuple[Basis, Rows, Relevance]:
+    def _weighed(self, data: Data, tilts: Sequence[float]) -> tuple[Basis, SeriesRows, Relevance]:
         basis, groups = candidates(data, self.shown, self.prior)
-        return basis, (rows := Rows.of(data, basis)), relevance(rows, groups, _wild(rows), tilts)
+        return basis, (rows := SeriesRows.of(data, basis)), relevance(rows, groups, _wild(rows), tilts)
 
 
-def _wild(rows: Rows) -> Array:
+def _wild(rows: SeriesRows) -> Array:
     """Where most values are the same, as zeros are, the rest are no mistakes but the point."""
     sparse = ((rows.values == np.median(rows.values, axis=0)) & (rows.sides == 0)).mean(axis=0) > 0.5
     return np.where(sparse, _NEVER_WILD, _WILD)

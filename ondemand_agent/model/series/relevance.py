@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.caps import tail_moments
 from ondemand_agent.model.series.basis import KEPT, Group
-from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE, Rows, log_density
+from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE, SeriesRows, log_density
 
 _ROUNDS = 6
 _ROWS_PER_RAMP, _MOST_RAMPS = 14, 32
@@ -29,7 +29,7 @@ class Relevance(NamedTuple):
     log_score: float  # The log density of the outputs, each forecast from the other rows.
 
 
-def relevance(rows: Rows, groups: list[Group], wild: Array, tilts: Sequence[float]) -> Relevance:
+def relevance(rows: SeriesRows, groups: list[Group], wild: Array, tilts: Sequence[float]) -> Relevance:
     """An error of more than `wild` (k,) sds counts as that much.
 
     The score is the best for any of the `tilts`: the slopes of the noise's log sd against the fitted value.

@@ -13,7 +13,7 @@ LEVEL_VARIANCE, LEAST_NOISE = 4.0, 1e-7
 _FREEDOM = 6.0
 
 
-class Rows(NamedTuple):
+class SeriesRows(NamedTuple):
     features: Array  # (n, m)
     times: Array  # (n,)
     values: Array  # (n, k)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ondemand_agent.model.gp.posterior import EXACT_UP_TO, MOST_INDUCING_POINTS, GPyKernel, Posterior
-from ondemand_agent.model.protocol import Data, Roles
+from ondemand_agent.model.protocol import Data, InputRoles
 
 NOISE = 0.2
 QUERIES = np.random.default_rng(1).uniform(-0.7, 0.7, (15, 5))
@@ -24,7 +24,7 @@ def data(count, weights=1.0):
     rng = np.random.default_rng(count)
     x = rng.uniform(-0.5, 0.5, (count, 5))
     y = np.column_stack([np.sin(4 * x[:, 0]), x[:, 1] * x[:, 4]]) + rng.normal(0, 0.1, (count, 2))
-    return Data(x, y, weights * np.ones(count), Roles.plain(np.zeros(5, dtype=bool)), np.zeros(5), np.ones(5))
+    return Data(x, y, weights * np.ones(count), InputRoles.plain(np.zeros(5, dtype=bool)), np.zeros(5), np.ones(5))
 
 
 def gpy_model(rows):

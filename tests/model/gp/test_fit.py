@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from ondemand_agent import GaussianProcess
-from ondemand_agent.model.protocol import Roles
+from ondemand_agent.model.protocol import InputRoles
 from ondemand_agent.model.regression import Regression, Sample
 
 ACTION, DATE = np.arange(3) == 0, np.arange(3) == 2
-PLAIN = Roles.plain(ACTION)
+PLAIN = InputRoles.plain(ACTION)
 DATED = PLAIN._replace(context=DATE, dates=DATE, groups=np.array([0, 1, 0]))
 X = np.random.default_rng(0).random((80, 3))
 NOISE = np.random.default_rng(1).normal(0, 0.1, 80)

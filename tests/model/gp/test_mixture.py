@@ -10,12 +10,12 @@ from scipy.special import softmax
 from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_agent.model.gp.sampler import EMPTY, sweep
 from ondemand_agent.model.gp.terms import BUMP, HINGE, LINE, RAMP, RAY, factors, features, times
-from ondemand_agent.model.protocol import Data, Roles
+from ondemand_agent.model.protocol import Data, InputRoles
 
 RNG = np.random.default_rng(0)
 X, QUERIES = RNG.uniform(-0.5, 0.5, (2, 30, 3))
 Y = np.column_stack([np.abs(4 * X[:, 0]), X[:, 1]]) + RNG.normal(0, 0.1, (30, 2))
-DATA = Data(X, Y, np.ones(30), Roles.plain(np.arange(3) == 0), np.zeros(3), np.ones(3))
+DATA = Data(X, Y, np.ones(30), InputRoles.plain(np.arange(3) == 0), np.zeros(3), np.ones(3))
 
 
 @pytest.fixture(scope="module")

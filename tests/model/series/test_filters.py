@@ -16,8 +16,8 @@ def test_each_filter_is_the_gaussian_process_with_its_kernel():
         filters.update(links, spreads, (value - means) / np.sqrt(spreads), 0, 1e6)
         filters.noise[:] = noise
     walk, fading = np.minimum.outer(times, times), PERSISTENCE ** np.abs(np.subtract.outer(times, times))
-    for (level, swing, slope, _), mean, spread in zip(filters.drift, means, spreads, strict=True):
-        drifting = level * walk + swing * fading + slope * walk * np.outer(x[:, 0], x[:, 0])
+    for (level, transient, slope, _), mean, spread in zip(filters.drift, means, spreads, strict=True):
+        drifting = level * walk + transient * fading + slope * walk * np.outer(x[:, 0], x[:, 0])
         kernel = LEVEL_VARIANCE + (x * variances) @ x.T + noise * (drifting + np.eye(12))
         weights = np.linalg.solve(kernel[:-1, :-1], kernel[:-1, -1])
         assert (mean, spread) == pytest.approx((weights @ y[:-1], kernel[-1, -1] - weights @ kernel[:-1, -1]))

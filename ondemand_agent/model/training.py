@@ -20,7 +20,7 @@ from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import SURPRISE, spans
-from ondemand_agent.model.series import Series
+from ondemand_agent.model.series import SeriesModel
 from ondemand_agent.model.shape import Shape
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
@@ -29,7 +29,7 @@ _SPARE_ROWS = 4  # How many more complete steps than inputs it takes to judge wh
 
 
 @dataclass(eq=False)
-class Lessons:
+class Trainer:
     experience: Experience
     context: Array  # (observation width,): the columns that are known or tick
     dates: Array  # (observation width,)
@@ -53,7 +53,7 @@ class Lessons:
         """The processes of a block's `columns`, each warm-started from its `earlier` one."""
         experience, design = self.experience, self._design(inputs)
         if isinstance(inputs, Dated):
-            knowledge = replace(knowledge, model=Series(design.columns, dict(inputs.prior)))
+            knowledge = replace(knowledge, model=SeriesModel(design.columns, dict(inputs.prior)))
         learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
         learn = partial(learn, capped=cap and cap.reached(experience))
         alike = cap is None and not isinstance(inputs, Dated)
