@@ -9,6 +9,7 @@ from ondemand_agent.acting.comparison import Advantage, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Indicators, Shares
+from ondemand_agent.model.numerics import ridge
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import TrustRegion
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
@@ -64,7 +65,7 @@ class Baseline:
         sure = int(np.argmax(np.where(may_stray, -np.inf, gain - downside)))
         trial = int(np.argmax(np.where(strays, -np.inf, gain + upside)))
         if explore and world.learns_from_actions:
-            rewards = world.experience.rewards[~np.isnan(world.experience.rewards)]
+            rewards = world.experience.rewards_recorded
             # A rule that has earned exactly nothing leaves nothing to lose.
             stake = max(abs(value), rewards.std() if len(rewards) else 0) or np.inf
             budget = _TRIAL_BUDGET * stake + (0 if may_stray[trial] else gain[sure] / 4)
@@ -111,8 +112,7 @@ class Baseline:
         features = self._layout.observation.features(recent)
         features = features - features.mean(axis=0)
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
-        scaled = features / sds
-        slopes = np.linalg.solve(scaled.T @ scaled + 0.1 * np.eye(len(sds)), scaled.T @ (answers - answers[0]))
+        slopes = ridge(features / sds, answers - answers[0], penalty=0.1)
         return slopes / sds[:, None] * ~self._layout.action.categorical
 
 

@@ -97,11 +97,9 @@ def _nearly_as_good(decision: Choice, course: Array) -> tuple[Array, Array, bool
     simulator, situation, action = decision.simulator, decision.situation, decision.action
     layout, discounts = simulator.layout.action, simulator.discount ** np.arange(len(course))
     own = simulator.rollout(situation, course[None], None, _SCENARIOS)[0]
-    seen = simulator.world.experience.rewards[~np.isnan(simulator.world.experience.rewards)]
-    spread, (_, least, most) = (
-        seen.std() if len(seen) else 0,
-        forecast(simulator.world, situation.state, action, 0.5).reward,
-    )
+    seen = simulator.world.experience.rewards_recorded
+    spread = seen.std() if len(seen) else 0
+    _, least, most = forecast(simulator.world, situation.state, action, 0.5).reward
     # A reward that is near 0 on average gives no scale, but its spread does.
     tolerance = _NEARLY * max(min(np.abs(own).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)
     gains = [0.0]

@@ -43,6 +43,10 @@ class Experience:
         return self.actions[self.acted]
 
     @property
+    def rewards_recorded(self) -> Array:
+        return self.rewards[~np.isnan(self.rewards)]
+
+    @property
     def last_action(self) -> Array:
         """The action (width,) of the latest date, or else the last that was recorded. NaN if there is none."""
         if self.latest is not None:

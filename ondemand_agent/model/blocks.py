@@ -41,11 +41,8 @@ class Quantity:
 
     def nearest(self, values: Array) -> Array:
         """The nearest possible values, fractions allowed."""
-        return (
-            project_to_simplex(values)
-            if self.on_simplex
-            else np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
-        )
+        low, high = self.bounds
+        return project_to_simplex(values) if self.on_simplex else np.minimum(np.maximum(values, low), high)
 
 
 class Size(Quantity):

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array, Block, Kind
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.functions import UserFunction
+from ondemand_agent.model.numerics import inverse_mills
 from ondemand_agent.model.protocol import Model
 from ondemand_agent.model.regression import Regression, Sample
 
@@ -84,7 +85,7 @@ def capped_mean(delta: Delta, observations: Array, outputs: Array, regression: R
 def tail_moments(means: Array, sds: Array, bounds: Array) -> tuple[Array, Array]:
     """The mean and the sd of each normal, given that it is above its bound."""
     z = ((bounds - means) / sds).clip(-_FARTHEST, _FARTHEST)
-    hazard = np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
+    hazard = inverse_mills(z)
     return np.maximum(means + sds * z, bounds) + sds * (hazard - z), sds * np.sqrt(1 - hazard * (hazard - z))
 
 

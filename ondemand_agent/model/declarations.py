@@ -176,6 +176,11 @@ class Declarations:
         gaps = frozenset(name for name, knowledge in (learned | given).items() if knowledge.gaps)
         self.gaps = Gaps(gaps, reward.gaps if isinstance(reward, Learned) else self.knows_reward and bool(gaps))
 
+    def fill_known(self, rows: tuple[Array, Array, Array], chance: Chance) -> None:
+        """Write the `Known` blocks into the last of these observations, actions and next observations."""
+        for known in self.known:
+            rows[2][:, known.columns] = known(rows, chance)
+
     def try_out(self, observation: Array, action: Array, safe: UserFunction | None) -> None:
         """Call each of the user's functions once, so that a wrong one fails before any action is advised."""
         # A batch as long as no block is wide shows up a missing or transposed batch axis.
@@ -183,9 +188,8 @@ class Declarations:
         widths = {length for block in blocks for length in block.shape}
         count = min(set(range(2, len(widths) + 3)) - widths)
         rows = (np.tile(observation, (count, 1)), np.tile(action, (count, 1)))
-        following, chance = rows[0].copy(), Scenarios(0, count)
-        for known in self.known:
-            following[:, known.columns] = known((*rows, following), chance)
+        following = rows[0].copy()
+        self.fill_known((*rows, following), Scenarios(0, count))
         for cap in self.caps.values():
             cap(rows)
         for _, _, inputs in self.learned:

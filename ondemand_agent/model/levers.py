@@ -17,8 +17,7 @@ def levers(declarations: Declarations, observation: Array) -> Array:
     found, reached = np.zeros(layout.width, dtype=bool), np.zeros(observations.shape, dtype=bool)
     while True:
         following = observations.copy()
-        for known in declarations.known:
-            following[:, known.columns] = known((observations, actions, following), AVERAGE)
+        declarations.fill_known((observations, actions, following), AVERAGE)
         features = [own((observations, actions)) for own in inputs]
         if isinstance(declarations.reward, Signal):
             features.append(declarations.reward.inputs((observations, actions, following)))

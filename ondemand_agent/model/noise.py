@@ -66,10 +66,8 @@ class Noise:
     def luck(self, chance: Scenarios, steps: int) -> Array:
         """For so many steps from this one, normals and the same in the errors' own shape: (2, steps, count, J)."""
         if self._drawn[0] != (key := (chance.seed, chance.count, chance.stretch)):
-            self._drawn = (
-                key,
-                self._luck(chance.normals(chance.count, len(self._fitted)), stratified=True).swapaxes(1, 2),
-            )
+            normals = chance.normals(chance.count, len(self._fitted))
+            self._drawn = key, self._luck(normals, stratified=True).swapaxes(1, 2)
         return self._drawn[1].take(chance.orders(steps), axis=1)
 
     @property

@@ -15,6 +15,7 @@ from ondemand_agent.model.flags import FlagsModel
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
+from ondemand_agent.model.numerics import ridge
 from ondemand_agent.model.protocol import Model, Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.series import SeriesModel
@@ -90,11 +91,8 @@ class Process:
         if rivals and len(rows):
             scores = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
             delta = deltas[np.argmax(scores)]
-        if (
-            model == GaussianProcess()
-            and type(quantity) in (Quantity, Size)
-            and (rooted := delta.rooted(before, after))
-        ):
+        may_root = model == GaussianProcess() and type(quantity) in (Quantity, Size)
+        if may_root and (rooted := delta.rooted(before, after)):
             delta = max(delta, rooted, key=lambda each: _linear_score(sample(each), design, each, before, after))
         previous = None if last is None or isinstance(model, SeriesModel) else last.regression
         regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
@@ -114,12 +112,9 @@ def _linear_score(sample: Sample, design: Design, delta: Delta, before: Array, a
     """The same around a ridge regression on the present inputs."""
     x, y = (part - part.mean(axis=0) for part in (sample.x[:, design.present], sample.y))
     x = x / (x.std(axis=0) + 1e-300)
-    errors = y - x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
-    return (
-        delta.log_jacobian(before, after)
-        - len(y) * np.log(errors.std(axis=0) + 1e-300).sum()
-        - _PERSISTENCE_LOG_ODDS * abs(delta.sign)
-    )
+    errors = y - x @ ridge(x, y, penalty=1)
+    density = delta.log_jacobian(before, after) - len(y) * np.log(errors.std(axis=0) + 1e-300).sum()
+    return density - _PERSISTENCE_LOG_ODDS * abs(delta.sign)
 
 
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:
@@ -131,10 +126,10 @@ def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array,
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.
     may_persist = knowledge.at_most is None and not knowledge.prior and (own_input or not is_series)
     may_persist &= quantity.block.name not in knowledge.directions  # A level may rise where its change falls.
-    contenders: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
+    targets: tuple[Literal["level", "change"], ...] = ("level", "change") if may_persist else ("level",)
     # Where most values are 0, a root would only be chosen for how it stretches them.
     plain = not is_series or 2 * np.count_nonzero(values := quantity.read(after)) < values.size
-    for target in contenders if knowledge.target == "auto" else (knowledge.target,):
+    for target in targets if knowledge.target == "auto" else (knowledge.target,):
         delta = Delta(quantity, target, warped)
         rooted = None if plain else delta.rooted(before, after, surely=bool(knowledge.prior))
         logged = rooted and target == "level" and rooted.logged(before, after)

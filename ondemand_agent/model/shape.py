@@ -44,9 +44,8 @@ class Shaped:
             return self.belief.predict(x)
         # On a curved scale, a doubt that grew without end would undo the direction.
         reach = np.maximum(high - low, SURPRISE * np.abs(self.data.zero))
-        sd = self.belief.predict(
-            np.where(declared & np.any(self.shape.convexity), x.clip(low - reach, high + reach), x)
-        )[1]
+        held = np.where(declared & np.any(self.shape.convexity), x.clip(low - reach, high + reach), x)
+        sd = self.belief.predict(held)[1]
         return self._projected(x, self._with_doubt) - self.shape.convexity * sd**2 / 2, sd
 
     def _with_doubt(self, x: Array) -> Array:
@@ -88,9 +87,8 @@ class Shaped:
         slopes, last = np.zeros((self.data.x.shape[1], self.data.y.shape[1])), self.data.x[-1:]
         for column in np.flatnonzero(self.shape.continued & (self.shape.directions == 0)).tolist():
             knots, weights = self._knots[column]
-            slopes[column] = _along(lambda x: self.belief.predict(x)[0], last, column, knots)[0] @ _slope(
-                knots, weights
-            )
+            curves = _along(lambda x: self.belief.predict(x)[0], last, column, knots)[0]
+            slopes[column] = curves @ _slope(knots, weights)
         return slopes
 
 

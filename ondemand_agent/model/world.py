@@ -184,8 +184,7 @@ class World:
         if given is not None:
             np.copyto(following[:, : given.shape[1]], given, where=~np.isnan(given))
         rows = (observations, actions, following)
-        for known in self.declarations.known:
-            following[:, known.columns] = known(rows, chance)
+        self.declarations.fill_known(rows, chance)
         self.declarations.memory.advance(*rows)
         return Move(*rows, sds)
 

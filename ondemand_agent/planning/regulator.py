@@ -10,9 +10,11 @@ V   the value of the steps that follow, sᵀ V s
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import ridge
 from ondemand_agent.planning.view import FlatProblem
 
 _MOST_NUMBERS = 20  # The fit has a coefficient for each pair.
+_PENALTY = 1e-6
 _NEARBY = 0.05  # The sd of the sampled observations, in their spans.
 
 
@@ -37,8 +39,8 @@ def regulator(
 
     z = np.hstack([deviations(states), (actions - action) / units[n:]])
     rows, columns = np.triu_indices(n + 1 + a)
-    dynamics, reward = _ridge(z, deviations(following)).T, np.zeros((n + 1 + a, n + 1 + a))
-    reward[rows, columns] = _ridge(z[:, rows] * z[:, columns], rewards) / 2
+    dynamics, reward = ridge(z, deviations(following), _PENALTY).T, np.zeros((n + 1 + a, n + 1 + a))
+    reward[rows, columns] = ridge(z[:, rows] * z[:, columns], rewards, _PENALTY) / 2
     reward += reward.T
     value, s, u = np.zeros((n + 1, n + 1)), slice(n + 1), slice(n + 1, None)
     with np.errstate(all="ignore"):
@@ -54,7 +56,3 @@ def regulator(
     gains = np.zeros((a, len(observation)))
     gains[:, free] = units[n:, None] * policy[u, :n] / units[:n]
     return action + units[n:] * policy[u, n], gains
-
-
-def _ridge(x: Array, y: Array) -> Array:
-    return np.linalg.solve(x.T @ x + 1e-6 * np.eye(x.shape[1]), x.T @ y)

@@ -9,6 +9,7 @@ from itertools import chain, islice, pairwise, permutations
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import distinct
 from ondemand_agent.planning.view import FlatProblem
 
 _SCENARIOS, _FINE_SCENARIOS = 12, 96  # For the whole schedule, and then for its first step.
@@ -157,9 +158,7 @@ class Schedules:
     def _within(self, plans: Array) -> Array:
         """The different ones, each brought into the range."""
         actions = self._layout.in_range((self._idle + plans).reshape(-1, self._layout.width)).reshape(plans.shape)
-        return np.array(list({plan.tobytes(): plan for plan in actions - self._idle + 0.0}.values())).reshape(
-            -1, *self._idle.shape
-        )
+        return distinct(actions - self._idle)
 
     def _returns(self, plans: Array, scenarios: int) -> Array:
         returns = self._flat.rewards(self._state, self._idle + plans, None, scenarios).sum(axis=1)

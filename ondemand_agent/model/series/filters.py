@@ -7,14 +7,13 @@ between rows. The variance of each drift is a multiple of the noise's, which is 
 """
 
 import itertools
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import inverse_mills
 from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE
 
 LEVEL, TRANSIENT = 0, 1
@@ -89,5 +88,5 @@ def _moments(z: Array, side: float) -> tuple[Array, Array | float, Array]:
     if not side:
         return z, 1.0, z * z
     bound = np.minimum(side * z, 1e3)
-    hazard = np.exp(-0.5 * bound * bound - log_ndtr(-bound)) / math.sqrt(2 * math.pi)
+    hazard = inverse_mills(bound)
     return side * hazard, np.minimum(hazard * (hazard - bound), 1), 1 + bound * hazard

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import distinct
 from ondemand_agent.planning.limits.moves import pack_sizes, scatter, summable, with_total
 from ondemand_agent.planning.limits.region import Region
 from ondemand_agent.planning.limits.repair import at_observed_totals, repaired
@@ -27,10 +28,10 @@ def feasible_points(region: Region, hints: Array, rng: np.random.Generator) -> A
     centre = np.where(np.isnan(last) | ~region.bound, found[0], last)
     neighbours, mixes = _along_coordinates(region, found[layout.distance(found, centre).argmin()], centre, rng)
     found, spare = np.vstack([found[:_KEPT_OF_A_KIND], _allowed(region, mixes)[:_KEPT_OF_A_KIND]]), found[:_KEPT]
-    known = _enough_to_tell_packs(region, _distinct(np.vstack([found, neighbours])))
+    known = _enough_to_tell_packs(region, distinct(np.vstack([found, neighbours])))
     wishes = layout.clip(np.vstack([centre, scatter(layout, *_near_box(region), _KEPT, rng)]))
     repairs = _allowed(region, repaired(region[np.zeros(len(wishes), dtype=int)], wishes, known))
-    points = _distinct(np.vstack([found, repairs, spare, neighbours]))
+    points = distinct(np.vstack([found, repairs, spare, neighbours]))
     within_reach = points[region.out_of_reach(points[None])[0] == 0]
     if not len(within_reach):
         nearest = points[[layout.distance(points, centre).argmin()]]
@@ -102,8 +103,4 @@ def _enough_to_tell_packs(region: Region, points: Array) -> Array:
 def _allowed(region: Region, pool: Array) -> Array:
     """The distinct actions of the pool that the rule allows, in order."""
     pool = region.layout.clip(pool)
-    return _distinct(pool[region.allows(pool[None])[0]]) if len(pool) else pool
-
-
-def _distinct(points: Array) -> Array:
-    return points[list({row.tobytes(): index for index, row in enumerate(points + 0.0)}.values())]
+    return distinct(pool[region.allows(pool[None])[0]]) if len(pool) else pool
