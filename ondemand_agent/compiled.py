@@ -5,6 +5,7 @@ The cache goes by the file of the `compiled` function. After editing an `inlined
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
@@ -32,7 +33,10 @@ def compiled(function: Function) -> Function:
         while _inlined:
             register_jitable(forceinline=True, **_OPTIONS)(_inlined.pop())
         _announce_compiling()
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        made = numba.njit(**_OPTIONS)(function)
+        with suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
+            made.enable_caching()
+        return made
 
     return cast(Function, wraps(function)(lambda *arguments: dispatcher()(*arguments)))
 

@@ -148,3 +148,21 @@ run(SB3Subsolver(algorithm_named("DQN"), timesteps=32))
 """
     assert run_python(code, TMPDIR=str(tmp_path)) == (0, "", "")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_compiling_is_announced_once_on_stderr_and_needs_no_writable_folder(tmp_path, writable):
+    source = """
+from ondemand_agent.compiled import compiled
+@compiled
+def one(): return 1
+@compiled
+def two(): return 2
+"""
+    (tmp_path / "ondemand_agent_loops.py").write_text(source)
+    (tmp_path / "__pycache__").touch()  # A file in a folder's place stops even the superuser.
+    home = str(tmp_path / ("home" if writable else "__pycache__"))
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); from ondemand_agent_loops import *; print(one() + two())"
+    for compiles in (True, False) if writable else (True,):
+        status, output, notices = run_python(code, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
+        assert (status, output, notices.count("is compiling")) == (0, "3\n", compiles)

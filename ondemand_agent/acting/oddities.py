@@ -72,15 +72,16 @@ def _expected(world: World, outlier: Outlier) -> float:
     rows = tuple(
         part[step, None] for part in (experience.observations, experience.actions, experience.next_observations)
     )
+    state = np.hstack([rows[0], world.declarations.memory.along(experience, world.rest)[step, None]])
     if field == "reward":
-        return float(world.rewards(rows)[0][0])
+        return float(world.rewards((state, *rows[1:]))[0][0])
     if field == "action":
         ages = (rows[0] - experience.observations[experience.acted])[:, world.declarations.date_columns][:, 0]
         return float(experience.actions_taken[np.lexsort([np.abs(ages), ages < 0])[0], column])
     for inputs, processes in world.processes if field == "next_observation" else ():
         for process in processes:
             if column in (quantity := process.delta.quantity).columns and quantity.block.max_size is None:
-                values = process.delta.values(rows[0], process.regression.predict(inputs(rows[:2]))[0])
+                values = process.delta.values(rows[0], process.regression.predict(inputs((state, rows[1])))[0])
                 return float(values[0, quantity.columns.index(column)])
     return float(rows[0 if field == "observation" else 2][0, column])
 

@@ -163,7 +163,8 @@ class Factors:
         groups = count(1)
         for source, positions, form in self._pieces:
             if source == MEMORY:
-                yield from [_Input(np.inf, source=MEMORY)] * len(positions)
+                remembers_context = np.append(context, False)[self._memory.columns[positions]]
+                yield from (_Input(np.inf, source=MEMORY, context=each) for each in remembers_context)
                 continue
             layout, is_action = self._layouts[source], source == ACTION
             low, high = layout.feature_low[positions], layout.feature_high[positions]

@@ -59,6 +59,7 @@ class Memory:
         self._signals, self._sources, fades = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
         self.width, self._of_action = len(filters), self._signals < len(action_names)
         self.blocks = [names[signal] for signal in self._signals]  # What each number is a memory of.
+        self.columns = np.maximum(self._signals - len(action_names), -1)  # Of the observation, or -1 for the action.
         passed = (1 - fades) * (self._sources >= 0)
         self._weights = np.column_stack([fades, passed, np.where(self._of_action, 1 - fades - passed, 1)])
 

@@ -89,9 +89,10 @@ class World:
         return self.declarations.memory.at(latest, observation, self.rest)
 
     def is_surprised(self, experience: Experience) -> bool:
-        """Whether the last step of an `experience` led well outside all that it has learned from."""
+        """Whether the last step of an `experience` began or ended well outside all that it has learned from."""
         (low, high), features = self.feature_range, self.declarations.layout.observation.features
-        seen, margin = features(experience.next_observations[-1:]), _SURPRISE * (high - low)
+        ends = np.array([experience.observations[-1], experience.next_observations[-1]])
+        seen, margin = features(ends), _SURPRISE * (high - low)
         return bool(((seen < low - margin) | (seen > high + margin)).any())
 
     @cached_property
