@@ -18,8 +18,9 @@ from ondemand_agent.model.protocol import CHANGE, MEMORY, Data
 
 # The log Bayes factor at which a group is as likely to have an effect as not.
 _KEPT, _PRESUMED, _OPEN, _ON_TRIAL = -np.inf, -1.0, 0.0, 1.0
-_SLOPES, _WAVES, _BUMPS = 8.0, 0.5, 0.1  # Variances.
+_SLOPES, _WAVES, _BUMPS = 1.0, 0.25, 0.1  # Variances.
 _COARSE, _FINE, _RAMPS = 3, 9, 16  # Knots in a span.
+_PRICES = 8.0
 _MOST_BENT = 8
 _MOST_TERMS = 256  # A group that would pass this many is left out, unless it is of slopes.
 
@@ -69,7 +70,6 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         knots = np.arange(np.floor(values.min()) - spare, np.floor(values.max()) + 2 + spare) / count
         return factors(shape, column, centre[column] + span[column] * knots, count / width / span[column])
 
-    # A span is about eight standard deviations of a state, hence the large variances of its slopes.
     yield ("slopes", "level"), np.zeros((1, MOST_FACTORS, FIELDS)), 1.0, _KEPT
     yield ("slopes", "action"), lines(action, RAY), 2 / max(action.sum(), 1), _OPEN
     yield ("slopes", "own"), lines(own, RAY), 2 * _SLOPES, _PRESUMED
@@ -78,7 +78,7 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
     curved = _PRESUMED if is_signal else _ON_TRIAL  # A reward is often curved, and a transition nearly linear.
     for source in np.unique(roles.sources[(action | state) & numbers]).tolist():
         bowl = lines((action | state) & numbers & (roles.sources == source))
-        yield ("bowl", source), times(bowl, bowl), _SLOPES / 2, curved
+        yield ("bowl", source), times(bowl, bowl), _SLOPES, curved
     bent = np.flatnonzero((action | own) & numbers)
     for column in bent.tolist() * (len(bent) <= _MOST_BENT):
         variance, threshold = (_WAVES, _PRESUMED) if action[column] else (_BUMPS, _ON_TRIAL)
@@ -92,7 +92,7 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         ramps = grid(column, RAMP, _RAMPS, 1)
         yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL
         for group in np.unique(roles.groups[paired])[::-1].tolist() * is_signal:
-            yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _SLOPES / _RAMPS, _OPEN
+            yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _PRICES / _RAMPS, _OPEN
         for lever in bent[action[bent] & (action.sum() == 1)].tolist():
             yield (
                 ("drift", "action"),

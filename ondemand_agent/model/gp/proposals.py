@@ -26,7 +26,8 @@ from ondemand_agent.model.protocol import MEMORY, Data
 
 _LINES, _FRESH, _MUTANTS = 96, 64, 48
 _REMEMBERED = 0.5  # The chance that a factor is of the memory, if there is one.
-_KNOT_COST = 3.0  # In nats, for each number that a factor has beyond a line's.
+_KNOT_COST = 2.0  # In nats, for each number that a factor has beyond a line's.
+_FACTOR_COST = 0.5
 _DATED = 0.1  # A date's share of a chance. A reward drifts by its groups alone, which keep what is unseen in doubt.
 
 
@@ -64,7 +65,7 @@ class Vocabulary(NamedTuple):
         costs = -np.log(np.maximum(self.chances, 1e-9))
         shapes, first, second = (terms[..., field].astype(int) for field in (FORM, FIRST, SECOND))
         knots = np.maximum(shapes - LINE, 0).clip(max=1.5) + (first != second)
-        return -((shapes > 0) * (costs[first] + (first != second) * costs[second] + _KNOT_COST * knots + 0.5)).sum(
+        return -((shapes > 0) * (costs[first] + (first != second) * costs[second] + _KNOT_COST * knots + _FACTOR_COST)).sum(
             axis=1
         )
 

@@ -23,9 +23,8 @@ CHAINS, _SLOTS = 4, 12
 # lack one that is likely.
 QUANTILES = np.minimum(logit((np.arange(CHAINS) + 0.5) / CHAINS), 0.5)
 _NOISE, _LEAST_NOISE = 0.03, 1e-6
-_TRUST = 0.3  # In a group's prior variance, as a number of well-determined weights.
-_YOUTH = 12.0  # Until there are about this many rows, the evidence against a group is not yet believed.
-_EFFECT = 0.5  # The variance that a term is expected to explain.
+_TRUST = 0.1  # In a group's prior variance, as a number of well-determined weights.
+_EFFECT = 2.0  # The variance of a term's effect, which is wide so that only clear ones are taken.
 _RARE = 0.003  # A term that varies less than this is taken to have been seen only at its edge.
 
 
@@ -99,7 +98,7 @@ class Structure:
         return replace(
             self,
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
-            odds=evidence - groups.thresholds + _YOUTH / rows,
+            odds=evidence - groups.thresholds,
             noise=noise,
             tilt=float(np.clip(tilt, -2, 2)),
             quiet=quiet,
