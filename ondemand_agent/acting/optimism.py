@@ -61,7 +61,9 @@ class Optimistic:
         optimism: _Optimism = outlook.problem.memory.setdefault(self, _Optimism())
         if optimism.seen != outlook.problem.steps_seen or len(optimism.shifts) != outlook.outputs:
             optimism.update(outlook, self.weight)
-        return outlook.problem.optimistic(shifts=optimism.shifts, bonus=optimism.bonus, fade=_FADE)
+        # While the model lags, what was hoped for has been tried already.
+        is_fresh = optimism.elapsed == outlook.elapsed
+        return outlook.problem.optimistic(shifts=optimism.shifts * is_fresh, bonus=optimism.bonus, fade=_FADE)
 
 
 @dataclass
@@ -69,6 +71,7 @@ class _Optimism:
     """How the world is shifted, which holds until the model has more steps."""
 
     seen: int = -1
+    elapsed: int = -1
     shifts: Array = field(default_factory=lambda: np.zeros(0))
     bonus: Bonus | None = None
     direction: Array = field(default_factory=lambda: np.zeros(0))
@@ -82,7 +85,7 @@ class _Optimism:
         if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
             self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
         self.shifts = radius * (1 + _URGENCY * (2 * _shortfall(outlook.rewards) - 1)) * self.direction
-        self.bonus = bonus
+        self.bonus, self.elapsed = bonus, outlook.elapsed
         self.seen = seen  # Last, so that it is all done again if a function of the user's has raised.
 
 

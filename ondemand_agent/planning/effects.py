@@ -8,7 +8,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
 SCENARIOS = 8
-_PAIRS = 12
+_PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
 

@@ -22,7 +22,8 @@ _MOST_TOLD = 48  # Upcoming steps that a plan covers even if the effect of its f
 _BUDGET = 64  # Steps of rollouts that each real step pays for.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
 _FIRST_BUDGET, _FIRST_ROUNDS = 400, 6  # For a plan that has nothing to start from, or must be good at once.
-_REMEASURE_GROWTH = 1.3
+_YOUNG = 32  # A model of so few steps is not worth a thorough search.
+_REMEASURE_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,13 @@ class _Planning:
         problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
         rounds, schedule = int(self.credit // cost), None
-        if plan is None or problem.steps_given:
+        if problem.steps_given or (plan is None and (search.depth == 1 or not 0 < problem.steps_seen <= _YOUNG)):
             # Where a schedule won last time, it is likely to again.
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
             plan = plan if self.scheduled else search.polished(plan)
             schedule = Schedules(search.flat, search.state, search.depth).better_than(plan.offsets, plan.gains)
-        elif rounds:
-            plan, rounds = search.improved(plan, rounds)
+        elif rounds or plan is None:
+            plan, rounds = search.improved(plan, rounds if plan else _FIRST_ROUNDS)
         self.credit = max(self.credit - rounds * cost, 0)
         self.scheduled = problem if problem.steps_given and search.depth > 1 and schedule is not None else None
         return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)

@@ -3,6 +3,7 @@
 slopes     of the action, of the number's own value, of the rest of the state, and of the context
 bowls      the squares of the action's numbers, and of the state's
 smooth     bumps along each of the action's numbers and along the own value, at two scales
+gains      each of the action's numbers times the own value
 products   of the action and the state, as a revenue is a price times sales
 drift      ramps along the date, which make a random walk: of the level, of the state's prices, of the action's effect
 """
@@ -14,7 +15,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp.terms import BUMP, FIELDS, LINE, MOST_FACTORS, RAMP, RAY, crossed, factors, times
-from ondemand_agent.model.protocol import CHANGE, MEMORY, Data
+from ondemand_agent.model.protocol import CHANGE, MEMORY, NEXT, Data
 
 # The log Bayes factor at which a group is as likely to have an effect as not.
 _KEPT, _PRESUMED, _OPEN, _ON_TRIAL = -np.inf, -1.0, 0.0, 1.0
@@ -85,6 +86,8 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
     for column in bent[action[bent]].tolist() * (len(bent) <= _MOST_BENT):
         yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _OPEN
+    for column in np.flatnonzero(action & numbers).tolist() * int((own & numbers).sum() == 1 and len(bent) <= _MOST_BENT):
+        yield ("gain", column), crossed(lines(np.arange(len(own)) == column), lines(own)), 8 * _SLOPES, _OPEN
     paired = state & (roles.sources != CHANGE)
     if action.sum() * paired.sum() <= _MOST_TERMS:
         yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), curved
@@ -92,7 +95,8 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         ramps = grid(column, RAMP, _RAMPS, 1)
         yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL
         for group in np.unique(roles.groups[paired])[::-1].tolist() * is_signal:
-            yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _PRICES / _RAMPS, _OPEN
+            odds = _PRESUMED if (roles.sources[roles.groups == group] == NEXT).all() else 2 * _ON_TRIAL
+            yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _PRICES / _RAMPS, odds
         for lever in bent[action[bent] & (action.sum() == 1)].tolist():
             yield (
                 ("drift", "action"),

@@ -25,7 +25,7 @@ from ondemand_agent.model.gp.terms import (
 from ondemand_agent.model.protocol import MEMORY, Data
 
 _LINES, _FRESH, _MUTANTS = 96, 64, 48
-_REMEMBERED = 0.5  # The chance that a factor is of the memory, if there is one.
+_REMEMBERED = 0.5, 0.05  # The chance that a factor is of the memory: in a transition, and in a reward.
 _KNOT_COST = 2.0  # In nats, for each number that a factor has beyond a line's.
 _FACTOR_COST = 0.5
 _DATED = 0.1  # A date's share of a chance. A reward drifts by its groups alone, which keep what is unseen in doubt.
@@ -44,7 +44,8 @@ class Vocabulary(NamedTuple):
     def of(cls, data: Data, seen: Array) -> Self:
         roles, centres = data.roles, -data.zero * data.span
         remembered = roles.sources == MEMORY
-        shares = np.where(remembered, _REMEMBERED / max(remembered.sum(), 1), (1 - _REMEMBERED) / (~remembered).sum())
+        past = _REMEMBERED[data.output == "signal"]
+        shares = np.where(remembered, past / max(remembered.sum(), 1), (1 - past) / (~remembered).sum())
         chances = shares * seen * np.where(roles.dates, _DATED * (data.output != "signal"), 1)
         inputs = np.flatnonzero(seen & ~roles.dates)
         shapes = np.where(roles.context[inputs], LINE, RAY)
@@ -65,9 +66,9 @@ class Vocabulary(NamedTuple):
         costs = -np.log(np.maximum(self.chances, 1e-9))
         shapes, first, second = (terms[..., field].astype(int) for field in (FORM, FIRST, SECOND))
         knots = np.maximum(shapes - LINE, 0).clip(max=1.5) + (first != second)
-        return -((shapes > 0) * (costs[first] + (first != second) * costs[second] + _KNOT_COST * knots + _FACTOR_COST)).sum(
-            axis=1
-        )
+        return -(
+            (shapes > 0) * (costs[first] + (first != second) * costs[second] + _KNOT_COST * knots + _FACTOR_COST)
+        ).sum(axis=1)
 
 
 @compiled
