@@ -6,8 +6,6 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.view import FlatProblem
 
 _STRIDE_LEVELS = 5  # Each is a third of the one before.
-_FINEST_STRIDE = 2.0**-7  # In action ranges.
-_NEAR = 0.15
 _MOST_MOVES = 32  # Unless each coordinate's two are more.
 
 
@@ -21,15 +19,12 @@ class FirstMoves:
         self._flat, self._state, self._rng, self._layout = flat, state, rng, flat.action
         self._levels = int(np.clip(_MOST_MOVES // (2 * self._layout.width), 1, _STRIDE_LEVELS))
         self._strides = np.full(self._layout.width, 0.25)
-        self._finest = np.full(self._layout.width, _FINEST_STRIDE)
         self._combined: Array | None = None
 
     def around(self, best: Array) -> Array:
         """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""
         layout, axes = self._layout, np.eye(self._layout.width)
         centre = self._permitted((best if self._combined is None else self._combined)[None])[0]
-        # A generous upper bound must not blur a small amount.
-        self._finest = _FINEST_STRIDE * (4 * layout.to_unit(centre)).clip(_FINEST_STRIDE, 1)
         sizes = np.maximum(self._strides * layout.span / 3.0 ** np.arange(self._levels)[:, None], layout.whole)
         steps = (sizes[:, None] * axes[~layout.categorical]).reshape(-1, layout.width)
         moves = [centre + steps, centre - steps]

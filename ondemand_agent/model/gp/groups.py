@@ -3,7 +3,7 @@
 slopes     of the action, of the number's own value, of the rest of the state, and of the context
 bowls      the squares of the action's numbers, and of the state's
 smooth     bumps along each of the action's numbers and along the own value, at two scales
-gains      each of the action's numbers times the own value
+surface    bumps in one of the action's numbers and the own value together
 products   of the action and the state, as a revenue is a price times sales
 drift      ramps along the date, which make a random walk: of the level, of the state's prices, of the action's effect
 """
@@ -65,9 +65,9 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         """Lines from each input's own zero, where that is near: no sales earn nothing, at any price."""
         return lines(chosen, origins=np.where(np.abs(data.zero) <= 1, 0, centre))
 
-    def grid(column: int, shape: int, count: int, width: float) -> Array:
+    def grid(column: int, shape: int, count: int, width: float, spare: int = 1) -> Array:
         values = data.x[:, column] * count
-        spare = int(action[column])  # Beyond the actions tried, the doubt must not end.
+        spare *= int(action[column])  # Beyond the actions tried, the doubt must not end.
         knots = np.arange(np.floor(values.min()) - spare, np.floor(values.max()) + 2 + spare) / count
         return factors(shape, column, centre[column] + span[column] * knots, count / width / span[column])
 
@@ -86,8 +86,9 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
     for column in bent[action[bent]].tolist() * (len(bent) <= _MOST_BENT):
         yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _OPEN
-    for column in np.flatnonzero(action & numbers).tolist() * int((own & numbers).sum() == 1 and len(bent) <= _MOST_BENT):
-        yield ("gain", column), crossed(lines(np.arange(len(own)) == column), lines(own)), 8 * _SLOPES, _OPEN
+    for column in bent[action[bent]].tolist() * int(own[bent].sum() == 1 and len(bent) <= _MOST_BENT / 2):
+        surface = crossed(grid(column, BUMP, _COARSE, 1.2, 0), grid(bent[own[bent]].item(), BUMP, 2 * _COARSE, 1.2, 0))
+        yield ("surface", column), surface, _WAVES, _PRESUMED
     paired = state & (roles.sources != CHANGE)
     if action.sum() * paired.sum() <= _MOST_TERMS:
         yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), curved
