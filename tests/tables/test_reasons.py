@@ -1,6 +1,7 @@
 """Why a decision is advised, and what is expected to follow."""
 
 import re
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,28 @@ def test_a_battery_says_which_way_the_price_goes():
             assert {1: "more charged now, as price rises", 0: "is 0 for now", -1: "less charged now, as price falls"}[
                 charged
             ] in why
+
+
+@pytest.mark.parametrize(
+    ("prices", "stored", "reason"),
+    [
+        ([0.11, 0.10, 0.3, 0.4], 0, "more charged now, as price rises"),
+        ([0.3, 0.45, 0.2, 0.1], 10, "less charged now, as price falls"),
+    ],
+)
+def test_a_full_next_hour_is_not_given_as_the_reason(prices, stored, reason):
+    settings = {
+        "given": ["price"],
+        "known_ahead": ["price"],
+        "maximize": "-price * where(charged > 0, charged, 0.9 * charged)",
+        "require": ["0 <= stored <= 10"],
+        "decide": {"charged": {"min": -5, "max": 5, "step": 5}},
+        "compute": {"stored": "stored[-1] + charged"},
+        "start": {"stored": stored},
+        "until": date(2025, 6, 2),
+    }
+    table = pd.DataFrame({"date": pd.date_range("2025-06-02 20:00", periods=4, freq="h"), "price": prices})
+    assert reason in advise(settings, table).why[0]
 
 
 def test_the_stock_to_expect_adds_up_and_keeps_its_doubt_over_a_closed_day():

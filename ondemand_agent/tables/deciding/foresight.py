@@ -50,23 +50,34 @@ def _tested(
     returns: Callable[..., Array],
 ) -> Iterator[Change]:
     """The change of a column in the formulas, if a clearly other decision would do about as well without it."""
-    steady = copy(situation.track)
-    steady.values = steady.values | {column: steady.values[column].copy()}
-    steady.values[column][situation.now :] = steady.values[column][situation.now]
     for name in plan:
         if not (others := list(_exchanges(situation, name, plan[name][0], ranges[name]))):
             continue
         plans = {own: actions.repeat(1 + len(others), axis=0) for own, actions in plan.items()}
         plans[name][1:] = [actions for actions, _ in others]
-        real, without = (returns(plans, own) for own in (situation, replace(situation, track=steady)))
+        real, without = (returns(plans, own) for own in (situation, _without(situation, column)))
         lead, left = real[0] - real[1:], without[0] - without[1:]
         explained = np.where((lead > 1e-9 * np.abs(real).max()) & (left <= _LEFT * lead), lead - left, 0)
         if explained.any():
-            actions, step = others[int(explained.argmax())]
-            sizes = np.abs(ahead[: step + 1] if ahead[: step + 1].any() else ahead)
-            is_calendar = column in situation.record.roles.calendar
+            actions, step = others[best := int(explained.argmax())]
+            is_calendar, sign = column in situation.record.roles.calendar, np.sign(ahead[step])
+            if not is_calendar and not np.isclose(actions.sum(), plan[name][0].sum()):
+                # A step at its bound could not make up for it, so the rises and the falls are tested apart.
+                worths = {way: returns(plans, _without(situation, column, way)) for way in (1, -1)}
+                _, sign = min((own[0] - own[1 + best], way) for way, own in worths.items())
+            cause = alike if (alike := ahead * (sign * ahead > 0)).any() else ahead
+            sizes = np.abs(cause[: step + 1] if cause[: step + 1].any() else cause)
             first = step if is_calendar else int(np.argmax(sizes >= sizes.max() / 2))
             yield Change(column, situation.now + first, name, bool(actions[0] < plan[name][0, 0]))
+
+
+def _without(situation: Situation, column: str, sign: int = 0) -> Situation:
+    """With a column held at today's value: always, or only where it is above it (`sign` 1) or below it (-1)."""
+    track, values = copy(situation.track), situation.track.values[column].copy()
+    later = values[situation.now :]
+    later[~(sign * (later - later[0]) < 0)] = later[0]
+    track.values = track.values | {column: values}
+    return replace(situation, track=track)
 
 
 def _exchanges(
