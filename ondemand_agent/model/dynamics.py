@@ -34,6 +34,7 @@ class LearnedTransition:
                 plain += [(start + at, own, delta.target == "change") for at, own in enumerate(delta.quantity.columns)]
             else:
                 self._others.append((process, slice(start, end)))
+        self._is_one_category = [type(process.delta.quantity) for process in self._processes] == [Indicators]
         self._outputs, self._columns, changes = np.array(plain, dtype=int).reshape(-1, 3).T
         self._kept, layout = changes[:, None].astype(float), clocks.layout
         self._low, self._high = layout.low[self._columns, None], layout.high[self._columns, None]
@@ -56,7 +57,9 @@ class LearnedTransition:
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)
             outputs, predicted = outputs.repeat(copies, axis=1), predicted.repeat(copies, axis=-1)
-        if self._processes and not isinstance(chance, Average):
+        if isinstance(chance, Independent) and self._is_one_category:  # It is drawn by one number, and has no errors.
+            normals = np.broadcast_to(chance.normals(1, len(states)), outputs.shape)
+        elif self._processes and not isinstance(chance, Average):
             errors, normals = self.noise.errors(chance, means, sds, copies)
             outputs = outputs + errors
         following, width = np.empty(states.shape[::-1]), self._clocks.layout.width

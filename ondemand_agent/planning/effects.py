@@ -7,7 +7,6 @@ from ondemand_agent.planning.plans import Plan, Variation
 from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
-SCENARIOS = 8
 _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
@@ -20,7 +19,7 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
         offsets[_PAIRS:], gains[_PAIRS:] = plan.offsets, plan.gains
     offsets, gains = np.tile(offsets, (2, 1, 1)), np.tile(gains, (2, 1, 1))
     offsets[:, 0] = layout.sample(rng, len(offsets))
-    rewards = flat.rewards(flat.problem.start, offsets, gains, SCENARIOS).reshape(
+    rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
         2, -1, 2 * _PAIRS // (1 + bool(plan)), most
     )
     return min(most, max(map(_depth, np.abs(rewards[0] - rewards[1]).mean(axis=1))))

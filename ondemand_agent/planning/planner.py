@@ -9,7 +9,7 @@ import numpy as np
 
 from ondemand_agent.checks import check_count
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import effect_depth
+from ondemand_agent.planning.effects import SHORT_DEPTH, effect_depth
 from ondemand_agent.planning.plans import Plan
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.schedules import Schedules
@@ -61,7 +61,7 @@ class _Planning:
         problem, state = flat.problem, np.asarray(state, dtype=float)
         observation = flat.feedback_inputs(state)
         if not self.depth or problem.steps_seen > self.measured_at * _REMEASURE_GROWTH:
-            reach = _reach(problem)
+            reach = min(_reach(problem), max(_MOST_REACH // flat.breadth**2, SHORT_DEPTH))
             followed = self.plan and self.plan.advanced(observation, reach)
             self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach, followed), problem.steps_seen
         told = min(problem.steps_given + 1, _MOST_TOLD) if self.depth > 1 and not self.lookahead else 0
@@ -76,13 +76,14 @@ class _Planning:
         problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
         rounds, schedule = int(self.credit // cost), None
-        if problem.steps_given or (plan is None and (search.depth == 1 or not 0 < problem.steps_seen <= _YOUNG)):
+        is_worth_it = search.flat.breadth == 1 and not 0 < problem.steps_seen <= _YOUNG
+        if problem.steps_given or (plan is None and (search.depth == 1 or is_worth_it)):
             # Where a schedule won last time, it is likely to again.
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
             plan = plan if self.scheduled else search.polished(plan)
             schedule = Schedules(search.flat, search.state, search.depth).better_than(plan.offsets, plan.gains)
         elif rounds or plan is None:
-            plan, rounds = search.improved(plan, rounds if plan else _FIRST_ROUNDS)
+            plan, rounds = search.improved(plan, rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2))
         self.credit = max(self.credit - rounds * cost, 0)
         self.scheduled = problem if problem.steps_given and search.depth > 1 and schedule is not None else None
         return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import SCENARIOS, SHORT_DEPTH
+from ondemand_agent.planning.effects import SHORT_DEPTH
 from ondemand_agent.planning.moves import FirstMoves
 from ondemand_agent.planning.plans import Plan, Plans, Variation
 from ondemand_agent.planning.regulator import regulator
@@ -14,6 +14,7 @@ from ondemand_agent.planning.view import FlatProblem
 _POPULATION = 32
 _ELITE = 6
 _POLISHES = 3
+_LEAST_ROUNDS = 5  # Without a warm start.
 _ENOUGH_GAIN = 0.02  # As a share of how far the best plan is ahead of the median one.
 _SAMPLED_STEPS = 64  # A short plan meets more scenarios, since the best order of a perishable good is a quantile.
 
@@ -29,7 +30,7 @@ class Search:
         flat, observation = self.flat, self.flat.feedback_inputs(self.state)
         rng = np.random.default_rng([flat.problem.seed, *np.frombuffer(observation.tobytes(), np.uint32)])
         vary = Variation(flat.action, self.depth, flat.spans[: len(observation)] * (self.depth > 1), rng)
-        moves, scenarios = FirstMoves(flat, self.state, rng), max(SCENARIOS, _SAMPLED_STEPS // self.depth // 8 * 8)
+        moves, scenarios = FirstMoves(flat, self.state, rng), flat.scenarios * max(_SAMPLED_STEPS // self.depth // 8, 1)
         plans = vary.fresh(_POPULATION)
         if plan is not None:
             kept, fresh = Plans(plan.offsets[None], plan.gains[None]), _POPULATION // 2
@@ -49,7 +50,9 @@ class Search:
             elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])
             moves.learn(returns[-len(firsts) :])
             gain = returns.max() - returns[0]
-            if taken == rounds or (plan is not None and gain <= _ENOUGH_GAIN * (returns.max() - np.median(returns))):
+            if taken == rounds or (
+                (plan or taken > _LEAST_ROUNDS) and gain <= _ENOUGH_GAIN * (returns.max() - np.median(returns))
+            ):
                 break
             plans = vary.offspring(elite, _POPULATION)
         return Plan(elite.offsets[0], elite.gains[0], observation), taken

@@ -45,8 +45,11 @@ def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
     shape = (len(observations), len(actions))
     samples = max(_SAMPLES // (shape[0] * shape[1]), _LEAST_SAMPLES)
     cells = np.arange(shape[0] * shape[1]).repeat(samples)
-    following, rewards, ended = flat.step(flat.states(observations)[cells // shape[1]], actions[cells % shape[1]], rng)
-    successors = _index(flat.observation, flat.observations(following))
+    states, steps = flat.states(observations), []
+    for part in np.array_split(cells, -(-len(cells) // _SAMPLES)):
+        following, *outcomes = flat.step(states[part // shape[1]], actions[part % shape[1]], rng)
+        steps.append((_index(flat.observation, flat.observations(following)), *outcomes))
+    successors, rewards, ended = map(np.concatenate, zip(*steps, strict=True))
     moves = csr_array((problem.discount * ~ended / samples, (cells, successors)), (shape[0] * shape[1], shape[0]))
     values = immediate = rewards.reshape(*shape, samples).mean(axis=2)
     for _ in range(min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS) - 1):

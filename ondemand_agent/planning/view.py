@@ -8,6 +8,8 @@ from ondemand_agent.data.encoding import ActionLayout, Array, SpaceLayout
 from ondemand_agent.planning.problem import SimulatedProblem
 
 _MOST_GAINS = 1024
+_NARROW = 48
+_SCENARIOS = 8
 
 
 class FlatProblem:
@@ -19,6 +21,16 @@ class FlatProblem:
         self.observation: SpaceLayout = problem.memory[FlatProblem][0]
         self.action: ActionLayout = problem.memory[FlatProblem][1]
         self.action.set_range(*problem.action_range)
+
+    @cached_property
+    def breadth(self) -> int:
+        """About how many times a narrow problem's cost a simulated step has. Searches shrink by as much."""
+        return 1 + (len(self.observation.feature_columns) + len(self.action.feature_columns)) // _NARROW
+
+    @property
+    def scenarios(self) -> int:
+        """How many a long plan meets."""
+        return max(_SCENARIOS // self.breadth // 2, 1) * 2
 
     @cached_property
     def spans(self) -> Array:

@@ -68,7 +68,6 @@ def test_it_learns_what_to_do_in_each_state_and_what_follows(space, first, secon
     assert (np.abs(mean - np.add(first, second) / 2) <= np.abs(np.subtract(second, first)) / 2 + 0.3).all()
 
 
-@pytest.mark.xfail(reason="The doubt about a number that has never changed does not shrink with the steps seen.")
 def test_a_number_that_has_stayed_at_its_bound_is_forecast_to_stay_there():
     agent = OnDemandAgent(Box(0, 255, (), np.uint8), Discrete(2), seed=0)
     agent.learn_from(random_steps(255, Discrete(2), lambda _, action: (action, 255), 24))

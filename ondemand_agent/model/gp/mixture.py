@@ -15,7 +15,7 @@ from ondemand_agent.model.gp.terms import FIRST, FORM, SECOND, Functions, featur
 from ondemand_agent.model.protocol import Data
 
 _SEARCH_ROWS = 512  # The structure is sought on about this many. The weights rest on all.
-_LEAST_ROUNDS, _MOST_ROUNDS = 1, 16
+_MOST_ROUNDS, _WIDE = 15, 128  # More inputs than the second get fewer rounds from a cold start.
 _MARGIN = 0.25  # Beyond the inputs seen by this share of their range, all terms but slopes level off.
 _CHUNK = 4096
 
@@ -46,7 +46,7 @@ class Mixture:
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
         news = len(sample) * (1 - len(last.data) / len(data) if last else 1)
-        for _ in range(int(np.clip(news / 2, _LEAST_ROUNDS, _MOST_ROUNDS))):
+        for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
             structure = structure.improved(sample, x[rows], reach, groups, vocabulary, rng)
         mixture = cls(data, seen, groups, vocabulary, premises, structure, reach, rows)
         _ = mixture._posterior  # A failure belongs to the fit.

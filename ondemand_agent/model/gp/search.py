@@ -94,7 +94,7 @@ class Structure:
         freedom = 1 + max(rows - settled.sum() - len(held) / 2, 0)
         noise = max((squares @ quiet + _NOISE / freedom) / freedom, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
-        noise = noise if np.ptp(data.y, axis=0).any() else _NOISE * rows
+        noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows
         return replace(
             self,
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
