@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
             print(report(pairs, replay_command))
             if options.publish and not broken:
                 seeds = f" --seeds {options.seeds}" if options.seeds else ""
-                publish(pairs, commit, f"{_COMMAND} {commit} --report{seeds}", root)
+                publish(pairs, f"{_COMMAND} {commit} --report{seeds}", root)
     except KeyboardInterrupt:
         sys.exit("Stopped. The finished runs are stored, and the same command goes on from there.")
     if broken:

@@ -15,19 +15,19 @@ NAME = "yardstick"
 _UNSEEN = "generated", "held-out"
 
 
-def publish(pairs: Sequence[Pair], commit: str, command: str, root: Path) -> None:
+def publish(pairs: Sequence[Pair], command: str, root: Path) -> None:
     lines = [{"command": command, "hardware": hardware(), "versions": versions()}, *map(_record, pairs)]
     (root / RESULTS / f"{NAME}.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     unseen = [pair for pair in pairs if pair.task.case.group in _UNSEEN]
     tables = {
-        NAME: _table(unseen, lambda task: f"{task.case.group}, {task.mode}", commit),
-        f"{NAME}-families": _table(pairs, lambda task: f"{task.case.name}, {task.mode}", commit),
+        NAME: _table(unseen, lambda task: f"{task.case.group}, {task.mode}"),
+        f"{NAME}-families": _table(pairs, lambda task: f"{task.case.name}, {task.mode}"),
     }
     write_tables(NAME, tables, f"`{command}`, on {hardware()}.", root)
 
 
-def _table(pairs: Sequence[Pair], key: Callable[[Task], str], commit: str) -> str:
-    header = "problems", "runs", "agent", "best constant", "ridge", f"gain on {commit}", "agent below random"
+def _table(pairs: Sequence[Pair], key: Callable[[Task], str]) -> str:
+    header = "problems", "runs", "agent", "best constant", "ridge", "gain on the earlier agent", "agent below random"
     return table(header, [_row(name, members) for name, members in sorted(grouped(pairs, key).items())])
 
 
