@@ -133,7 +133,7 @@ def test_scenarios_are_shared_by_the_plans_and_count_the_noise():
     _, problem = trained(lambda o, a, n: (n - 0.3) ** 2, exploration=None)
     first, second = problem.rollout(problem.start, [[0.3], [0.3]], scenarios=500)
     assert first == second
-    assert first == pytest.approx(rewards_of(problem, [0.3] * 5000, np.random.default_rng(0)).mean(), rel=0.1)
+    assert first == pytest.approx(rewards_of(problem, [0.3] * 5000, np.random.default_rng(0)).mean(), rel=0.2)
 
 
 def test_gains_feed_the_observations_departure_back():

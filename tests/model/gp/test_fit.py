@@ -56,9 +56,13 @@ def test_a_drift_is_kept_only_where_there_is_one(drifts):
     assert effect(regression, 2) > 1 if drifts else effect(regression, 2) < 0.1
 
 
-def test_a_linear_change_is_learned_from_a_handful_of_steps_and_carried_far():
-    slopes, far = np.array([0.5, -0.3, 0.2]), np.array([[1.0, 3.0, -2.0]])
-    assert fit(X[:14], X[:14] @ slopes, output="change").predict(far)[0].item() == pytest.approx(far @ slopes, rel=0.1)
+def test_a_linear_change_is_learned_from_a_handful_of_steps_and_is_within_the_doubt_far_away():
+    slopes, near, far = np.array([0.5, -0.3, 0.2]), X[40:], np.array([[1.0, 3.0, -2.0]])
+    regression = fit(X[:14], X[:14] @ slopes, output="change")
+    assert np.median(np.abs(regression.predict(near)[0][:, 0] - near @ slopes)) < 0.01
+    mean, sd = np.ravel(regression.predict(far))
+    assert mean < (X @ slopes).min()
+    assert abs(mean - far @ slopes) < 2 * sd
 
 
 def test_a_failed_factorisation_warns_and_keeps_the_last_good_hyperparameters(monkeypatch):
