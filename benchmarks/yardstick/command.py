@@ -52,7 +52,8 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
             print(report(pairs, replay_command))
             if options.publish and not broken:
                 seeds = f" --seeds {options.seeds}" if options.seeds else ""
-                publish(pairs, f"{_COMMAND} {commit} --report{seeds}", root)
+                only = " ".join([" --only", *options.only]) if options.only else ""
+                publish(pairs, f"{_COMMAND} {commit} --report{seeds}{only}", root)
     except KeyboardInterrupt:
         sys.exit("Stopped. The finished runs are stored, and the same command goes on from there.")
     if broken:
@@ -63,10 +64,8 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
 
 
 def _chosen(options: Namespace) -> tuple[list[Case], Sequence[str]]:
-    if options.publish and (
-        options.size != "report" or options.only or options.mode or options.agent or options.replay
-    ):
-        raise ValueError("Only the working tree's whole report is published. Give --report, and at most --seeds.")
+    if options.publish and (options.size != "report" or options.mode or options.agent or options.replay):
+        raise ValueError("Only the working tree's report is published. Give --report, and at most --seeds and --only.")
     if options.replay is None:
         return choose(options.size, options.only, options.seeds), [options.mode] if options.mode else MODES
     if not (found := re.fullmatch(r"(.+):(\d{1,6}):(told|blind)", options.replay)):

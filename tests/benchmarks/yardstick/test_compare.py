@@ -153,7 +153,7 @@ def test_families_weigh_alike_and_the_interval_is_the_paired_t_tests():
         ("--replay=table", "FAMILY:SEED:MODE"),
         ("--replay=table:3:told", "go with --report"),
         ("--publish", "Give --report"),
-        ("--report --publish --only=table", "whole report"),
+        ("--report --publish --told", "at most --seeds and --only"),
     ],
 )
 def test_bad_flags_are_refused_with_the_remedy(flags, remedy, root, capsys):
