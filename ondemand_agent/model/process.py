@@ -111,7 +111,7 @@ def _log_score(model: Model, sample: Sample, delta: Delta, before: Array, after:
 def _linear_score(sample: Sample, design: Design, delta: Delta, before: Array, after: Array) -> float:
     """The same around a ridge regression on the present inputs."""
     x, y = (part - part.mean(axis=0) for part in (sample.x[:, design.present], sample.y))
-    x = x / (x.std(axis=0) + 1e-300)
+    x = x / np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
     errors = y - x @ ridge(x, y, penalty=1)
     density = delta.log_jacobian(before, after) - len(y) * np.log(errors.std(axis=0) + 1e-300).sum()
     return density - _PERSISTENCE_LOG_ODDS * abs(delta.sign)

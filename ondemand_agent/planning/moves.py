@@ -6,6 +6,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.view import FlatProblem
 
 _STRIDE_LEVELS = 5  # Each is a third of the one before.
+_FINEST_STRIDE = 2.0**-7  # In action ranges.
 _MOST_MOVES = 32  # Unless each coordinate's two are more.
 
 
@@ -20,6 +21,12 @@ class FirstMoves:
         self._levels = int(np.clip(_MOST_MOVES // (2 * self._layout.width), 1, _STRIDE_LEVELS))
         self._strides = np.full(self._layout.width, 0.25)
         self._combined: Array | None = None
+
+    @property
+    def settled(self) -> bool:
+        # A generous upper bound must not blur a small amount.
+        finest = _FINEST_STRIDE * (4 * self._layout.to_unit(self._tried[0])).clip(_FINEST_STRIDE, 1)
+        return self._combined is None and bool((self._strides < finest).all())
 
     def around(self, best: Array) -> Array:
         """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""

@@ -82,6 +82,8 @@ class _Planning:
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
             plan = plan if self.scheduled else search.polished(plan)
             schedule = Schedules(search.flat, search.state, search.depth).better_than(plan.offsets, plan.gains)
+        elif search.depth == 1:  # The last step's best action says little of this one's, and a search is cheap.
+            plan = search.polished(search.improved(plan, 1)[0])
         elif rounds or plan is None:
             plan, rounds = search.improved(plan, rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2))
         self.credit = max(self.credit - rounds * cost, 0)

@@ -13,7 +13,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _POPULATION = 32
 _ELITE = 6
-_POLISHES = 3
+_POLISHES, _MOST_POLISHES = 3, 16  # Rounds: for a long plan, and for a single step.
 _LEAST_ROUNDS = 5  # Without a warm start.
 _ENOUGH_GAIN = 0.02  # As a share of how far the best plan is ahead of the median one.
 _SAMPLED_STEPS = 64  # A short plan meets more scenarios, since the best order of a perishable good is a quantile.
@@ -60,11 +60,13 @@ class Search:
     def polished(self, plan: Plan) -> Plan:
         """The plan with its first action refined alone, in many scenarios."""
         moves = FirstMoves(self.flat, self.state, np.random.default_rng(self.flat.problem.seed))
-        for _ in range(_POLISHES):
+        for _ in range(max(_MOST_POLISHES // self.depth, _POLISHES)):
             plans = Plans.starting_with(np.vstack([plan.offsets[0], moves.around(plan.offsets[0])]), *plan[:2])
             returns = self.flat.rewards(self.state, *plans, _SAMPLED_STEPS).sum(axis=1)
             plan = plan._replace(offsets=plans.offsets[returns.argmax()])
             moves.learn(returns[1:])
+            if moves.settled:
+                break
         return plan
 
     def _permitted(self, plans: Plans) -> Plans:

@@ -214,3 +214,12 @@ def test_a_large_cost_of_effort_does_not_hide_what_a_little_effort_returns(cost)
         seed=0,
     )
     assert agent.act(0.0) == pytest.approx(0.4, abs=0.1)  # Where 0.8 a - a² peaks.
+
+
+def test_each_of_many_orders_follows_a_best_amount_that_jumps_from_step_to_step():
+    space, rng = Box(0, 200, (7,), np.float64), np.random.default_rng(0)
+    reward = Known(lambda o, a, n: -np.abs(a - o).sum(axis=1))
+    agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), reward=reward, seed=0)
+    for best in rng.uniform(2, 20, (5, 7)):
+        assert (action := agent.act(best)) == pytest.approx(best, abs=1)
+        agent.observe(best, action, 0, best)
