@@ -221,5 +221,6 @@ def test_each_of_many_orders_follows_a_best_amount_that_jumps_from_step_to_step(
     reward = Known(lambda o, a, n: -np.abs(a - o).sum(axis=1))
     agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), reward=reward, seed=0)
     for best in rng.uniform(2, 20, (5, 7)):
-        assert (action := agent.act(best)) == pytest.approx(best, abs=1)
+        action = agent.act(best)
+        assert action == pytest.approx(best, abs=1)
         agent.observe(best, action, 0, best)
