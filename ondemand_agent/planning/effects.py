@@ -15,11 +15,11 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     """How many steps a plan must cover to value its first action, whether random plans follow it or this `plan`."""
     rng, layout = np.random.default_rng(flat.problem.seed), flat.action
     offsets, gains = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
-    offsets[0], offsets[1] = layout.low, layout.high  # A far payback may take all that an action can give.
+    offsets[0] = layout.high  # A far payback may take all that an action can give.
     if plan is not None:
         offsets[_PAIRS:], gains[_PAIRS:] = plan.offsets, plan.gains
     offsets, gains = np.tile(offsets, (2, 1, 1)), np.tile(gains, (2, 1, 1))
-    offsets[2 * _PAIRS :, 0] = layout.sample(rng, 2 * _PAIRS)
+    offsets[1:, 0] = layout.sample(rng, len(offsets))[1:]
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
         2, -1, 2 * _PAIRS // (1 + bool(plan)), most
     )
