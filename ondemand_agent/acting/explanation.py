@@ -1,6 +1,7 @@
 """Why an action is advised, how much it matters, and what is meant to follow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -58,10 +59,10 @@ def explain(decision: Choice, controller: Controller, listed: int) -> Explanatio
     is_usual = usual is not None and np.array_equal(action, usual)
     low, high, gain, plan, reasons = action, action, None, action[None][:0], Drivers({}, {})
     if not simulator.world.untrained:
-        depth = effect_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
-        length = listed or _PLAN_STEPS
-        course = _course(decision, controller.policy(decision), max(depth, 1 + length))
-        low, high, improvable = _nearly_as_good(decision, course[:depth])
+        is_last, length = simulator.steps_left(situation) == 1, listed or _PLAN_STEPS
+        depth = 1 if is_last else effect_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
+        course = action[None] if is_last else _course(decision, controller.policy(decision), max(depth, 1 + length))
+        low, high, improvable = _nearly_as_good(decision, course if listed and depth > 1 else course[:depth])
         plan, reasons = course[1 : 1 + length], drivers(simulator.world, situation.observation, action)
         # Optimism explores through the policy, and shows as an action that the plain model would improve on.
         trial |= improvable and usual is None and solution is not None and solution.optimistic
@@ -96,19 +97,21 @@ def _nearly_as_good(decision: Choice, course: Array) -> tuple[Array, Array, bool
     """The lowest and the highest (width,) that are, and whether moving one coordinate would be clearly better."""
     simulator, situation, action = decision.simulator, decision.situation, decision.action
     layout, discounts = simulator.layout.action, simulator.discount ** np.arange(len(course))
-    own = simulator.rollout(situation, course[None], None, _SCENARIOS)[0]
+    # Breaking `safe` more often is a loss, but keeping it by a wider margin is no gain.
+    judges = [replace(simulator, fine=fine) for fine in sorted({0.0, simulator.fine})]
+    own = np.array([judge.rollout(situation, course[None], None, _SCENARIOS) for judge in judges])
     seen = simulator.world.experience.rewards_recorded
     spread = seen.std() if len(seen) else 0
     _, least, most = forecast(simulator.world, situation.state, action, 0.5).reward
     # A reward that is near 0 on average gives no scale, but its spread does.
-    tolerance = _NEARLY * max(min(np.abs(own).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)
+    tolerance = _NEARLY * max(min(np.abs(own[0]).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)
     gains = [0.0]
 
     def as_good(column: int, values: Array) -> tuple[Array, Array]:
         firsts = layout.clip(np.where(np.arange(layout.width) == column, values[:, None], action))
         plans = np.tile(course, (len(firsts), 1, 1))
         plans[:, 0] = simulator.permitted(situation, firsts)
-        gain = (simulator.rollout(situation, plans, None, _SCENARIOS) - own) @ discounts
+        gain = (([judge.rollout(situation, plans, None, _SCENARIOS) for judge in judges] - own) @ discounts).min(axis=0)
         gains.append(gain.max())
         # A forbidden value is judged by its repair if that moves this coordinate alone, as to a pack's size.
         alone = ~np.delete(plans[:, 0] != action, column, axis=1).any(axis=1)

@@ -20,7 +20,7 @@ _COMBINED = (1, 2, 3, 5, 8, 12)
 _PRECISION, _FINE_PRECISION = 0.15, 0.01  # The smallest move, as a share of a typical amount.
 _MOST_ROUNDS = 24
 _TIE = 1e-9  # Of two equal and certain schedules, the one wins that does less, and sooner. Limits may undo the rest.
-_CLEARLY = 0.02  # As a share of the best schedule's return, or of its lead over the median start.
+_CLEARLY, _MUCH = 0.02, 0.1  # As a share of the best schedule's return, or of its lead over the median start.
 
 
 class Schedules:
@@ -40,18 +40,22 @@ class Schedules:
             starts = self._within(np.array(list(self._starts())))
         returns = self._returns(starts, self._scenarios)
         best = starts[returns.argmax()]
-        typical = np.abs(best).sum(axis=0) / np.count_nonzero(best, axis=0).clip(1)
-        typical = np.where(typical > 0, typical, 0.03 * self._layout.span)
         if self._scenarios == 1:
-            best = self._improved(best, typical, _FINE_PRECISION, 1, depth)
+            best = self._improved(best, 1, _FINE_PRECISION, 1, depth)
             self._scenarios = 1 if self._is_certain(best[None]) else _SCENARIOS  # It may show only near the best.
+        if self._scenarios > 1 and depth > 1:
+            best = self._improved(best, 1 / 2, _PRECISION, _SCENARIOS, depth)
+            few, many = (self._returns(best[None], count)[0] for count in (_SCENARIOS, _FINE_SCENARIOS))
+            if few - many > _MUCH * min(abs(few), abs(few - np.median(returns))):  # It missed a rare, dear event.
+                best = self._improved(best, 1 / 4, _PRECISION, _FINE_SCENARIOS, depth)
         if self._scenarios > 1:
-            best = self._improved(best, typical / 2, _PRECISION, _SCENARIOS, depth) if depth > 1 else best
-            best = self._improved(best, typical / 4, _PRECISION if depth > 1 else _FINE_PRECISION, _FINE_SCENARIOS, 1)
+            best = self._improved(best, 1 / 4, _PRECISION if depth > 1 else _FINE_PRECISION, _FINE_SCENARIOS, 1)
         plans, feedback = np.stack([self._idle + best, offsets]), np.stack([0 * gains, gains])
         ours, theirs = self._flat.rewards(self._state, plans, feedback, _FINE_SCENARIOS).sum(axis=1)
-        stake = min(abs(ours), abs(ours - np.median(returns)))
-        return None if theirs - ours > _CLEARLY * gains.any() * stake else plans[0]
+        lead = abs(ours - np.median(returns))
+        # With upcoming steps a schedule is made anew at each, which is all the feedback that a stable system needs.
+        margin = _MUCH * lead if self._flat.problem.steps_given else _CLEARLY * min(abs(ours), lead)
+        return None if theirs - ours > gains.any() * margin else plans[0]
 
     def _probe(self) -> None:
         """Find where an action counts for anything, among idle or busy ones, and whether chance seems to."""
@@ -90,8 +94,13 @@ class Schedules:
             yield from (due * level * (layout.high - self._idle) for level in _LEVELS)
         yield from (self._free * level * (layout.low - self._idle) for level in _LEVELS)
 
-    def _improved(self, best: Array, sizes: Array, precision: float, scenarios: int, leads: int) -> Array:
-        """Take the move that pays most, and in the next round try several at once too. When few pay, shorten them."""
+    def _improved(self, best: Array, size: float, precision: float, scenarios: int, leads: int) -> Array:
+        """Take the move that pays most, and in the next round try several at once too. When few pay, shorten them.
+
+        Moves start at a `size`, which is a share of the `best` schedule's typical amount.
+        """
+        typical = np.abs(best).sum(axis=0) / np.count_nonzero(best, axis=0).clip(1)
+        sizes = size * np.where(typical > 0, typical, 0.03 * self._layout.span)
         share, whole, several = 1.0, self._layout.whole, best[None][:0]
         for _ in range(_MOST_ROUNDS):
             lengths = np.where(whole, np.ceil(share * sizes), share * sizes)

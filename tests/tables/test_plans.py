@@ -135,7 +135,8 @@ def test_a_service_level_that_is_out_of_reach_needs_attention():
     assert re.search(r"the chance that demand <= ordered is only [45]\d%", row["attention"])
 
 
-def test_a_service_level_covers_the_lead_time():
+@pytest.mark.parametrize("seed", range(3))
+def test_a_service_level_covers_the_lead_time(seed):
     settings = SERVICE | {
         "minimize": "0.1 * stock",
         "require": "demand <= stock[-1] + ordered[-2]",
@@ -143,7 +144,8 @@ def test_a_service_level_covers_the_lead_time():
         "start": {"stock": 0, "ordered": 100},
     }
     table = demand().assign(ordered=100, stock=[*[np.nan] * 119, 60])
-    assert advise(settings, table)["ordered"][0] == pytest.approx(300 - 260 + 15 * 3**0.5 * norm.isf(0.05), abs=14)
+    needed = 300 - 260 + 15 * 3**0.5 * norm.isf(0.05)
+    assert advise(settings, table, seed=seed)["ordered"][0] == pytest.approx(needed, abs=12)
 
 
 def test_a_replay_says_how_often_a_service_level_held():
@@ -183,6 +185,9 @@ def test_what_is_past_its_shelf_life_is_not_counted_on():
     assert row["stock_mean"] == warehouse()["ordered"][-3:-1].sum()
 
 
-@pytest.mark.xfail(reason="It orders 38, which is more than the service level needs.")
-def test_a_stock_that_must_not_run_out_is_ordered_for():
-    assert 15 < by_recipe("a service level", stock=5)["ordered"][0] < 35
+@pytest.mark.parametrize("stock", [5, 15])
+def test_a_stock_that_must_not_run_out_is_ordered_for(stock):
+    (row,) = by_recipe("a service level", stock=stock).to_dict("records")
+    margin = 3**0.5 * (row["sold_high"] - row["sold_mean"])  # Three days' demand passes it once in 20 times.
+    needed = 3 * row["sold_mean"] + margin - stock - warehouse()["ordered"][-2:].sum()
+    assert [row["ordered_low"], row["ordered"], row["ordered_high"]] == pytest.approx([needed] * 3, abs=3)
