@@ -32,21 +32,23 @@ def drivers(world: World, observation: Array, action: Array) -> Drivers:
     declarations.caps = {}
     uncapped = replace(world, declarations=declarations) if world.declarations.caps else world
 
-    def expected(observations: Array, actions: Array, average: Any = np.mean) -> Array:
-        outcome = world.step(observations, actions, with_sd=False)
-        hidden = outcome if uncapped is world else uncapped.step(observations, actions, with_sd=False)
-        return np.append(average(hidden.following, axis=0), average(outcome.rewards))
-
-    now, effects = expected(observation[None], action[None]), {}
-    if len(recent := experience.observations[-_RECENT:]):
-        for name, block in layout.blocks.items():
-            varied = np.tile(observation, (len(recent), 1))
-            varied[:, block.columns] = recent[:, block.columns]
-            # At the date of a first holiday, a forecast for an ordinary day can be wild.
-            average = np.median if world.declarations.date_columns[block.columns].any() else np.mean
-            effects[name] = now - expected(varied, np.tile(action, (len(recent), 1)), average)
-    if len(taken := experience.actions_taken[-_RECENT:]):
-        effects["action"] = now - expected(np.tile(observation, (len(taken), 1)), taken)
+    present, recent = np.append(observation, action), experience.observations[-_RECENT:]
+    inputs = {name: (block.columns, recent[:, block.columns]) for name, block in layout.blocks.items()}
+    inputs["action"] = slice(layout.width, None), experience.actions_taken[-_RECENT:]
+    varied = {name: np.tile(present, (len(values), 1)) for name, (_, values) in inputs.items() if len(values)}
+    for name, own in varied.items():
+        own[:, inputs[name][0]] = inputs[name][1]
+    rows = np.hsplit(np.vstack([present, *varied.values()]), [layout.width])
+    outcome = world.step(rows[0], rows[1], with_sd=False)
+    hidden = outcome if uncapped is world else uncapped.step(rows[0], rows[1], with_sd=False)
+    ends = np.cumsum([1, *map(len, varied.values())])[:-1]
+    (now,), *others = np.split(np.column_stack([hidden.following, outcome.rewards]), ends)
+    # At the date of a first holiday, a forecast for an ordinary day can be wild.
+    dates = [name for name, block in layout.blocks.items() if declarations.date_columns[block.columns].any()]
+    effects = {
+        name: now - (np.median(own, axis=0) if name in dates else own.mean(axis=0))
+        for name, own in zip(varied, others, strict=True)
+    }
 
     def ranked(columns: slice, shape: tuple[int, ...]) -> dict[str, Any]:
         sizes = {name: np.abs(effect[columns]).sum() for name, effect in effects.items()}

@@ -37,16 +37,15 @@ def forecast(world: World, observation: Array, action: Array, level: float) -> F
     )
     layout = world.declarations.layout.observation
 
-    def summary(samples: Array) -> list[Array]:
-        low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return [np.where(np.ptp(samples, axis=0) > 0, samples.mean(axis=0), low), low, high]
+    samples = np.vstack([outcome.following.T[: layout.width], rewards])
+    summary, varies = np.tile(samples[:, 0], (3, 1)), np.ptp(samples, axis=1) > 0
+    ends = np.quantile(samples[varies], [(1 - level) / 2, (1 + level) / 2], axis=1)
+    summary[:, varies] = samples[varies].mean(axis=1), *ends
 
     def shaped(row: Array) -> Any:
         return layout.assemble(lambda block: row[block.columns].reshape(block.shape)[()])
 
-    return Forecast(
-        Estimate(*map(float, summary(rewards))), Estimate(*map(shaped, summary(outcome.following[:, : layout.width])))
-    )
+    return Forecast(Estimate(*summary[:, -1].tolist()), Estimate(*map(shaped, summary)))
 
 
 def stretch(regressions: Iterable[Regression | None], level: float) -> float:

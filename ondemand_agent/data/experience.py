@@ -144,14 +144,14 @@ class StepLayout:
 
 def _scalar(value: Any) -> float:
     try:
-        return as_floats(value).item()
+        return float(value) if isinstance(value, float | int) else as_floats(value).item()
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
 
 def _read_reward_or_gap(value: Any) -> float:
     with suppress(TypeError, ValueError, OverflowError):
-        if math.isnan(as_floats(value).item()):
+        if math.isnan(value if isinstance(value, float) else as_floats(value).item()):
             return math.nan
     return _read_reward(value)
 

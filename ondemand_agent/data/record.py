@@ -138,6 +138,8 @@ def _check_history(steps: Any) -> None:
 
 
 def _as_step(value: Any, where: str) -> Step:
+    if type(value) is Step:
+        return value
     names = getattr(value, "_fields", ())
     if set(names) >= set(Step._fields[:4]):  # Such as a row of itertuples, whatever the order of its columns.
         return Step(**{name: getattr(value, name) for name in names if name in Step._fields})

@@ -26,6 +26,7 @@ class FirstMoves:
     def settled(self) -> bool:
         # A generous upper bound must not blur a small amount.
         finest = _FINEST_STRIDE * (4 * self._layout.to_unit(self._tried[0])).clip(_FINEST_STRIDE, 1)
+        finest = np.where(self._layout.whole, np.minimum(finest, 1 / np.maximum(self._layout.span, 1)), finest)
         return self._combined is None and bool((self._strides < finest).all())
 
     def around(self, best: Array) -> Array:

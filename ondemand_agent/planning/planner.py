@@ -76,8 +76,8 @@ class _Planning:
         problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
         rounds, schedule = int(self.credit // cost), None
-        is_worth_it = search.flat.breadth == 1 and not 0 < problem.steps_seen <= _YOUNG
-        if problem.steps_given or (plan is None and (search.depth == 1 or is_worth_it)):
+        is_worth_it = search.depth == 1 or (search.flat.breadth == 1 and not 0 < problem.steps_seen <= _YOUNG)
+        if search.depth * search.flat.action.width > 1 and (problem.steps_given or (plan is None and is_worth_it)):
             # Where a schedule won last time, it is likely to again.
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
             plan = plan if self.scheduled else search.polished(plan)

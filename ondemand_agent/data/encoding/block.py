@@ -113,16 +113,18 @@ class Block:
             array = as_floats(value)
         except (TypeError, ValueError, OverflowError):
             return reader(value)  # It names the fault.
-        if not array.ndim and np.isnan(array):
+        if not (gaps := np.isnan(array)).any():
+            return reader(array)
+        if not array.ndim:
             return np.full(self.width, np.nan)
-        gaps = np.isnan(array)
         stand_ins = np.resize(np.clip(0, self.low, self.high), array.shape)
         return np.where(gaps.ravel(), np.nan, reader(np.where(gaps, stand_ins, array)))
 
     def read_many(self, values: list[Any], gaps: bool) -> Array:
         """Many plain values at once, as rows (n, width). It raises `ValueError` at any that `read` must look into."""
-        blank = np.full(self.shape, np.nan)
-        array = np.array([blank if value is None else _unmasked(value) for value in values])
+        if not all(issubclass(kind, float | int | np.number) or kind is np.ndarray for kind in set(map(type, values))):
+            values = [np.full(self.shape, np.nan) if value is None else _unmasked(value) for value in values]
+        array = np.array(values)
         if array.dtype.kind in "biuf" and (array.shape[1:] == self.shape or array[0].size == self.width == 1):
             rows = array.astype(float).reshape(len(values), self.width)
             if not np.isinf(rows).any():

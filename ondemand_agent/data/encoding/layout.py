@@ -77,8 +77,10 @@ class SpaceLayout:
 
     def read_many(self, values: Sequence[Any], gaps: Collection[str] = ()) -> Array:
         """Plain elements as rows (n, width). It is quicker than reading each, but its errors do not say where."""
-        parts = zip(*map(self._parts, values), strict=True)
-        return np.hstack([own[0][0].read_many([part for _, part in own], own[0][0].name in gaps) for own in parts])
+        if not self.keyed or not all(type(value) is dict and value.keys() >= self.blocks.keys() for value in values):
+            values = [{block.name: part for block, part in self._parts(value)} for value in values]
+        blocks = self.blocks.items()
+        return np.hstack([block.read_many([value[name] for value in values], name in gaps) for name, block in blocks])
 
     def nearest(self, value: Any) -> Array:
         """A value of the right form as the nearest row (width,) in the space."""

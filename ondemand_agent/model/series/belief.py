@@ -9,7 +9,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.basis import Basis
-from ondemand_agent.model.series.filters import TRANSIENT
+from ondemand_agent.model.series.filters import DRIFT, MEANS, NOISE, TRANSIENT
 from ondemand_agent.model.series.past import Past, averaged, weights
 from ondemand_agent.model.series.rows import SeriesRows
 from ondemand_agent.model.series.tracker import Track, Tracker
@@ -37,7 +37,7 @@ class Filtered:
 
     @classmethod
     def start(cls, data: Data, basis: Basis, trackers: list[Tracker]) -> Self:
-        scores = np.zeros((len(trackers), len(trackers[0].filters.noise)))
+        scores = np.zeros((len(trackers), len(trackers[0].filters)))
         past = Past(*np.zeros((3, 0, len(trackers))))
         return cls(data[:0], basis, trackers, scores, past, len(data)).extended(data)
 
@@ -97,12 +97,12 @@ class Filtered:
         return np.maximum(_ODD, [tracker.wild for tracker in self.trackers])
 
     def _ahead(self, x: Array) -> Array:
-        return self.basis.calendar.times(x) - self.trackers[0].filters.time
+        return self.basis.calendar.times(x) - self.trackers[0].watch.time
 
     def _loadings(self, x: Array) -> tuple[Array, Array]:
         """The loadings (n, m) on the present state, and how far (n,) from the present each input lies."""
         loadings, ahead = np.concatenate([np.ones((len(x), 2)), self.basis(x)], axis=1), self._ahead(x)
-        loadings[:, TRANSIENT] = self.trackers[0].filters.persistence ** np.abs(ahead)
+        loadings[:, TRANSIENT] = self.trackers[0].persistence ** np.abs(ahead)
         return loadings, ahead
 
     def _mean(self, loadings: Array, ahead: Array) -> Array:
@@ -123,7 +123,7 @@ class Filtered:
     def _present(self) -> _Present:
         parts = []
         for shares, filters in zip(weights(self.scores), (each.filters for each in self.trackers), strict=True):
-            apart = filters.means - (mean := shares @ filters.means)
-            covariance = np.einsum("b,bij->ij", shares, filters.covariances) + (apart.T * shares) @ apart
-            parts.append((mean, covariance, (shares * filters.noise) @ filters.drift, shares @ filters.noise))
+            apart, noise = filters[:, MEANS] - (mean := shares @ filters[:, MEANS]), filters[:, NOISE, 0]
+            covariance = np.einsum("b,bij->ij", shares, filters[:, :MEANS]) + (apart.T * shares) @ apart
+            parts.append((mean, covariance, (shares * noise) @ filters[:, DRIFT], shares @ noise))
         return _Present(*map(np.array, zip(*parts, strict=True)))

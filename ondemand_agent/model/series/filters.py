@@ -4,89 +4,102 @@ y = level + transient + coefficients · features + noise
 
 The level and some coefficients are random walks, and the transient is an AR(1) process. Time is counted in usual gaps
 between rows. The variance of each drift is a multiple of the noise's, which is itself followed as it changes.
+
+A bank of b filters with m parts is an array (b, m + 3, m). Each filter has its covariance, and then three rows: the
+means; what each part's variance gains in a unit of time, or for the transient its variance in all; and the noise.
 """
 
 import itertools
-from dataclasses import dataclass, replace
-from typing import Self
+import math
 
 import numpy as np
 
+from ondemand_agent.compiled import inlined
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.numerics import inverse_mills
 from ondemand_agent.model.series.rows import LEAST_NOISE, LEVEL_VARIANCE
 
 LEVEL, TRANSIENT = 0, 1
-PERSISTENCE = 0.8  # Of the transient.
+MEANS, DRIFT, NOISE = -3, -2, -1  # The last has the noise's variance, and for how many rows that stands.
+PERSISTENCE, HOURLY_PERSISTENCE = 0.8, 0.9  # Of the transient.
 # For the level, the transient and the drifting coefficients. The last two are for no drift, and for little else.
 _RATES = np.array([*itertools.product((1e-4, 1e-2), (0.02, 0.4), (1e-4, 3e-3)), (0, 0, 0), (1, 0.02, 1e-4)])
 # Rows within a day share its luck: a transient that lasts longer, and may dwarf the noise.
-_HOURLY_PERSISTENCE, _HOURLY_RATES = 0.9, np.vstack([_RATES, (1e-4, 4, 1e-4)])
-_NOISE_ROWS = 8, 100  # How many rows the noise stands for: at first, and at most.
+_HOURLY_RATES = np.vstack([_RATES, (1e-4, 4, 1e-4)])
+_FIRST_NOISE_ROWS, _MOST_NOISE_ROWS = 8, 100
+_LOG_ROOT = math.log(2 * math.pi) / 2
 
 
-@dataclass(eq=False)
-class Filters:
-    """What each of the b filters believes at a `time`. `advance` and `update` change it in place."""
-
-    drift: Array  # (b, m): what each part's variance gains in a unit of time; for the transient, its variance in all
-    means: Array  # (b, m)
-    covariances: Array  # (b, m, m)
-    noise: Array  # (b,): variances
-    time: float
-    persistence: float
-    seen: int = 0
-
-    @classmethod
-    def start(
-        cls, means: Array, variances: Array, drifts: Array, noise: float, time: float, hourly: bool = False
-    ) -> Self:
-        """For coefficients with these prior `means` and `variances` (m - 2,), of which some `drifts`."""
-        persistence, rates = (_HOURLY_PERSISTENCE, _HOURLY_RATES) if hourly else (PERSISTENCE, _RATES)
-        drift = np.hstack([rates[:, :2], rates[:, 2:] * drifts])
-        prior = np.tile(np.append([LEVEL_VARIANCE, 0], variances), (len(drift), 1))
-        prior[:, TRANSIENT] = noise * drift[:, TRANSIENT]
-        covariances = prior[:, :, None] * np.eye(prior.shape[1])
-        means = np.tile(np.pad(means, (2, 0)), (len(drift), 1))
-        return cls(drift, means, covariances, np.full(len(drift), noise), time, persistence)
-
-    def copy(self) -> Self:
-        return replace(self, means=self.means.copy(), covariances=self.covariances.copy(), noise=self.noise.copy())
-
-    def advance(self, time: float) -> None:
-        gap, (count, size), covariances = time - self.time, self.means.shape, self.covariances
-        kept = self.persistence**gap
-        self.means[:, TRANSIENT] *= kept
-        covariances[:, TRANSIENT] *= kept
-        covariances[:, :, TRANSIENT] *= kept
-        gained = self.drift * (gap * self.noise)[:, None]
-        gained[:, TRANSIENT] *= (1 - kept * kept) / (gap or 1)
-        covariances.reshape(count, -1)[:, :: size + 1] += gained
-        self.time = time
-
-    def forecast(self, loading: Array) -> tuple[Array, Array, Array]:
-        """The covariances (b, m) of the state with a row's value, and that value's means and variances (b,)."""
-        links = self.covariances.reshape(-1, len(loading)).dot(loading).reshape(self.means.shape)
-        return links, self.means.dot(loading), np.abs(links.dot(loading)) + self.noise
-
-    def update(self, links: Array, variances: Array, z: Array, side: float, wild: float) -> None:
-        """Take in a value that lay `z` (b,) sds from its forecast. Past `wild` sds, a larger error counts for less."""
-        z, reduction, square = _moments(z, side)
-        weights = wild * wild / np.maximum(z * z, wild * wild)  # As under Student's t, it falls with the square.
-        links = links / np.sqrt(variances)[:, None]
-        self.means += links * (weights * z)[:, None]
-        self.covariances -= np.einsum("bi,bj->bij", links * (weights * reduction)[:, None], links)
-        rate, self.seen = 1 / min(_NOISE_ROWS[0] + self.seen, _NOISE_ROWS[1]), self.seen + 1
-        self.noise = np.maximum(self.noise * (1 + rate * self.noise / variances * (weights * square - 1)), LEAST_NOISE)
+def bank(means: Array, variances: Array, drifts: Array, noise: float, hourly: bool = False) -> Array:
+    """For coefficients with these prior `means` and `variances` (m - 2,), of which some `drifts`."""
+    rates = _HOURLY_RATES if hourly else _RATES
+    filters = np.zeros((len(rates), len(means) + 5, len(means) + 2))
+    filters[:, :MEANS] = np.diag(np.append([LEVEL_VARIANCE, 0], variances))
+    filters[:, TRANSIENT, TRANSIENT] = noise * rates[:, TRANSIENT]
+    filters[:, MEANS, 2:], filters[:, NOISE, :2] = means, (noise, _FIRST_NOISE_ROWS)
+    filters[:, DRIFT] = np.hstack([rates[:, :2], rates[:, 2:] * drifts])
+    return filters
 
 
-def _moments(z: Array, side: float) -> tuple[Array, Array | float, Array]:
-    """The expected error in sds, the share of its variance that the value removes, and its expected square.
+@inlined
+def advance(filters: Array, gap: float, persistence: float) -> None:
+    kept = persistence**gap
+    for own in filters:
+        own[MEANS, TRANSIENT] *= kept
+        for part in range(own.shape[1]):
+            own[part, TRANSIENT] *= kept
+            own[TRANSIENT, part] *= kept
+            own[part, part] += own[DRIFT, part] * own[NOISE, 0] * (1 - kept * kept if part == TRANSIENT else gap)
 
-    Past a cap these are the moments of a truncated normal.
+
+@inlined
+def forecast(filters: Array, loading: Array, value: float, links: Array, out: Array) -> float:
+    """How many sds a row's `value` lies above its forecast, on average over the filters.
+
+    It writes the covariances (b, m) of the state with the value in `links`, and in `out` (4, b) the forecast's mean
+    and variance, the noise's variance, and the error in sds.
     """
+    total = 0.0
+    for index in range(len(filters)):
+        own, mean, variance = filters[index], 0.0, 0.0
+        for part in range(len(loading)):
+            link = 0.0
+            for other in range(len(loading)):
+                link += own[part, other] * loading[other]
+            links[index, part] = link
+            mean, variance = mean + own[MEANS, part] * loading[part], variance + link * loading[part]
+        out[0, index], out[1, index], out[2, index] = mean, abs(variance) + own[NOISE, 0], own[NOISE, 0]
+        out[3, index] = (value - mean) / math.sqrt(out[1, index])
+        total += out[3, index]
+    return total / len(filters)
+
+
+@inlined
+def update(filters: Array, links: Array, forecasts: Array, side: float, wild: float) -> None:
+    """Take in the value of the last `forecast`. Past `wild` sds, a larger error counts for less."""
+    for index in range(len(filters)):
+        own, link, variance, z = filters[index], links[index], forecasts[1, index], forecasts[3, index]
+        # The expected error, the share of its variance that the value removes, and its expected square.
+        reduction, square = 1.0, z * z
+        if side:  # The moments of a truncated normal.
+            bound = min(side * z, 1e3)
+            hazard = math.exp(surprise(bound, 1.0) - bound * bound / 2 - _LOG_ROOT)
+            z, reduction, square = side * hazard, min(hazard * (hazard - bound), 1.0), 1 + bound * hazard
+        weight = wild * wild / max(z * z, wild * wild)  # As under Student's t, it falls with the square.
+        for part in range(len(link)):
+            own[MEANS, part] += link[part] * weight * z / math.sqrt(variance)
+            share = link[part] * weight * reduction / variance
+            for other in range(len(link)):
+                own[part, other] -= share * link[other]
+        noise, rows = own[NOISE, 0], own[NOISE, 1]
+        own[NOISE, 0] = max(noise * (1 + noise / variance * (weight * square - 1) / rows), LEAST_NOISE)
+        own[NOISE, 1] = min(rows + 1, _MOST_NOISE_ROWS)
+
+
+@inlined
+def surprise(z: float, side: float) -> float:
+    """Less the log density of an error of `z` sds, but for a constant; or at a cap, of the chance of passing it."""
     if not side:
-        return z, 1.0, z * z
-    bound = np.minimum(side * z, 1e3)
-    hazard = inverse_mills(bound)
-    return side * hazard, np.minimum(hazard * (hazard - bound), 1), 1 + bound * hazard
+        return z * z / 2
+    if side * z < 30:
+        return -math.log(math.erfc(side * z / math.sqrt(2)) / 2)
+    return z * z / 2 + _LOG_ROOT + math.log(side * z + side / z)

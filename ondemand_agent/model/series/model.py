@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ondemand_agent.model.knowledge import Effect
 from ondemand_agent.model.protocol import Belief, Data
 from ondemand_agent.model.series.basis import Basis, candidates
 from ondemand_agent.model.series.belief import Filtered
-from ondemand_agent.model.series.filters import Filters
+from ondemand_agent.model.series.filters import HOURLY_PERSISTENCE, PERSISTENCE, bank
 from ondemand_agent.model.series.relevance import Relevance, relevance
 from ondemand_agent.model.series.rows import SeriesRows
 from ondemand_agent.model.series.tracker import Tracker
@@ -41,10 +40,11 @@ class SeriesModel:
         if isinstance(previous, Filtered) and len(data) < _GROWTH * previous.chosen_at and previous.leads_to(data):
             return previous.extended(data)
         basis, rows, found = self._weighed(data, (0,))
-        kept = found.variances > 0
-        start = partial(Filters.start, found.means[kept], found.variances[kept], found.drifts[kept])
+        kept, hourly = found.variances > 0, basis.calendar.is_hourly
+        prior = found.means[kept], found.variances[kept], found.drifts[kept]
+        persistence = HOURLY_PERSISTENCE if hourly else PERSISTENCE
         trackers = [
-            Tracker(start(noise, rows.times.min(), basis.calendar.is_hourly), wild, np.zeros(2 + kept.sum()))
+            Tracker.start(bank(*prior, noise, hourly), rows.times.min(), persistence, wild)
             for noise, wild in zip(found.noise, _wild(rows), strict=True)
         ]
         return Filtered.start(data, basis.only(kept), trackers)

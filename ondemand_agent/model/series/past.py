@@ -30,10 +30,12 @@ def weights(scores: Array) -> Array:
 def averaged(track: Track, values: Array, sides: Array, scores: Array, seen: int) -> tuple[Past, Array]:
     """The forecasts (n, k, b) of `values` (n, k), averaged by the filters' earlier `scores` (k, b); and new scores."""
     sds = np.sqrt(track.variances)
-    history = [scores]
-    for densities in log_density((values[..., None] - track.means) / sds, sds, sides[..., None]):
-        history.append(_MEMORY * history[-1] + densities)
-    shares = weights(np.array(history[:-1]))
+    history = np.concatenate(
+        [scores[None], log_density((values[..., None] - track.means) / sds, sds, sides[..., None])]
+    )
+    for gap in 2 ** np.arange(len(values).bit_length()):  # A fading sum, by doubling.
+        history[gap:] += _MEMORY**gap * history[:-gap]
+    shares = weights(history[:-1])
     means, noise = (shares * track.means).sum(axis=2), (shares * track.noise).sum(axis=2)
     variances = (shares * (track.variances + (track.means - means[..., None]) ** 2)).sum(axis=2)
     z = (values - means) / np.sqrt(variances)

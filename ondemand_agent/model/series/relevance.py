@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.caps import tail_moments
@@ -36,7 +35,7 @@ def relevance(rows: SeriesRows, groups: list[Group], wild: Array, tilts: Sequenc
     """
     (n, m), k = rows.features.shape, rows.values.shape[1]
     ramps = _ramps(rows.times)
-    design = np.hstack([rows.features, ramps, np.ones((n, 1))])
+    design = np.vstack([rows.features.T, ramps.T, np.ones(n)]).T
     groups = [*groups, Group(ramps.shape[1], KEPT, _DRIFT_VARIANCE), Group(1, KEPT, LEVEL_VARIANCE)]
     sizes, thresholds, expected, drifts, most = np.array([group[:-1] for group in groups]).T
     means = np.concatenate([np.broadcast_to(group.mean, group.size) for group in groups])
@@ -45,9 +44,9 @@ def relevance(rows: SeriesRows, groups: list[Group], wild: Array, tilts: Sequenc
     gram, variances, targets, noise = design.T @ design, expected, rows.values, np.full(k, _NOISE)
     for turn in range(_ROUNDS):
         used = np.flatnonzero(variances[owners])
-        own, prior, x = owners[used], variances[owners[used]], design.take(used, axis=1)
+        own, prior, x = owners[used], variances[owners[used]], design[:, used] if len(used) < len(owners) else design
         precision = gram[np.ix_(used, used)] / noise.mean() + np.diag(1 / prior)
-        covariance = cho_solve(cho_factor(precision), np.eye(len(used)))
+        covariance = np.linalg.inv(precision)
         coefficients = covariance @ (x.T @ (targets - offsets)) / noise.mean()
         fitted, determined = offsets + x @ coefficients, 1 - np.diag(covariance) / prior
         errors, unseen = _errors(rows.values - fitted, noise**0.5, rows.sides, wild)
@@ -83,13 +82,13 @@ def _ramps(times: Array) -> Array:
     return ramps - ramps.mean(axis=0)
 
 
-def _errors(errors: Array, sds: Array, sides: Array, wild: Array) -> tuple[Array, Array | float]:
+def _errors(errors: Array, sds: Array, sides: Array, wild: Array) -> tuple[Array, Array]:
     """The errors (n, k), clipped, with the expected one past each cap; and the variance that is left there."""
     errors = errors.clip(-wild * sds, wild * sds)
-    if not sides.any():
-        return errors, 0.0
-    means, spreads = tail_moments(np.zeros(()), sds, sides * errors)
-    return np.where(sides, sides * means, errors), np.where(sides, spreads**2, 0)
+    unseen, capped = np.zeros(errors.shape), sides.nonzero()
+    means, spreads = tail_moments(np.zeros(()), sds[capped[1]], (sides * errors)[capped])
+    errors[capped], unseen[capped] = sides[capped] * means, spreads**2
+    return errors, unseen
 
 
 def _log_odds(means: Array, covariance: Array, variance: float) -> float:

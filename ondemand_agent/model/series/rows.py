@@ -3,14 +3,12 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import beta, stdtr
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.basis import Basis
 
 LEVEL_VARIANCE, LEAST_NOISE = 4.0, 1e-7
-_FREEDOM = 6.0
 
 
 class SeriesRows(NamedTuple):
@@ -26,9 +24,9 @@ class SeriesRows(NamedTuple):
 
 
 def log_density(z: Array, sds: Array, sides: Array) -> Array:
-    """Of errors of `z` sds under Student's t; at a cap, the log of the chance of passing it."""
-    constant = _FREEDOM**0.5 * beta(0.5, _FREEDOM / 2)
-    densities = -(_FREEDOM + 1) / 2 * np.log1p(z * z / _FREEDOM) - np.log(constant * sds)
+    """Of errors of `z` sds under Student's t of 6 degrees; at a cap, the log of the chance of passing it."""
+    densities = -3.5 * np.log1p(z * z / 6) - np.log(16 / 15 * 6**0.5 * sds)
     if (capped := np.broadcast_to(sides != 0, z.shape)).any():
-        densities[capped] = np.log(stdtr(_FREEDOM, -(sides * z)[capped]) + 1e-300)
+        share = (1 - (past := (sides * z)[capped]) / np.sqrt(6 + past * past)) / 2  # It has the law Beta(3, 3).
+        densities[capped] = np.log(share * share * share * (10 - 15 * share + 6 * share * share) + 1e-300)
     return densities

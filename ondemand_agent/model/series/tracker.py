@@ -9,14 +9,13 @@ the coefficient that they share as uncertain as a jump.
 """
 
 import math
-from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_ndtr
 
+from ondemand_agent.compiled import compiled, inlined
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.series.filters import LEVEL, Filters
+from ondemand_agent.model.series.filters import LEVEL, NOISE, advance, forecast, surprise, update
 
 _JUMP = 2.0  # In sds: the shift that the sums look for.
 _ALARM = 9.0  # The log likelihood ratio that it takes.
@@ -34,72 +33,89 @@ class Track(NamedTuple):
     noise: Array
 
 
-@dataclass(frozen=True, eq=False)
-class Tracker:
-    filters: Filters
-    wild: float  # In sds.
-    runs: Array  # (m,): for each part of the state, the caps in a row among the rows that it was on for
+class _Watch(NamedTuple):
+    time: float
+    calm_time: float = -math.inf
     rise: float = 0.0  # The log likelihood ratios for a jump.
     fall: float = 0.0
-    calm: Filters | None = None  # As they were before the last jump.
     last: float = math.nan  # The last value below its cap.
     stuck: bool = False  # Whether it has not changed since before the last jump.
 
+
+class Tracker(NamedTuple):
+    filters: Array
+    calm: Array  # As they were before the last jump.
+    runs: Array  # (m,): for each part of the state, the caps in a row among the rows that it was on for
+    watch: _Watch
+    persistence: float
+    wild: float  # In sds.
+
+    @classmethod
+    def start(cls, filters: Array, time: float, persistence: float, wild: float) -> Self:
+        return cls(filters, filters, np.zeros(filters.shape[2]), _Watch(float(time)), persistence, float(wild))
+
     def run(self, loadings: Array, times: Array, values: Array, sides: Array) -> tuple[Self, Track]:
         """The tracker after n more rows, in order of time. `loadings` (n, m) are 1, 1 and the features."""
-        filters, rise, fall, calm = self.filters.copy(), self.rise, self.fall, self.calm
-        runs, watching = self.runs.copy(), self.runs.any() or sides.any()
-        last, stuck = self.last, self.stuck
-        track = Track(*np.empty((3, len(times), len(filters.noise))))
-        rows = zip(loadings, times.tolist(), values.tolist(), sides.tolist(), strict=True)
-        for index, (loading, time, value, side) in enumerate(rows):
-            filters.advance(time)
-            links, means, variances = filters.forecast(loading)
-            z = (value - means) / np.sqrt(variances)
-            typical = sum(z.tolist()) / len(z)
-            rise, fall = max(rise + _evidence(typical, side), 0), max(fall + _evidence(-typical, -side), 0)
-            if calm is not None and time - calm.time > _RECALL:
-                calm = None
-            moved = side * (value - last) > 0 if side else value != last
-            recalled = calm and _recalled(calm, loading, time, value, side, typical, _ALARM * (not (stuck and moved)))
-            stuck, last = not moved and (stuck or fall > _ALARM), last if side else value
-            if recalled or max(rise, fall) > _ALARM:
-                if recalled:
-                    filters, calm = recalled, None
-                else:
-                    calm = calm or filters.copy()
-                    filters.covariances[:, LEVEL, LEVEL] += (_JUMP**2 + z * z) * variances
-                links, means, variances = filters.forecast(loading)
-                z, rise, fall = (value - means) / np.sqrt(variances), 0, 0
-            track.means[index], track.variances[index], track.noise[index] = means, variances, filters.noise
-            filters.update(links, variances, z, side, self.wild)
-            if watching:
-                on = loading > _ON
-                runs[on] = runs[on] + 1 if side else 0
-                if side and runs[part := (runs * on).argmax()] >= _LONG_RUN:
-                    lacking = (1 + _JUMP**2) * filters.noise - filters.forecast(loading)[2]
-                    filters.covariances[:, part, part] += np.maximum(lacking, 0)
-        return replace(self, filters=filters, runs=runs, rise=rise, fall=fall, calm=calm, last=last, stuck=stuck), track
+        rows, runs = np.column_stack([times, values, sides]), self.runs.copy()
+        out, links = np.empty((len(rows), 4, len(self.filters))), np.empty(self.filters.shape[::2])
+        state = self.filters.copy(), self.calm, runs, tuple(self.watch), self.persistence, self.wild
+        filters, calm, watch = _run(*state, np.ascontiguousarray(loadings), rows, links, out, out[0].copy())
+        tracker = self._replace(filters=filters, calm=calm, runs=runs, watch=_Watch(*watch))
+        return tracker, Track(*out.swapaxes(0, 1)[:3])
 
 
+@compiled
+def _run(
+    filters: Array,
+    calm: Array,
+    runs: Array,
+    watch: tuple,
+    persistence: float,
+    wild: float,
+    loadings: Array,
+    rows: Array,
+    links: Array,
+    out: Array,
+    spare: Array,
+) -> tuple[Array, Array, tuple]:
+    now, calm_time, rise, fall, last, stuck = watch
+    for row in range(len(rows)):
+        loading, time, value, side = loadings[row], rows[row, 0], rows[row, 1], rows[row, 2]
+        advance(filters, time - now, persistence)
+        z, now = forecast(filters, loading, value, links, out[row]), time
+        rise, fall = max(rise + _evidence(z, side), 0.0), max(fall + _evidence(-z, -side), 0.0)
+        moved = side * (value - last) > 0 if side else value != last
+        # The calm filters come back if they explain the value better by a margin.
+        bar, recalled = surprise(z, side) - (0 if stuck and moved else _ALARM), False
+        if time - calm_time <= _RECALL and bar >= 0:
+            old = calm.copy()
+            advance(old, time - calm_time, persistence)
+            if surprise(forecast(old, loading, value, links, spare), side) < (bar if side else min(bar, _ALARM)):
+                filters, calm_time, recalled = old, -math.inf, True
+        stuck, last = not moved and (stuck or fall > _ALARM), last if side else value
+        if jumped := max(rise, fall) > _ALARM and not recalled:
+            if time - calm_time > _RECALL:
+                calm, calm_time = filters.copy(), time
+            for index in range(len(filters)):
+                filters[index, LEVEL, LEVEL] += (_JUMP**2 + out[row, 3, index] ** 2) * out[row, 1, index]
+        if jumped or recalled:
+            rise = fall = 0.0
+        if jumped or bar >= 0:
+            forecast(filters, loading, value, links, out[row])
+        update(filters, links, out[row], side, wild)
+        longest = 0
+        for part in range(len(runs)):
+            if loading[part] > _ON:
+                runs[part] = runs[part] + 1 if side else 0
+                longest = part if runs[part] > runs[longest] else longest
+        if runs[longest] >= _LONG_RUN:
+            forecast(filters, loading, value, links, spare)
+            for index in range(len(filters)):
+                filters[index, longest, longest] += max((1 + _JUMP**2) * filters[index, NOISE, 0] - spare[1, index], 0)
+    return filters, calm, (now, calm_time, rise, fall, last, stuck)
+
+
+@inlined
 def _evidence(z: float, side: float) -> float:
     """The log likelihood ratio for a rise, from a value `z` sds above its forecast."""
-    ratio = float(log_ndtr(side * (_JUMP - z)) - log_ndtr(-side * z)) if side else _JUMP * (z - _JUMP / 2)
-    return min(ratio, _MOST_EVIDENCE)
-
-
-def _recalled(
-    calm: Filters, loading: Array, time: float, value: float, side: float, z: float, margin: float
-) -> Filters | None:
-    """The `calm` filters, if they explain a value that is `z` sds from the present forecast better by a `margin`."""
-    if _surprise(z, side) < margin:
-        return None
-    calm = calm.copy()
-    calm.advance(time)
-    _, means, variances = calm.forecast(loading)
-    surprise = _surprise(float(np.mean((value - means) / np.sqrt(variances))), side)
-    return calm if surprise < min(_surprise(z, side) - margin, math.inf if side else _ALARM) else None
-
-
-def _surprise(z: float, side: float) -> float:
-    return -float(log_ndtr(-side * z)) if side else z * z / 2
+    return min(surprise(z, side) - surprise(z - _JUMP, side), _MOST_EVIDENCE)

@@ -13,7 +13,7 @@ from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.alternatives import Alternatives
 from ondemand_agent.tables.deciding.attention import attention
 from ondemand_agent.tables.deciding.bounds import nearest
-from ondemand_agent.tables.deciding.declarations import Observation, Spaces
+from ondemand_agent.tables.deciding.declarations import Observation, Spaces, by_row
 from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
 from ondemand_agent.tables.deciding.foresight import changes
 from ondemand_agent.tables.deciding.intermittent import unless_it_loses
@@ -214,14 +214,14 @@ class Adviser:
         outcomes = {outcome_block(name): record.recorded[name][periods] for name in self._roles.outcomes}
         rewards = self._roles.sign * self._roles.objective(self._record.at(periods)) + np.zeros(len(periods))
         steps = [
-            Step(
-                observation,
-                {name: column[index] for name, column in actions.items()} if has_action else None,
-                rewards[index] if np.isfinite(rewards[index]) else None,
-                observation | {name: column[index] for name, column in outcomes.items()},
-            )
-            for index, (observation, has_action) in enumerate(
-                zip(self._spaces.observations(self._dynamics, record, periods), record.has_levers[periods], strict=True)
+            Step(observation, action if has_action else None, reward, observation | outcome)
+            for observation, action, has_action, reward, outcome in zip(
+                self._spaces.observations(self._dynamics, record, periods),
+                by_row(actions),
+                record.has_levers[periods],
+                np.where(np.isfinite(rewards), rewards, np.nan).tolist(),
+                by_row(outcomes),
+                strict=True,
             )
         ]
         self.agent.learn_from([step for step in steps if step.action is None or not observes])

@@ -131,7 +131,7 @@ class Spaces:
         if dynamics.places:
             past = [column(ref, True) if ref.lag else last_decided(ref.name) for ref in dynamics.places]
             blocks["past"] = np.column_stack(past)
-        return [dict(zip(blocks, values, strict=True)) for values in zip(*blocks.values(), strict=True)]
+        return by_row(blocks)
 
     def upcoming(self, dynamics: Dynamics, situation: Situation) -> list[Observation]:
         """The `Given` blocks of the plan's later periods."""
@@ -148,6 +148,14 @@ class Spaces:
 
     def _is_simulated(self, ref: Ref) -> bool:
         return self.plans and ref.name in self.roles.made
+
+
+def by_row(columns: dict[str, Array]) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()))]
+    for name, column in columns.items():
+        for row, value in zip(rows, column if column.ndim > 1 else column.tolist(), strict=True):
+            row[name] = value
+    return rows
 
 
 def block_of(ref: Ref, roles: Roles) -> str:
