@@ -147,6 +147,9 @@ class Regression:
     def predict(self, x: Array, with_sd: bool = True) -> tuple[Array, Array]:
         """Means (n, k), and their epistemic standard deviations (n, k), which are 0 unless asked for."""
         scales = self.scales
+        if len(x) > _MANY_ROWS and (x[-1] == x[0]).all() and (x == x[0]).all():  # As when all inputs are given.
+            means, sds = self.predict(x[:1], with_sd)
+            return means.repeat(len(x), axis=0), sds.repeat(len(x), axis=0)
         if not with_sd and (mean_function := self._mean_function):
             return (means := mean_function(x)), np.zeros_like(means)
         if with_sd or not hasattr(self.belief, "mean"):

@@ -87,8 +87,9 @@ class _Planning:
         elif rounds or plan is None:
             plan, rounds = search.improved(plan, rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2))
         self.credit = max(self.credit - rounds * cost, 0)
-        self.scheduled = problem if problem.steps_given and search.depth > 1 and schedule is not None else None
-        return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
+        plan = plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
+        self.scheduled = problem if problem.steps_given and search.depth > 1 and not plan.gains.any() else None
+        return plan
 
 
 def _reach(problem: SimulatedProblem) -> int:
