@@ -99,7 +99,8 @@ class LearnedTransition:
 
     @cached_property
     def noise(self) -> Noise:
-        return Noise([process.regression for process in self._processes], [process.rows for process in self._processes])
+        floors = [floor for process in self._processes for floor in process.floors]
+        return Noise([own.regression for own in self._processes], [own.rows for own in self._processes], floors)
 
     @cached_property
     def reach(self) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import inverse_mills
 from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.sampling import Independent, Scenarios
 
@@ -23,9 +24,13 @@ class Noise:
 
     A Gaussian process has normal noise of one level and independent outputs, which makes intervals for totals far too
     narrow. Here the level follows the predicted value, and the shape and the correlations the errors really made.
+
+    Cutting draws off at a bound would raise their mean, by half for goods that seldom sell. So where an output has one
+    of the `floors`, all those lowest draws whose mean lies on it are put there.
     """
 
-    def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array]) -> None:
+    def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array], floors: Sequence[float] = ()) -> None:
+        self._floors = {output: floor for output, floor in enumerate(floors) if np.isfinite(floor)}
         self._fitted = np.concatenate([regression.held_out.noise_sd for regression in regressions])
         self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
         self._shapes: dict[int, tuple[Array, Array]] = {}  # By output: normal quantiles, and what to add to each.
@@ -61,7 +66,14 @@ class Noise:
         # Where errors run large, the epistemic sd was too small as well. Where they run small, it may still be right.
         spread = np.hypot((sds.T * factors.clip(1, _MOST_SD_INFLATION)).reshape(runs), noise)
         shaped_part = np.maximum(spread - sds.T.reshape(runs) ** 2 / spread, 0)
-        return (spread * normals[:, None] + shaped_part * (shaped - normals)[:, None]).reshape(runs[:2]), normals
+        errors = spread * normals[:, None] + shaped_part * (shaped - normals)[:, None]
+        for own, floor in self._floors.items():
+            knots, excess = self._shapes.get(own, np.zeros((2, 1)))
+            below = np.interp(normals[own], knots, excess.cumsum() / np.arange(1, len(knots) + 1))
+            least = (floor - means[:, own]).reshape(runs[1:])
+            is_idle = shaped_part[own] * below - spread[own] * inverse_mills(-normals[own]) < least
+            errors[own] = np.where(is_idle, least, errors[own])
+        return errors.reshape(runs[:2]), normals
 
     def luck(self, chance: Scenarios, steps: int) -> Array:
         """For so many steps from this one, normals and the same in the errors' own shape: (2, steps, count, J)."""

@@ -35,6 +35,15 @@ class Process:
     censored: Censored | None = None  # The outputs that were at their caps, with their estimates.
     screened: bool = False  # Whether steps whose gaps matter were left out.
 
+    @property
+    def floors(self) -> Array:
+        """The lower bound (k,) of each output, if a series predicts the value itself and that often lies on it."""
+        fit, low = self.regression, self.delta.quantity.bounds[0]
+        if not isinstance(fit.model, SeriesModel) or self.delta.target != "level" or self.delta.sign:
+            return np.full(fit.data.y.shape[1], -np.inf)
+        on_it = np.isclose(fit.data.y, (low - fit.scales.y_centre) / fit.scales.y_sd)
+        return np.where(3 * on_it.sum(axis=0) > len(on_it), low, -np.inf)
+
     @classmethod
     def learn(
         cls,

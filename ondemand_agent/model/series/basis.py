@@ -13,8 +13,8 @@ from ondemand_agent.model.knowledge import Effect
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.series.calendar import Calendar
 
-_YEAR = 365.25
-_HARMONICS = 3
+_YEAR, _MONTH = 365.25, 365.25 / 12
+_HARMONICS, _MONTHLY_HARMONICS = 3, 2
 _KNOTS = 6
 _MOST_PRODUCTS = 192  # Past this many features, no more interactions are put on trial.
 _LEAST_SHARE = 0.1  # Of an input's centre. Below it, a logarithm is held level.
@@ -43,7 +43,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """Features in four runs: products of two of [x, the calendar's indicators, 1], bends, yearly waves, and logs."""
+    """Features in four runs: products of two of [x, the calendar's indicators, 1], bends, waves, and logs."""
 
     calendar: Calendar
     products: Array  # (2, ·): the columns of each
@@ -99,8 +99,10 @@ def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[B
     # Within one year, a season cannot be told from a drift.
     sizes = [len(prior[-1].mean)] if -1 in prior else [2] * _HARMONICS * int(np.ptp(calendar.days(data.x)) > _YEAR)
     groups += [Group(size, ON_TRIAL, _SEASON).given(prior.get(-1), growth) for size in sizes]
-    turns, quarters = np.divmod(np.arange(sum(sizes)), 2)
-    waves = np.pi * np.array([2 * (1 + turns) / _YEAR, -quarters / 2])
+    monthly = 2 * _MONTHLY_HARMONICS * (calendar.step < _MONTH / 8 and np.ptp(calendar.days(data.x)) > 2 * _MONTH)
+    groups += [Group(monthly, ON_TRIAL, _SEASON / 10)] * bool(monthly)  # Wages and bills fall due by the month.
+    turns, quarters = np.divmod([*range(sum(sizes)), *range(monthly)], 2)
+    waves = np.pi * np.array([2 * (1 + turns) / np.repeat([_YEAR, _MONTH], [sum(sizes), monthly]), -quarters / 2])
 
     # A price often acts by its ratio to the usual one.
     ratios = {c: own for c, own in prior.items() if own.elasticity}

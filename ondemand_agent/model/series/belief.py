@@ -81,7 +81,9 @@ class Filtered:
         return self.past.means[recent], self.past.sds[recent], np.sqrt(self._present.noise)
 
     def residuals(self, count: int) -> Array:
-        return self.past.residuals[len(self.data) - count :].clip(-self._odd, self._odd)
+        """Where no error is discounted, the forecast is the mean, and a bias in the errors is a thing of the past."""
+        errors = self.past.residuals[len(self.data) - count :].clip(-self._odd, self._odd)
+        return errors - errors.mean(axis=0) * (self._odd > _ODD)
 
     def outliers(self) -> tuple[Array, Array]:
         """Which values (n, k) were discounted and not borne out by a row next to them, and the forecasts of all."""

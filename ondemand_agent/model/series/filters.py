@@ -24,7 +24,7 @@ PERSISTENCE, HOURLY_PERSISTENCE = 0.8, 0.9  # Of the transient.
 # For the level, the transient and the drifting coefficients. The last two are for no drift, and for little else.
 _RATES = np.array([*itertools.product((1e-4, 1e-2), (0.02, 0.4), (1e-4, 3e-3)), (0, 0, 0), (1, 0.02, 1e-4)])
 # Rows within a day share its luck: a transient that lasts longer, and may dwarf the noise.
-_HOURLY_RATES = np.vstack([_RATES, (1e-4, 4, 1e-4)])
+_HOURLY_RATES = np.vstack([_RATES, (1e-3, 4, 1e-4), (1e-2, 4, 1e-4)])
 _FIRST_NOISE_ROWS, _MOST_NOISE_ROWS = 8, 100
 _LOG_ROOT = math.log(2 * math.pi) / 2
 

@@ -50,6 +50,20 @@ def test_a_yearly_season_is_foreseen(rng):
     assert [shop.expected(day=day) for day in ahead] == pytest.approx(mean(ahead), rel=0.1)
 
 
+def test_a_payday_is_foreseen(rng):
+    def mean(days):
+        return 100 + 15 * np.cos(np.pi * days / 30.44) ** 4
+
+    shop, ahead = Shop(rng.normal(mean(np.arange(290)), 4).round()), np.array([297, 304, 312])
+    assert [shop.expected(day=day) for day in ahead] == pytest.approx(mean(ahead), abs=4)
+
+
+def test_the_mean_of_rare_demand_is_not_overstated(rng):
+    demands = rng.negative_binomial(0.5, 0.6, (40, 12))
+    forecasts = [Shop(own).expected() for own in demands.T]
+    assert np.mean(forecasts) == pytest.approx(demands.mean(), rel=0.1)
+
+
 def test_effects_that_multiply_carry_over_to_a_new_combination(rng):
     first, second = (np.arange(150) % 3 == each for each in (0, 1))
     shop = Shop(rng.lognormal(np.log(50 * 3**first * 4**second), 0.1).round(), given={"a": first, "b": second})
