@@ -66,6 +66,12 @@ def test_an_items_own_rows_win_in_the_end():
     assert of_new(*others(), product("new", 56, saturday=0.5))["sold_mean"] == pytest.approx(50, rel=0.15)
 
 
+def test_one_rush_among_a_few_rows_does_not_pass_for_the_promotions_effect():
+    new = product("new", 6, saturday=1, promotion=1)
+    new.loc[2, ["promotion", "sold", "ordered"]] = 1, 1500, 1505
+    assert of_new(*others(saturday=1), new)["sold_mean"] < 400
+
+
 @pytest.mark.parametrize(("kind", "mean"), [("Cake", 200), ("lunch", 50)])
 def test_those_that_share_a_word_count_most(kind, mean):
     lunches = [product(f"roll {index}", 56, saturday=0.5) for index in range(3)]

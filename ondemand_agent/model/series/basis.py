@@ -35,10 +35,14 @@ class Group(NamedTuple):
     mean: Array | float = 0.0
 
     def given(self, effect: Effect | None, unit: float) -> Self:
-        """With this prior, if there is one, of whose means one `unit` is a coefficient."""
+        """With this prior, if there is one, of whose means one `unit` is a coefficient.
+
+        The rows may not widen it, or one rush among a few would pass for the effect of whatever was on that day.
+        """
         if effect is None or not unit:
             return self
-        return self._replace(threshold=KEPT, variance=(effect.sd * unit) ** 2, mean=np.multiply(effect.mean, unit))
+        variance, mean = (effect.sd * unit) ** 2, np.multiply(effect.mean, unit)
+        return self._replace(threshold=KEPT, variance=variance, most_variance=variance, mean=mean)
 
 
 @dataclass(frozen=True, eq=False)
