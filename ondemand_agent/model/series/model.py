@@ -18,6 +18,7 @@ from ondemand_agent.model.series.tracker import Tracker
 _GROWTH = 1.42  # Of the rows, at which the features are chosen anew: once between two doublings.
 _TILTS = (-0.4, -0.2, 0, 0.2, 0.4)
 _WILD, _NEVER_WILD = 3.0, 1e6  # In sds.
+_RUSH = 12.0  # In usual gaps: about as long as an hourly transient lasts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class SeriesModel:
         prior = found.means[kept], found.variances[kept], found.drifts[kept]
         persistence = HOURLY_PERSISTENCE if hourly else PERSISTENCE
         trackers = [
-            Tracker.start(bank(*prior, noise, hourly), rows.times.min(), persistence, wild)
+            Tracker.start(bank(*prior, noise, hourly), rows.times.min(), persistence, wild, _RUSH * hourly)
             for noise, wild in zip(found.noise, _wild(rows), strict=True)
         ]
         return Filtered.start(data, basis.only(kept), trackers)

@@ -2,7 +2,8 @@
 
 Filters discount a wild error, and so would be slow to believe a jump. Page's cumulative sums tell the two apart. At
 their alarm the level is forgotten, and what was believed before is kept aside, since a closure or a rush may end.
-A jump to one repeated value, such as 0, is taken for a closure, which the first sign of life ends.
+A jump to one repeated value, such as 0, is taken for a closure, which the first sign of life ends. Where a day
+has several rows, the first alarms are taken for a rush, and only the transient is forgotten.
 
 A weekday that is always at its cap has no upper bound, which a normal belief soon forgets. So a long run of caps keeps
 the coefficient that they share as uncertain as a jump.
@@ -15,7 +16,7 @@ import numpy as np
 
 from ondemand_agent.compiled import compiled, inlined
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.series.filters import LEVEL, NOISE, advance, forecast, surprise, update
+from ondemand_agent.model.series.filters import LEVEL, NOISE, TRANSIENT, advance, forecast, surprise, update
 
 _JUMP = 2.0  # In sds: the shift that the sums look for.
 _ALARM = 9.0  # The log likelihood ratio that it takes.
@@ -49,16 +50,17 @@ class Tracker(NamedTuple):
     watch: _Watch
     persistence: float
     wild: float  # In sds.
+    rush: float  # For how many usual gaps alarms are taken for one.
 
     @classmethod
-    def start(cls, filters: Array, time: float, persistence: float, wild: float) -> Self:
-        return cls(filters, filters, np.zeros(filters.shape[2]), _Watch(float(time)), persistence, float(wild))
+    def start(cls, filters: Array, time: float, persistence: float, wild: float, rush: float) -> Self:
+        return cls(filters, filters, np.zeros(filters.shape[2]), _Watch(float(time)), persistence, float(wild), rush)
 
     def run(self, loadings: Array, times: Array, values: Array, sides: Array) -> tuple[Self, Track]:
         """The tracker after n more rows, in order of time. `loadings` (n, m) are 1, 1 and the features."""
         rows, runs = np.column_stack([times, values, sides]), self.runs.copy()
         out, links = np.empty((len(rows), 4, len(self.filters))), np.empty(self.filters.shape[::2])
-        state = self.filters.copy(), self.calm, runs, tuple(self.watch), self.persistence, self.wild
+        state = self.filters.copy(), self.calm, runs, tuple(self.watch), self.persistence, self.wild, self.rush
         filters, calm, watch = _run(*state, np.ascontiguousarray(loadings), rows, links, out, out[0].copy())
         tracker = self._replace(filters=filters, calm=calm, runs=runs, watch=_Watch(*watch))
         return tracker, Track(*out.swapaxes(0, 1)[:3])
@@ -72,6 +74,7 @@ def _run(
     watch: tuple,
     persistence: float,
     wild: float,
+    rush: float,
     loadings: Array,
     rows: Array,
     links: Array,
@@ -96,8 +99,9 @@ def _run(
         if jumped := max(rise, fall) > _ALARM and not recalled:
             if time - calm_time > _RECALL:
                 calm, calm_time = filters.copy(), time
+            lost = TRANSIENT if time - calm_time < rush else LEVEL
             for index in range(len(filters)):
-                filters[index, LEVEL, LEVEL] += (_JUMP**2 + out[row, 3, index] ** 2) * out[row, 1, index]
+                filters[index, lost, lost] += (_JUMP**2 + out[row, 3, index] ** 2) * out[row, 1, index]
         if jumped or recalled:
             rise = fall = 0.0
         if jumped or bar >= 0:

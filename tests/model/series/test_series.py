@@ -50,6 +50,13 @@ def test_a_yearly_season_is_foreseen(rng):
     assert [shop.expected(day=day) for day in ahead] == pytest.approx(mean(ahead), rel=0.1)
 
 
+@pytest.mark.parametrize(("hours", "later"), [(4, 100), (72, 160)])
+def test_a_rush_of_some_hours_is_told_from_a_new_level(rng, hours, later):
+    demand = rng.normal(np.where(np.arange(24 * 21) < 24 * 21 - hours, 100, 160), 5).round()
+    shop = Shop(demand, days=739_000 + np.arange(len(demand) + 1) / 24)
+    assert shop.expected(day=739_025) == pytest.approx(later, rel=0.15)
+
+
 def test_a_payday_is_foreseen(rng):
     def mean(days):
         return 100 + 15 * np.cos(np.pi * days / 30.44) ** 4
