@@ -105,23 +105,23 @@ def _nearly_as_good(decision: Choice, course: Array) -> tuple[Array, Array, bool
     _, least, most = forecast(simulator.world, situation.state, action, 0.5).reward
     # A reward that is near 0 on average gives no scale, but its spread does.
     tolerance = _NEARLY * max(min(np.abs(own[0]).mean(), _MOST_SDS * max(spread, most - least) or np.inf), spread)
-    gains = [0.0]
+    gains = {action.tobytes(): 0.0}  # Of each first action. Rounding and limits leave many the same.
 
     def as_good(column: int, values: Array) -> tuple[Array, Array]:
         firsts = layout.clip(np.where(np.arange(layout.width) == column, values[:, None], action))
-        plans = np.tile(course, (len(firsts), 1, 1))
-        plans[:, 0] = simulator.permitted(situation, firsts)
-        gain = (([judge.rollout(situation, plans, None, _SCENARIOS) for judge in judges] - own) @ discounts).min(axis=0)
-        gains.append(gain.max())
+        firsts = simulator.permitted(situation, firsts)
+        if new := {first.tobytes(): [first, *course[1:]] for first in firsts if first.tobytes() not in gains}:
+            rewards = [judge.rollout(situation, np.array([*new.values()]), None, _SCENARIOS) for judge in judges]
+            gains.update(zip(new, ((rewards - own) @ discounts).min(axis=0), strict=True))
         # A forbidden value is judged by its repair if that moves this coordinate alone, as to a pack's size.
-        alone = ~np.delete(plans[:, 0] != action, column, axis=1).any(axis=1)
-        return plans[:, 0, column], alone & (gain >= -tolerance)
+        alone = ~np.delete(firsts != action, column, axis=1).any(axis=1)
+        return firsts[:, column], alone & [gains[first.tobytes()] >= -tolerance for first in firsts]
 
     low, high = (
         np.array([_edge(partial(as_good, column), action[column], bound) for column, bound in enumerate(bounds)])
         for bounds in (layout.low, layout.high)
     )
-    return np.minimum(low, action), np.maximum(high, action), bool(max(gains) > tolerance)
+    return np.minimum(low, action), np.maximum(high, action), bool(max(gains.values()) > tolerance)
 
 
 def _edge(as_good: Callable[[Array], tuple[Array, Array]], start: float, bound: float) -> float:

@@ -1,7 +1,7 @@
 """An item's past, played again under our advice, the usual rule and the recorded decisions."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,12 @@ def replay_item(
     rows, forecasts, details = list[dict](), {}, None
     scores: dict[int, dict[str, Any]] = {}
     known, plans, paths = periods[0], dict[str, Timeline](), Paths(record)
+    # The forecast of an outcome that no policy moves is the advice's.
+    unmoved = [
+        name
+        for name, own in roles.outcomes.items()
+        if ahead == 1 and not own.cap and not any(ref.name in roles.made for ref in own.inputs)
+    ]
     for now in periods:
         if not record.rows[now]:
             for plan in plans.values() if ahead > 1 else ():
@@ -75,7 +81,7 @@ def replay_item(
             advice = _as_forecast(adviser, advice, usual, plans, paths)
         rows.append(output_row(roles, record.dates[now], advice))
         recorded = {name: record.recorded[name][now] for name in roles.decisions}
-        happened = _Happened(record, adviser, now)
+        happened = _Happened(record, adviser, now, {name: advice.forecasts[name] for name in unmoved})
         scores[now], forecasts[now] = happened.forecast_scores(), happened.capped_forecasts()
         for policy, decisions in zip(POLICIES, (advice.decisions, usual, recorded), strict=True):
             played = happened.play(tracks[policy], decisions)
@@ -112,10 +118,11 @@ class _Happened:
     record: Timeline
     adviser: Adviser
     now: int
-    expected: dict[str, Interval] = field(init=False)  # Of the uncapped outcomes, under the recorded decisions.
+    expected: dict[str, Interval]  # Of the uncapped outcomes, under the recorded decisions. Any that lack are added.
 
     def __post_init__(self) -> None:
-        self.expected = self._forecast(self.record)
+        if len(self.expected) < len(self.record.roles.outcomes):
+            self.expected = self._forecast(self.record)
 
     def play(self, track: Timeline, decisions: Mapping[str, float] | None) -> tuple[float, bool, float]:
         """Finish the period on a track.
