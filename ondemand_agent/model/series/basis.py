@@ -16,6 +16,7 @@ from ondemand_agent.model.series.calendar import Calendar
 _YEAR, _MONTH = 365.25, 365.25 / 12
 _HARMONICS, _MONTHLY_HARMONICS = 3, 2
 _KNOTS = 6
+_FEW_ROWS = 32
 _MOST_PRODUCTS = 192  # Past this many features, no more interactions are put on trial.
 _LEAST_SHARE = 0.1  # Of an input's centre. Below it, a logarithm is held level.
 _ONE = np.array([-1])  # The constant, as a column.
@@ -34,15 +35,16 @@ class Group(NamedTuple):
     most_variance: float = math.inf
     mean: Array | float = 0.0
 
-    def given(self, effect: Effect | None, unit: float) -> Self:
+    def given(self, effect: Effect | None, unit: float, rows: int) -> Self:
         """With this prior, if there is one, of whose means one `unit` is a coefficient.
 
-        The rows may not widen it, or one rush among a few would pass for the effect of whatever was on that day.
+        A few `rows` may not widen it, or one rush among them would pass for the effect of whatever was on that day.
         """
         if effect is None or not unit:
             return self
         variance, mean = (effect.sd * unit) ** 2, np.multiply(effect.mean, unit)
-        return self._replace(threshold=KEPT, variance=variance, most_variance=variance, mean=mean)
+        most = variance * max(rows / _FEW_ROWS, 1)
+        return self._replace(threshold=KEPT, variance=variance, most_variance=most, mean=mean)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,7 @@ def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[B
 
     # Within one year, a season cannot be told from a drift.
     sizes = [len(prior[-1].mean)] if -1 in prior else [2] * _HARMONICS * int(np.ptp(calendar.days(data.x)) > _YEAR)
-    groups += [Group(size, ON_TRIAL, _SEASON).given(prior.get(-1), growth) for size in sizes]
+    groups += [Group(size, ON_TRIAL, _SEASON).given(prior.get(-1), growth, len(data)) for size in sizes]
     monthly = 2 * _MONTHLY_HARMONICS * (calendar.step < _MONTH / 8 and np.ptp(calendar.days(data.x)) > 2 * _MONTH)
     groups += [Group(monthly, ON_TRIAL, _SEASON / 10)] * bool(monthly)  # Wages and bills fall due by the month.
     turns, quarters = np.divmod([*range(sum(sizes)), *range(monthly)], 2)
@@ -112,7 +114,9 @@ def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[B
     ratios = {c: own for c, own in prior.items() if own.elasticity}
     is_price = roles.action & ~roles.categorical & (data.x.min(axis=0) > (1 - _LEAST_SHARE) * data.zero)
     logged = np.flatnonzero((data.zero < 0) & (is_price | np.isin(range(len(shown)), list(ratios))))
-    groups += [Group(1, PRESUMED, _STRONG).given(ratios.get(c), -growth / data.zero[c]) for c in logged.tolist()]
+    groups += [
+        Group(1, PRESUMED, _STRONG).given(ratios.get(c), -growth / data.zero[c], len(data)) for c in logged.tolist()
+    ]
     products = np.array(pairs, dtype=int).reshape(-1, 2).T
     return Basis(calendar, products, bent.repeat(_KNOTS), bends, waves, logged, -data.zero[logged]), groups
 
@@ -130,7 +134,7 @@ def _products(
             Group(len(columns), KEPT if roles.context[first] else PRESUMED, variance, several),
             prior.get(first),
         )
-        unlikely, given = group._replace(threshold=ON_TRIAL), group.given(effect, growth * data.span[first])
+        unlikely, given = group._replace(threshold=ON_TRIAL), group.given(effect, growth * data.span[first], len(data))
         yield columns, _ONE, unlikely if effect and effect.elasticity else given
     for cycle in calendar.cycles:
         cycles.append(np.arange(end, end := end + cycle.slots))
