@@ -175,6 +175,21 @@ def test_a_minimum_order_is_kept():
     assert 60 <= by_recipe("a minimum order", stock=5)["ordered"][0] < 80
 
 
+def test_a_weekly_order_covers_the_textbooks_quantile():
+    dates, last = pd.date_range(end="2025-03-02", periods=200), np.append(np.full(199, np.nan), 0)
+    demand = np.random.default_rng(1000).negative_binomial(3, 0.2, len(dates))
+    settings = {
+        "maximize": "2 * sold - ordered - 0.02 * stock",
+        "decide": {"ordered": {"min": 0, "max": "where(weekday == 0, 900, 0)", "step": 1}},
+        "learn": {"demand": {}},
+        "compute": {"sold": "min(demand, stock[-1] + ordered[-3])", "stock": "stock[-1] + ordered[-3] - sold"},
+        "start": {"stock": 0, "ordered": 0},
+    }
+    advice = advise(settings, pd.DataFrame({"date": dates, "demand": demand, "ordered": 0, "stock": last}))
+    best = norm.ppf(1 / (1 + 7 * 0.02), 7 * demand.mean(), 7**0.5 * demand.std())
+    assert advice["ordered"][0] == pytest.approx(best, rel=0.08)
+
+
 def test_a_fixed_cost_gives_the_economic_order_quantity():
     assert by_recipe("a fixed cost", stock=0)["ordered"][0] == pytest.approx((2 * 40 * 20 / 0.05) ** 0.5, rel=0.3)
     assert by_recipe("a fixed cost", stock=100)["ordered"][0] == 0

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ondemand_agent.tables.deciding.grid import Grid
+from ondemand_agent.tables.deciding.leftover import unit_worth, valued_stock
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
@@ -19,7 +20,8 @@ from ondemand_agent.tables.words import exact
 Blocks = Mapping[str, Array]
 # A row begins with the number of a recorded period, or else one of these. The first is a period before any row.
 UNCAPPED, TODAY, LATER = 0, -1, -2
-_OPEN, _LIMITS = 1, 2  # Then comes whether it is open; each decision's least, most and usual value; and columns.
+# Then come whether it is open; the worth of a unit that is left; each decision's least, most and usual value; columns.
+_OPEN, _WORTH, _LIMITS = 1, 2, 3
 _DIGITS = 9  # Numbers come back from the agent's scaling with rounding errors, which a comparison must not see.
 
 
@@ -32,6 +34,7 @@ class Dynamics:
 
     def __init__(self, record: Timeline, grids: Mapping[str, Grid], plans: bool) -> None:
         self._record, self.roles, self.grids, self.plans = record, record.roles, grids, plans
+        self._stock = valued_stock(self.roles) if plans else None
         self.places = {ref: place for place, ref in enumerate(_carried(self.roles, plans))}
         self.limits = {name: _LIMITS + 3 * place for place, name in enumerate(grids)}
         self.columns = {ref: place for place, ref in enumerate(self._given(), _LIMITS + 3 * len(grids))}
@@ -41,6 +44,7 @@ class Dynamics:
         """Those (depth, width) of the plan's periods."""
         periods, usual = situation.periods, situation.baseline or {}
         columns: list[Any] = [np.where(periods == situation.now, TODAY, LATER), track.open[periods]]
+        columns.append((periods == periods[-1]) * unit_worth(situation))
         for name, (grid, low, high, fixed, _) in situation.bounds.items():
             ends = (min(grid.choices), max(grid.choices)) if grid.is_text else (grid.value(low), grid.value(high))
             columns += [*(np.where(np.isnan(fixed), end, fixed) for end in ends), usual.get(name, 0)]
@@ -57,7 +61,9 @@ class Dynamics:
         return rows
 
     def reward(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
-        return self.roles.sign * Batch(self, observation, action, following).checked(self.roles.objective)
+        batch, worth = Batch(self, observation, action, following), observation["row"][:, _WORTH]
+        rewards = self.roles.sign * batch.checked(self.roles.objective)
+        return rewards + _finite(worth * batch(Ref(self._stock))) if self._stock and worth.any() else rewards
 
     def cap(self, name: str, observation: Blocks, action: Blocks) -> Array:
         batch, formula = Batch(self, observation, action), self.roles.outcomes[name].cap

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ondemand_agent.tables.deciding.leftover import valued_stock
 from ondemand_agent.tables.deciding.reasons import Driver
 from ondemand_agent.tables.deciding.result import Details, ItemResult
 from ondemand_agent.tables.deciding.verdict import RIVALS, Comparison
@@ -78,6 +79,7 @@ def _curve(layout: Layout, details: Details, name: str) -> Panel:
     chart = curve_chart(*details.curves[name], advised, details.ranges[name], words)
     span = f"over {counted(details.depth, layout.period.noun)} from {when}" if details.depth > 1 else f"for {when}"
     caption = f"The result to expect {span}."
+    caption += " Stock that is left counts at nearly its cost." * bool(details.depth > 1 and valued_stock(roles))
     caption += f" The dot is the advice, {written(layout, name, [advised])[0]}." * chart.draws("advised")
     caption += " The band is nearly as good." * chart.draws("band")
     caption += " Your service level comes before the result." * bool(roles.service_levels)
