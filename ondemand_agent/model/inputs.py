@@ -38,11 +38,15 @@ class Design(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """An input that is one `column` of its `source` or, with a value, whether the column has that value."""
+    """An input that is one `column` of its `source` or, with a value, whether the column has that value.
+
+    With `parts`, it is the column's share of their sum, and with no column that sum.
+    """
 
     source: int
-    column: int
+    column: int | None
     indicated: float | None = None
+    parts: tuple[int, ...] = ()
 
 
 class _Piece(NamedTuple):
@@ -116,14 +120,19 @@ class Factors:
         """One for each input, or none at all if some input is more than a `Recipe` can say."""
         recipes: list[Recipe] = []
         for source, positions, form in self._pieces:
-            if form != "plain":
-                return []
             if source == MEMORY:
                 recipes += [Recipe(MEMORY, place) for place in positions.tolist()]
-            else:
-                layout = self._layouts[source]
-                pairs = zip(layout.feature_columns[positions].tolist(), layout.indicated[positions], strict=True)
+                continue
+            layout = self._layouts[source]
+            columns = tuple(layout.feature_columns[positions].tolist())
+            if form == "plain":
+                pairs = zip(columns, layout.indicated[positions], strict=True)
                 recipes += [Recipe(source, column, None if np.isnan(value) else value) for column, value in pairs]
+            elif form == "multiset":
+                recipes += [Recipe(source, column, parts=() if self._is_reward else columns) for column in columns]
+                recipes += [Recipe(source, None, parts=columns)]
+            else:
+                return []
         return recipes
 
     def remembered(self, inputs: Array) -> Array:

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model import rollout
-from ondemand_agent.model.blocks import Indicators, Quantity
+from ondemand_agent.model.blocks import Flags, Indicators, Shares, Size
 from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions
 from ondemand_agent.model.inputs import Factors, Recipe
@@ -41,6 +41,7 @@ class Program(NamedTuple):
         if not _has_plain_transitions(world):
             return None
         sheet, parts, stages = _Sheet(world.declarations), list[Functions](), [(0, 0)]
+        columns = _columns(world, sheet)
         # The reward reads the next observation, so it comes second. It is at its mean in every world.
         for regressions, draws in ((world.transition_regressions, worlds), (world.reward_regressions, 1)):
             for inputs, regression in regressions:
@@ -62,7 +63,7 @@ class Program(NamedTuple):
             reads=reads,
             indicated=indicated,
             stages=np.array(stages),
-            columns=_columns(world),
+            columns=columns,
             spreads=np.hstack([dynamics.reach[..., 0].T, dynamics.noise.table]),
             filters=world.declarations.memory.recipes(world.remembered, sheet.starts[ACTION]),
             box=box,
@@ -106,11 +107,16 @@ class _Sheet:
         """The terms of `functions`, with rows of the sheet in place of the inputs that are `used`."""
         rows = np.zeros(len(recipes), dtype=int)
         for index in used.tolist():
-            rows[index] = row = self._row(recipes[index])
-            self._stage[row], self._reach[row] = recipes[index], functions.reach[:, index]
+            rows[index] = row = self.filled(recipes[index])
+            self._reach[row] = functions.reach[:, index]
         terms, inputs = functions.terms.copy(), np.s_[..., FIRST : SECOND + 1]
         terms[inputs] = np.where(terms[..., FORM, None] == ONE, 0, rows[terms[inputs].astype(int)])
         return terms
+
+    def filled(self, recipe: Recipe) -> int:
+        """The input's row, which this stage will fill."""
+        self._stage[row := self.row(recipe)] = recipe
+        return row
 
     def end_stage(self) -> None:
         self.reads += self._stage.items()
@@ -124,44 +130,57 @@ class _Sheet:
 
     def read_table(self) -> tuple[Array, Array]:
         """The `reads` and the `indicated` of `roll_out`."""
-        rows = np.array([(row, *self._difference(recipe)) for row, recipe in self.reads], dtype=int)
-        return rows.reshape(-1, 3), np.array([recipe.indicated for _, recipe in self.reads], dtype=float)
+        rows = np.array([(row, *self._origins(recipe)) for row, recipe in self.reads], dtype=int)
+        return rows.reshape(-1, 5), np.array([recipe.indicated for _, recipe in self.reads], dtype=float)
 
-    def _row(self, recipe: Recipe) -> int:
-        """A change or an indicator gets a row of its own. Any other input is on the sheet already."""
-        if recipe.source != CHANGE and recipe.indicated is None:
+    def row(self, recipe: Recipe) -> int:
+        """A change, an indicator, a share or a sum gets a row of its own. Any other input is on the sheet already."""
+        if recipe.source != CHANGE and recipe.column is not None and recipe.indicated is None and not recipe.parts:
             return self.starts[recipe.source] + recipe.column
         if recipe not in self._derived:
             self._derived[recipe], self._height = self._height, self._height + 1
         return self._derived[recipe]
 
-    def _difference(self, recipe: Recipe) -> tuple[int, int]:
-        """The row that an input is made from, and the one that is taken from that, or -1."""
-        if recipe.source == CHANGE:
-            return self.starts[NEXT] + recipe.column, self.starts[OBSERVATION] + recipe.column
-        return self.starts[recipe.source] + recipe.column, -1
+    def _origins(self, recipe: Recipe) -> tuple[int, ...]:
+        """The row that an input is made from, the one that is taken from that, and where its parts begin and end."""
+        start = self.starts.get(recipe.source, self.starts[NEXT])
+        row = -1 if recipe.column is None else start + recipe.column
+        begin = start + recipe.parts[0] if recipe.parts else 0
+        return row, row - start if recipe.source == CHANGE else -1, begin, begin + len(recipe.parts)
 
 
 def _has_plain_transitions(world: World) -> bool:
-    """Whether numbers and categories are all that is learned, and nothing of the user's is called between steps."""
-    plain = all(type(p.delta.quantity) in (Quantity, Indicators) and not p.delta.log for p in world.flat)
+    """Whether `roll_out` has every δ map, and nothing of the user's is called between steps."""
+    plain = not any(isinstance(p.delta.quantity, Flags) or p.delta.log or p.delta.warped for p in world.flat)
     return bool(world.flat) and plain and not world.declarations.known and not world.declarations.caps
 
 
-def _columns(world: World) -> Array:
-    """How each column of the observation moves: as a clock, not at all, or by the δ map of a process's outputs."""
-    clocks, space = world.clocks, world.declarations.layout.observation
-    columns = np.zeros((len(rollout.COLUMN_FIELDS), space.width))
-    columns[rollout.OUTPUT], columns[rollout.LOW], columns[rollout.HIGH] = -1, space.low, space.high
-    columns[rollout.TICK] = np.where(clocks.ticking, clocks.ticks, 0)
-    columns[rollout.PERIOD, clocks.wraps] = (space.high - space.low + 1)[clocks.wraps]
+def _columns(world: World, sheet: _Sheet) -> Array:
+    """How each number moves: as a clock, not at all, or by the δ map of a process's outputs. Sizes come last."""
+    clocks, space, following = world.clocks, world.declarations.layout.observation, sheet.starts[NEXT]
+    sizes = [process.delta.quantity for process in world.flat if isinstance(process.delta.quantity, Size)]
+    columns = np.zeros((len(rollout.COLUMN_FIELDS), space.width + len(sizes)))
+    plain, places = columns[:, : space.width], np.arange(space.width)
+    plain[rollout.NOW], plain[rollout.NEXT] = places, following + places
+    plain[rollout.OUTPUT], plain[rollout.LOW], plain[rollout.HIGH] = -1, space.low, space.high
+    plain[rollout.TICK] = np.where(clocks.ticking, clocks.ticks, 0)
+    plain[rollout.PERIOD, clocks.wraps] = (space.high - space.low + 1)[clocks.wraps]
     first = 0
     for process in world.flat:
-        delta, outputs = process.delta, len(process.regression.scales.y_sd)
-        own = list(delta.quantity.columns)
+        delta, quantity, outputs = process.delta, process.delta.quantity, len(process.regression.scales.y_sd)
+        own = list(parts := quantity.columns)
+        if isinstance(quantity, Shares):
+            columns[rollout.NOW, own] = [sheet.filled(Recipe(OBSERVATION, column, parts=parts)) for column in own]
+            columns[rollout.LOW, own], columns[rollout.HIGH, own] = -np.inf, np.inf
+        elif isinstance(quantity, Size):
+            own = [space.width + sizes.index(quantity)]
+            columns[rollout.NOW, own] = sheet.filled(Recipe(OBSERVATION, None, parts=parts))
+            columns[rollout.NEXT, own] = sheet.row(Recipe(NEXT, None, parts=parts))
+            columns[rollout.LOW, own], columns[rollout.HIGH, own] = quantity.bounds
+            columns[rollout.BEGIN, own], columns[rollout.END, own] = following + parts[0], following + parts[-1] + 1
         columns[rollout.OUTPUT, own] = first + np.arange(len(own))
-        columns[rollout.CATEGORIES, own] = outputs * isinstance(delta.quantity, Indicators)
+        columns[rollout.CATEGORIES, own] = outputs * isinstance(quantity, Indicators)
         columns[rollout.KEPT, own] = delta.target == "change"
         columns[rollout.SIGN, own], columns[rollout.OFFSET, own] = delta.sign, delta.offset
         first += outputs
-    return columns
+    return np.ascontiguousarray(columns.T)

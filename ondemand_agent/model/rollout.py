@@ -1,7 +1,7 @@
 """A whole rollout in one compiled call, for a world in which nothing of the user's is called between the steps.
 
 It takes the same steps as `World.move`, on a *sheet* with a column, or *lane*, for each plan. Its rows are the
-observation, the memory, the action, the next observation, and then the indicators and the changes that the models read.
+observation, the memory, the action, the next observation, and then the inputs that are made from those.
 A row is computed in a scratch array and then copied, since a loop that reads and writes one array runs in no vectors.
 """
 
@@ -11,9 +11,10 @@ from ondemand_agent.compiled import compiled, inlined
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp.terms import MOST_FACTORS, add_terms
 
-# Of a column of the observation: its first output or -1; how many categories it has; 1 if its output is a change;
-# a clock's tick and period; its bounds; and the sign and the offset of a `Delta` with a root.
-OUTPUT, CATEGORIES, KEPT, TICK, PERIOD, LOW, HIGH, SIGN, OFFSET = COLUMN_FIELDS = range(9)
+# Of a column of the observation, or a multiset's size: its rows now and next; its first output or -1; how many
+# categories it has; 1 if its output is a change; a clock's tick and period; its bounds; the sign and the offset of a
+# `Delta` with a root; and the rows in which a size's shares begin and end.
+NOW, NEXT, OUTPUT, CATEGORIES, KEPT, TICK, PERIOD, LOW, HIGH, SIGN, OFFSET, BEGIN, END = COLUMN_FIELDS = range(13)
 _FIRST_SD = 4  # Its place in a row of `spreads`.
 
 
@@ -23,10 +24,10 @@ def roll_out(
     spans: Array,
     weights: Array,
     reach: Array,  # (2, rows of the sheet)
-    reads: Array,  # (·, 3): each row that a term reads, and the two that it is the difference of, or one and -1
+    reads: Array,  # (·, 5): each row that is read; the two that it is the difference of, or -1; and a range of parts
     indicated: Array,  # (·,): the value that such a row is the indicator of, or NaN
     stages: Array,  # (3, 2): where the terms and the reads of the transitions, and of the reward, begin and end
-    columns: Array,  # (COLUMN_FIELDS, observation width)
+    columns: Array,  # (·, COLUMN_FIELDS)
     spreads: Array,  # (J, ·): the least and the most output, the first and the last knot, and the sd at each knot
     filters: Array,  # From `Memory.recipes`
     box: Array,  # (4, action width): the least, the most, the largest change, and whether it is whole
@@ -42,7 +43,7 @@ def roll_out(
     following, plans = starts.shape[1], path.shape[2] // worlds
     action = following - width  # Like `following`, the first such row of the sheet.
     sheets = np.zeros((2, reach.shape[1], lanes))  # As it is, and within reach.
-    sheet, scratch = sheets[0], np.empty(lanes)
+    sheet, scratch, tallies = sheets[0], np.empty(lanes), np.empty((3, lanes))
     work, sums = np.ones((MOST_FACTORS, lanes)), np.empty((len(spreads) + 1, lanes))
     for world in range(worlds):
         for row in range(following):
@@ -57,12 +58,12 @@ def roll_out(
             errors, rolls = luck[step, world], dice[step, world]
             for stage in range(2):
                 for read in range(stages[stage, 1], stages[stage + 1, 1]):
-                    _read(sheets, scratch, reads[read, 0], reads[read, 1], reads[read, 2], indicated[read], reach)
+                    _read(sheets, scratch, reads[read], indicated[read], reach)
                 own = slice(stages[stage, 0], stages[stage + 1, 0])
                 add_terms(terms[own], spans[own], weights[world], sheets, work, sums, lanes)
-                if stage == 0:
-                    for column in range(observed):
-                        _move(sheet, scratch, column, following + column, columns, sums, spreads, errors, rolls)
+                for column in range(len(columns) * (stage == 0)):
+                    _move(sheet, scratch, columns[column], sums, spreads, errors, rolls)
+                    _compose(sheet, tallies, columns[column])
             for column in range(observed + width):
                 row, time = (following + column, step + 1) if column < observed else (action + column - observed, step)
                 for lane in range(plans):
@@ -94,35 +95,31 @@ def _act(sheet: Array, wanted: Array, action: int, offsets: Array, gains: Array,
 
 
 @inlined
-def _read(sheets: Array, values: Array, place: int, row: int, other: int, indicated: float, reach: Array) -> None:
-    """Fill the row at this `place`, and its copy within reach."""
+def _read(sheets: Array, values: Array, read: Array, indicated: float, reach: Array) -> None:
+    """Fill one row, and its copy within reach."""
+    place, row, other, begin, end = read[0], read[1], read[2], read[3], read[4]
     low, high, less, is_plain = reach[0, place], reach[1, place], 1.0 * (other >= 0), np.isnan(indicated)
     for lane in range(len(values)):
         value = sheets[0, row, lane] - less * sheets[0, max(other, 0), lane]
-        values[lane] = value if is_plain else 1.0 * (value == indicated)
+        values[lane] = 0.0 if end else value if is_plain else 1.0 * (value == indicated)
+    for part in range(begin, end):
+        for lane in range(len(values)):
+            values[lane] += sheets[0, part, lane]
+    for lane in range(len(values) * (end > row >= 0)):
+        values[lane] = sheets[0, row, lane] / values[lane] if values[lane] > 0 else 1 / (end - begin)
     for lane in range(len(values)):
         sheets[0, place, lane], sheets[1, place, lane] = values[lane], min(max(values[lane], low), high)
 
 
 @inlined
-def _move(
-    sheet: Array,
-    values: Array,
-    column: int,
-    row: int,
-    columns: Array,
-    sums: Array,
-    spreads: Array,
-    luck: Array,
-    dice: Array,
-) -> None:
-    """Write one `column`'s next value in its `row`."""
-    output, categories, kept = int(columns[OUTPUT, column]), int(columns[CATEGORIES, column]), columns[KEPT, column]
-    tick, period = columns[TICK, column], columns[PERIOD, column]
-    low, high = columns[LOW, column], columns[HIGH, column]
+def _move(sheet: Array, values: Array, fields: Array, sums: Array, spreads: Array, luck: Array, dice: Array) -> None:
+    """Write one number's next value."""
+    column, row, output, categories = int(fields[NOW]), int(fields[NEXT]), int(fields[OUTPUT]), int(fields[CATEGORIES])
+    kept, tick, period, low, high = fields[KEPT], fields[TICK], fields[PERIOD], fields[LOW], fields[HIGH]
     if output < 0:
         for lane in range(len(values)):
-            values[lane] = low + (sheet[column, 0] + tick - low) % period if period else sheet[column, 0] + tick
+            value = sheet[column, lane] + tick
+            values[lane] = value - period * ((value > high) * 1.0 - (value < low))
     elif categories:
         for lane in range(len(values)):
             total, values[lane] = 0.0, low
@@ -133,7 +130,7 @@ def _move(
                 values[lane] += sums[output + category, lane] < total * dice[output + categories - 1]
     else:
         least, most, first, last = spreads[output, 0], spreads[output, 1], spreads[output, 2], spreads[output, 3]
-        gaps, sign, offset = spreads.shape[1] - _FIRST_SD - 1, columns[SIGN, column], columns[OFFSET, column]
+        gaps, sign, offset = spreads.shape[1] - _FIRST_SD - 1, fields[SIGN], fields[OFFSET]
         density = gaps / (last - first) if last > first else 0.0
         for lane in range(len(values)):
             mean = min(max(sums[output, lane], least), most)
@@ -145,6 +142,25 @@ def _move(
             values[lane] = kept * sheet[column, lane] + (sign * max(value**3 - offset, 0.0) if sign else value)
     for lane in range(len(values)):
         sheet[row, lane] = min(max(values[lane], low), high)
+
+
+@inlined
+def _compose(sheet: Array, tallies: Array, fields: Array) -> None:
+    """Turn a size's shares into counts. Michelot's algorithm finds the cut that projects them onto the simplex."""
+    begin, end, size = int(fields[BEGIN]), int(fields[END]), int(fields[NEXT])
+    cuts, totals, counts = tallies[0], tallies[1], tallies[2]
+    cuts[:] = -np.inf
+    for _ in range(begin, end):
+        totals[:], counts[:] = -1.0, 0.0
+        for row in range(begin, end):
+            for lane in range(len(cuts)):
+                totals[lane] += sheet[row, lane] * (sheet[row, lane] > cuts[lane])
+                counts[lane] += sheet[row, lane] > cuts[lane]
+        for lane in range(len(cuts)):
+            cuts[lane] = totals[lane] / counts[lane]
+    for row in range(begin, end):
+        for lane in range(len(cuts)):
+            sheet[row, lane] = max(sheet[row, lane] - cuts[lane], 0.0) * sheet[size, lane]
 
 
 @inlined

@@ -8,18 +8,22 @@ from toy_problems import Spy
 from ondemand_agent import Given, Known, Limits, OnDemandAgent, Step
 from ondemand_agent.agent import internals
 from ondemand_agent.model.program import Program
+from ondemand_envs import Multiset
 
-SEEN = Dict(hour=Box(0, 4, (), np.int64), level=Box(-9, 9, (2,), np.float64), tariff=Discrete(3))
+SEEN = Dict(
+    hour=Box(0, 4, (), np.int64), level=Box(-9, 9, (2,), np.float64), sold=Multiset((3,), 40), tariff=Discrete(3)
+)
 DONE = Dict(flow=Box(0, 1, (), np.float64), mode=Discrete(3), units=Box(0, 5, (), np.int64))
 
 
 def profit(before, action, after):
-    return (after["level"][..., 0] - before["level"][..., 0]) * (1 + action["flow"]) - (action["mode"] == 2)
+    sold = after["sold"] @ [0.1, 0.3, 0.2]
+    return (after["level"][..., 0] - before["level"][..., 0]) * (1 + action["flow"]) - (action["mode"] == 2) + sold
 
 
 def history():
     rng, steps, flows = np.random.default_rng(0), [], [0.5, 0.5]
-    before = {"hour": 0, "level": np.zeros(2), "tariff": 1}
+    before = {"hour": 0, "level": np.zeros(2), "sold": np.zeros(3, int), "tariff": 1}
     for t in range(1, 80):
         action = {"flow": rng.random(), "mode": rng.integers(3), "units": rng.integers(6)}
         flows.append(action["flow"])
@@ -27,6 +31,7 @@ def history():
         after = {
             "hour": t % 5,
             "level": 0.6 * before["level"] + push + rng.normal(0, 0.05, 2),
+            "sold": rng.multinomial(before["sold"][0] + 4 * action["units"] // 3, [flows[-1] ** 4, 0, 0]),
             "tariff": rng.integers(3),
         }
         steps.append(Step(before, action, profit(before, action, after), before := after))
@@ -49,7 +54,7 @@ def test_both_give_the_same_rewards(settings, monkeypatch):
     )
     agent.learn_from(steps)
     agent.act(steps[-1].next_observation)
-    problem, gains = spy.problems[0], rng.normal(0, 0.2, (5, 3, 4))
+    problem, gains = spy.problems[0], rng.normal(0, 0.2, (5, 3, 7))
     plans = {"flow": rng.random((5, 9)), "mode": rng.integers(3, size=(5, 9)), "units": rng.integers(6, size=(5, 9))}
     world = internals(agent).controller.latest(internals(agent).record.experience()).world
     runs, run = [], Program.run
@@ -57,7 +62,7 @@ def test_both_give_the_same_rewards(settings, monkeypatch):
 
     def rewards():
         # A faint shift takes the first step by the formulas in both.
-        shifted = problem.optimistic(shifts=np.full(3, 1e-12), fade=0)
+        shifted = problem.optimistic(shifts=np.full(7, 1e-12), fade=0)
         return shifted.rollout(problem.start, plans, scenarios=8, gains=gains)
 
     compiled = rewards()
