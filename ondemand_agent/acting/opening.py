@@ -43,10 +43,7 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     actions = layout.from_unit(0.5 + (slices + jitter - length / 2) / (length - 0.5))
     if outlook.can_end:
         # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
-        idle, reach = (
-            np.clip(0, layout.low, layout.high),
-            min((_GENTLEST if outlook.can_end else 0.25) * 2 ** (len(taken)), 1),
-        )
+        idle, reach = np.clip(0, layout.low, layout.high), min(_GENTLEST * 2 ** len(taken), 1)
         actions = layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle)))
     actions = flat.permitted(start, actions)
     if not len(taken):

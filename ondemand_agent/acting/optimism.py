@@ -19,7 +19,6 @@ from ondemand_agent.planning.view import FlatProblem
 _CONFIDENCE = 2.0  # In sds. It shrinks once the steps left are few beside those seen.
 _URGENCY = 0.5  # The share of it that depends on how far the rewards have fallen.
 _RECENT = 8
-_HELD = 0.4  # The chance that an opening action is held, which shows slow effects.
 _FADE = 0.0  # A plan's later steps will be taken with more known, so they get none of the optimism.
 _DIRECTION_GROWTH = 1.1
 _PROBES, _TABLE_PROBES = 6, 128
@@ -50,10 +49,7 @@ class Optimistic:
         length = opening_length(outlook) if self.opening is None else self.opening
         if len(outlook.actions) >= length or outlook.has_baseline or not outlook.learns_from_actions:
             return None
-        layout = FlatProblem(outlook.problem).action
-        if len(outlook.actions) >= layout.width + 3 and outlook.rng.random() < _HELD:
-            return layout.element(outlook.actions[-1])
-        return layout.element(opening_action(outlook, length))
+        return FlatProblem(outlook.problem).action.element(opening_action(outlook, length))
 
     def problem(self, outlook: Outlook) -> SimulatedProblem:
         if not self.weight or not outlook.learns_from_actions:

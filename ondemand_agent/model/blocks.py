@@ -73,7 +73,7 @@ class Indicators(Quantity):
 
 
 class Flags(Quantity):
-    """Many yes-or-no numbers or categories, each as its chance of the higher value."""
+    """Several yes-or-no numbers or categories, each as its chance of the higher value."""
 
     def read(self, observations: Array) -> Array:
         return observations.take(self.columns, axis=1) - self.bounds[0]
@@ -92,7 +92,7 @@ def quantities_of(block: Block, columns: list[int], apart: Collection[int], flag
     together, is_flag = tuple(column for column in columns if column not in apart), block.flags
     flags = tuple(column for column in together if is_flag[column - block.columns.start])
     wide: list[Quantity] = []
-    if len(flags) > MOST_FLAGS_APART and (block.kind is Kind.CATEGORIES or (flagged and flags == together)):
+    if len(flags) > MOST_FLAGS_APART if block.kind is Kind.CATEGORIES else flagged and flags == together and flags[1:]:
         wide = [Flags(block, flags)]
     elif block.kind is Kind.NUMBERS and len(together) > (
         _MOST_OWN_KERNELS_IF_WHOLE if block.whole else _MOST_OWN_KERNELS

@@ -1,67 +1,85 @@
-"""The default model of many yes-or-no flags: a law that they all obey, and each one's departure from it.
+"""The default model of a block of yes-or-no flags: a law that they all obey, and each one's departure from it.
 
-The law's inputs are a flag's own value, the share of all that are set and, where the action has a whole number of
-coordinates for each flag, those in the flag's place. So one step teaches it as much as there are flags. If the flags
-have nothing in common the law stays flat, and the departures learn the rest.
+The law's inputs are a flag's own value, its neighbours', and those in its place in other blocks and in the action. So
+one step teaches it as much as there are flags. If they have nothing in common, the departures learn it all.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.gp import GaussianProcess
+from ondemand_agent.model.gp.mixture import Mixture
+from ondemand_agent.model.gp.terms import FIRST, SECOND, Functions
+from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.protocol import Belief, Data, InputRoles
 
 
 @dataclass(frozen=True, eq=False)
 class FlagsBelief:
-    data: Data
-    lawful: Array  # (n, k): what the law expects of each row
-    law: Any
-    departures: Any
+    places: Array
+    law: Mixture
+    departures: Mixture
+
+    @property
+    def used(self) -> Array:
+        return np.union1d(self.departures.used, self.places[:, self.law.used])
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        # On a mean step a flag may be a fraction, which is its chance of being set.
-        situations = _situations(x, self.data)
-        chance, (others, places) = situations[:, 0] + 0.5, _distinct(situations[:, 1:])
-        unset, is_set = (np.hstack(self.law.predict(np.insert(others, 0, own, axis=1))).T for own in (-0.5, 0.5))
-        mean, sd = (unset[:, places] + chance * (is_set - unset)[:, places]).reshape(2, len(x), -1)
+        law, law_sd = np.reshape(self.law.predict(_gathered(x, self.departures.data, self.places)), (2, len(x), -1))
         departure, departure_sd = self.departures.predict(x)
-        return mean + departure, np.hypot(sd, departure_sd)
+        return law + departure, np.hypot(law_sd, departure_sd)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         means, sds, noise = self.departures.held_out(count)
-        recent = slice(len(self.data) - count, None)
-        return means + self.lawful[recent], sds, noise
-
-
-class FlagsModel:
-    def fit(self, data: Data, previous: Belief | None) -> Belief:
-        last, process = previous if isinstance(previous, FlagsBelief) else None, GaussianProcess()
-        x = _situations(data.x, data)
-        place, binary = np.arange(x.shape[1]), (np.abs(x) == 0.5).all(axis=0)
-        roles = InputRoles.plain(place > 1)._replace(
-            own=place == 0, context=place == 1, categorical=binary & (place != 1)
+        return (
+            means + self.law.mean(self.law.data.x[len(self.law.data) - means.size :]).reshape(means.shape),
+            sds,
+            noise,
         )
-        rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, np.full(len(place), -0.5), np.ones(len(place)))
-        law = process.fit(replace(rows, output="indicators"), last and last.law)
-        lawful = law.predict(x)[0].reshape(data.y.shape)
-        return FlagsBelief(data, lawful, law, process.fit(replace(data, y=data.y - lawful), last and last.departures))
+
+    def functions(self, centre: Array, scale: Array, worlds: int, seed: int) -> Functions:
+        """The departures, and a copy of the law for each flag that reads the inputs in its place."""
+        own, law = self.departures.functions(centre, scale, worlds, seed), self.law.functions(0, scale[0], worlds, seed)
+        terms, inputs = np.tile(law.terms, (own.outputs, 1, 1, 1)), np.s_[..., FIRST : SECOND + 1]
+        terms[inputs] = self.places[:, law.terms[inputs].astype(int)]
+        spans = law.spans + np.outer(np.arange(own.outputs), [0, 1, 0])[:, None] + [own.weights.shape[1], 0, 0]
+        return own._replace(
+            terms=np.concatenate([own.terms, *terms]),
+            spans=np.concatenate([own.spans, *spans]),
+            weights=np.hstack([own.weights, law.weights]),
+        )
 
 
-def _situations(x: Array, data: Data) -> Array:
-    """The law's inputs (n k, 2 + a), for each of the k flags in each row of x."""
-    k, values = data.y.shape[1], x - data.zero
-    own = values[:, data.roles.own] if data.roles.own.sum() == k else np.zeros((len(x), k))
-    action = values[:, data.roles.action]
-    parts = np.hsplit(action, action.shape[1] // k) if action.shape[1] >= k and not action.shape[1] % k else []
-    share = np.broadcast_to(own.mean(axis=1, keepdims=True), own.shape)
-    return np.stack([own, share, *parts], axis=2).reshape(len(x) * k, -1).round(9) - 0.5
+@dataclass(frozen=True, eq=False)
+class FlagsModel:
+    places: Array  # (k, ·): the inputs that the law reads for each flag, with the flag's own first
+
+    @classmethod
+    def of(cls, design: Design, own: Array) -> Self:
+        """For the flags that are these inputs (k,). A choice among the flags may have a few more, at either end."""
+        rows = [own, *(np.roll(own, side) for side in (1, -1)[: len(own) - 1])]
+        for block in np.setdiff1d(design.blocks, [0, design.blocks[own[0]]]):
+            inputs = np.flatnonzero(design.blocks == block)
+            spare = len(inputs) % len(own)
+            for start in sorted({0, spare}) if not spare or design.roles.action[inputs[0]] else ():
+                rows += [*inputs[start : start + len(inputs) - spare].reshape(-1, len(own))]
+        return cls(np.array(rows).T)
+
+    def fit(self, data: Data, previous: Belief | None) -> Belief:
+        last, first = previous if isinstance(previous, FlagsBelief) else None, self.places[0]
+        x, place = _gathered(data.x, data, self.places), np.arange(len(first))
+        values = (x - data.zero[first]) * data.span[first]
+        is_flag = data.roles.categorical[first] | np.isin(values.round(9), [0, 1]).all(axis=0)
+        roles = InputRoles.plain(data.roles.action[first])._replace(own=place == 0, categorical=is_flag)
+        rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, data.zero[first], data.span[first])
+        law = Mixture.fit(replace(rows, rounding=data.rounding), last and last.law)
+        rest = replace(data, y=data.y - law.mean(x).reshape(data.y.shape))
+        return FlagsBelief(self.places, law, Mixture.fit(rest, last and last.departures))
 
 
-def _distinct(rows: Array) -> tuple[Array, Array]:
-    """The distinct rows, and each row's place among them. One projection tells them apart, and sorts quickly."""
-    _, firsts, places = np.unique(rows @ np.exp(-np.arange(rows.shape[1]) / 7), return_index=True, return_inverse=True)
-    return rows[firsts], places
+def _gathered(x: Array, data: Data, places: Array) -> Array:
+    """The law's inputs (n k, ·) for each flag in each row of x, on the scales of the first flag's."""
+    values = ((x - data.zero) * data.span)[:, places].reshape(-1, places.shape[1])
+    return values / data.span[places[0]] + data.zero[places[0]]

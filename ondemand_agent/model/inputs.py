@@ -30,6 +30,7 @@ class Design(NamedTuple):
     columns: Array  # (d,), the observation's column that each input shows, or -1. A multiset's size shows its first.
     uses_action: bool
     directions: Array  # (d,): 1 where the mean is declared to rise with an input, -1 to fall, and else 0
+    blocks: Array  # (d,): the plain inputs of one block share a number, and all others have 0
 
     @property
     def present(self) -> Array:
@@ -131,6 +132,8 @@ class Factors:
             elif form == "multiset":
                 recipes += [Recipe(source, column, parts=() if self._is_reward else columns) for column in columns]
                 recipes += [Recipe(source, None, parts=columns)]
+            elif form == "count" and not layout.low[list(columns)].any() and (np.diff(columns) == 1).all():
+                recipes += [Recipe(source, None, parts=columns)]
             else:
                 return []
         return recipes
@@ -187,8 +190,10 @@ class Factors:
                 # A size has no price of its own, or a fall in one item's price would pass for a fall in them all.
                 yield _Input(widths[0], columns[0], source=source, group=0 if self._is_reward else next(groups))
             else:
+                blocks = 2 * layout.per_column(lambda block: block.columns.stop) + is_action
                 for width, column in zip(widths, columns, strict=True):
                     plain = _Input(width, column, self._directions[source][column], layout.categorical[column], source)
+                    plain = plain._replace(block=blocks[column])
                     if is_action:
                         yield plain._replace(column=-1)
                     elif context[column]:
@@ -208,15 +213,17 @@ class _Input(NamedTuple):
     group: int = 0
     context: bool = False
     date: bool = False
+    block: int = 0
 
 
 def _design(inputs: list[_Input]) -> Design:
     """With no rows yet."""
-    widths, columns, directions, categorical, sources, groups, context, dates = map(np.array, zip(*inputs, strict=True))
+    fields = map(np.array, zip(*inputs, strict=True))
+    widths, columns, directions, categorical, sources, groups, context, dates, blocks = fields
     action = sources == ACTION
     roles = InputRoles(action, categorical, context, dates, np.zeros_like(action), sources, groups)
     x = np.zeros((0, len(inputs)))
-    return Design(x, roles, widths.astype(float), columns, bool(action.any()), directions.astype(float))
+    return Design(x, roles, widths.astype(float), columns, bool(action.any()), directions.astype(float), blocks)
 
 
 def _quick(positions: Array) -> Array | slice:
@@ -280,7 +287,8 @@ class Features:
         x = np.where(unrecorded & moves, np.nan, under(np.where(unrecorded, self._probes[0], experience.actions)))
         action = moves.any(axis=0)
         widths = np.where(action, np.ptp([first, *others, np.where(np.isnan(x), first, x)], axis=(0, 1)), np.inf)
-        return Design(x, InputRoles.plain(action), widths, np.full(len(widths), -1), bool(action.any()), 0 * action)
+        none = np.zeros(len(widths), dtype=int)
+        return Design(x, InputRoles.plain(action), widths, none - 1, bool(action.any()), none, none)
 
 
 class Dated(NamedTuple):

@@ -8,14 +8,13 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares, Size
+from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares
 from ondemand_agent.model.caps import Censored
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.flags import FlagsModel
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
 from ondemand_agent.model.knowledge import Learned
-from ondemand_agent.model.numerics import ridge
 from ondemand_agent.model.protocol import Model, Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.series import SeriesModel
@@ -62,18 +61,22 @@ class Process:
         weights = quantity.weights(experience.next_observations)
         rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0) & usable)
         before, after = experience.observations[rows], experience.next_observations[rows]
-        model = knowledge.model or (FlagsModel() if isinstance(quantity, Flags) else GaussianProcess())
         at_cap = None if capped is None else quantity.read(capped[rows])
         own_input = knowledge.inputs is None or callable(knowledge.inputs) or quantity.block.name in knowledge.inputs
         odds = _PERSISTENCE_LOG_ODDS * (own_input and not quantity.on_simplex)
         own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[0]
         roles = design.roles._replace(own=np.isin(design.columns, own))
+        is_lawful = isinstance(quantity, Flags) and roles.own.sum() == len(quantity.columns)
+        model = knowledge.model or (
+            FlagsModel.of(design, np.flatnonzero(roles.own)) if is_lawful else GaussianProcess()
+        )
 
         def sample(delta: Delta) -> Sample:
             y = delta.outputs(before, after)
             output = _OUTPUTS.get(type(quantity), delta.target)
             spread = delta.prior_sd(after, y.shape[1])
             plain = Sample(design.x[rows], y, weights[rows], roles, design.widths, spread, quantity.on_simplex, output)
+            plain = plain._replace(whole=quantity.block.whole and not quantity.on_simplex)
             continued = roles.action & ~roles.categorical & isinstance(model, SeriesModel)
             plain = plain._replace(shape=Shape(design.directions * (delta.sign or 1), continued, delta.convexity(y)))
             if not isinstance(model, SeriesModel) or not len(rows):
@@ -100,9 +103,6 @@ class Process:
         if rivals and len(rows):
             scores = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
             delta = deltas[np.argmax(scores)]
-        may_root = model == GaussianProcess() and type(quantity) in (Quantity, Size)
-        if may_root and (rooted := delta.rooted(before, after)):
-            delta = max(delta, rooted, key=lambda each: _linear_score(sample(each), design, each, before, after))
         previous = None if last is None or isinstance(model, SeriesModel) else last.regression
         regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
         if hidden is not None:
@@ -117,19 +117,7 @@ def _log_score(model: Model, sample: Sample, delta: Delta, before: Array, after:
     return units + (model.log_score(scales.apply(sample)) if isinstance(model, SeriesModel) else 0)
 
 
-def _linear_score(sample: Sample, design: Design, delta: Delta, before: Array, after: Array) -> float:
-    """The same around a ridge regression on the present inputs."""
-    x, y = (part - part.mean(axis=0) for part in (sample.x[:, design.present], sample.y))
-    x = x / np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
-    errors = y - x @ ridge(x, y, penalty=1)
-    density = delta.log_jacobian(before, after) - len(y) * np.log(errors.std(axis=0) + 1e-300).sum()
-    return density - _PERSISTENCE_LOG_ODDS * abs(delta.sign)
-
-
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:
-    if isinstance(quantity, Flags):
-        yield Delta(quantity, "level", False)
-        return
     warped = knowledge.warp and isinstance(quantity, Shares) and quantity.block.width > 1
     is_series = isinstance(knowledge.model, SeriesModel)
     # Sales that follow the orders look persistent, though the demand behind them is not. A series' level drifts anyway.

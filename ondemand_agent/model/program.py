@@ -151,7 +151,7 @@ class _Sheet:
 
 def _has_plain_transitions(world: World) -> bool:
     """Whether `roll_out` has every δ map, and nothing of the user's is called between steps."""
-    plain = not any(isinstance(p.delta.quantity, Flags) or p.delta.log or p.delta.warped for p in world.flat)
+    plain = not any(p.delta.warped for p in world.flat)
     return bool(world.flat) and plain and not world.declarations.known and not world.declarations.caps
 
 
@@ -179,8 +179,7 @@ def _columns(world: World, sheet: _Sheet) -> Array:
             columns[rollout.LOW, own], columns[rollout.HIGH, own] = quantity.bounds
             columns[rollout.BEGIN, own], columns[rollout.END, own] = following + parts[0], following + parts[-1] + 1
         columns[rollout.OUTPUT, own] = first + np.arange(len(own))
-        columns[rollout.CATEGORIES, own] = outputs * isinstance(quantity, Indicators)
+        columns[rollout.CATEGORIES, own] = outputs * isinstance(quantity, Indicators) + isinstance(quantity, Flags)
         columns[rollout.KEPT, own] = delta.target == "change"
-        columns[rollout.SIGN, own], columns[rollout.OFFSET, own] = delta.sign, delta.offset
         first += outputs
     return np.ascontiguousarray(columns.T)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.encoding.search_range import is_open
+from ondemand_agent.model.flags import FlagsBelief
 from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_agent.model.gp.terms import Functions
 from ondemand_agent.model.inputs import Inputs
@@ -49,6 +50,7 @@ class Sample(NamedTuple):
     shape: Shape | None = None
     growth: Array | float = 0.0  # As in `Data`.
     reach: Array | float = 0.0  # (d,): the least by which an effect goes on past the inputs seen
+    whole: bool = False  # Whether the outputs are whole numbers.
 
 
 class Scales(NamedTuple):
@@ -98,7 +100,7 @@ class Scales(NamedTuple):
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
         zero = -self.x_centre / self.x_span
         data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, self.x_span, sample.output, sample.capped)
-        return replace(data, growth=sample.growth / self.y_sd)
+        return replace(data, growth=sample.growth / self.y_sd, rounding=sample.whole / 12 / np.mean(self.y_sd**2))
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
@@ -160,7 +162,7 @@ class Regression:
 
     def functions(self, worlds: int, seed: int) -> Functions | None:
         """Whole functions in so many drawn worlds, if the belief can draw them. One world is the mean."""
-        drawn = isinstance(self.belief, Mixture)
+        drawn = isinstance(self.belief, Mixture | FlagsBelief)
         return self.belief.functions(self.scales.y_centre, self.scales.y_sd, worlds, seed) if drawn else None
 
     @property

@@ -12,9 +12,9 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp.terms import MOST_FACTORS, add_terms
 
 # Of a column of the observation, or a multiset's size: its rows now and next; its first output or -1; how many
-# categories it has; 1 if its output is a change; a clock's tick and period; its bounds; the sign and the offset of a
-# `Delta` with a root; and the rows in which a size's shares begin and end.
-NOW, NEXT, OUTPUT, CATEGORIES, KEPT, TICK, PERIOD, LOW, HIGH, SIGN, OFFSET, BEGIN, END = COLUMN_FIELDS = range(13)
+# categories it has, or 1 for a flag; 1 if its output is a change; a clock's tick and period; its bounds; and the rows
+# in which a size's shares begin and end.
+NOW, NEXT, OUTPUT, CATEGORIES, KEPT, TICK, PERIOD, LOW, HIGH, BEGIN, END = COLUMN_FIELDS = range(11)
 _FIRST_SD = 4  # Its place in a row of `spreads`.
 
 
@@ -120,6 +120,9 @@ def _move(sheet: Array, values: Array, fields: Array, sums: Array, spreads: Arra
         for lane in range(len(values)):
             value = sheet[column, lane] + tick
             values[lane] = value - period * ((value > high) * 1.0 - (value < low))
+    elif categories == 1 and high > low:
+        for lane in range(len(values)):
+            values[lane] = low + (1 - sums[output, lane] - kept * (sheet[column, lane] - low) < dice[output])
     elif categories:
         for lane in range(len(values)):
             total, values[lane] = 0.0, low
@@ -130,7 +133,7 @@ def _move(sheet: Array, values: Array, fields: Array, sums: Array, spreads: Arra
                 values[lane] += sums[output + category, lane] < total * dice[output + categories - 1]
     else:
         least, most, first, last = spreads[output, 0], spreads[output, 1], spreads[output, 2], spreads[output, 3]
-        gaps, sign, offset = spreads.shape[1] - _FIRST_SD - 1, fields[SIGN], fields[OFFSET]
+        gaps = spreads.shape[1] - _FIRST_SD - 1
         density = gaps / (last - first) if last > first else 0.0
         for lane in range(len(values)):
             mean = min(max(sums[output, lane], least), most)
@@ -138,8 +141,7 @@ def _move(sheet: Array, values: Array, fields: Array, sums: Array, spreads: Arra
             knot = np.uint32(place)
             below, above = spreads[output, _FIRST_SD + knot], spreads[output, _FIRST_SD + 1 + knot]
             sd = below + (place - knot) * (above - below)
-            value = mean + sd * luck[output]
-            values[lane] = kept * sheet[column, lane] + (sign * max(value**3 - offset, 0.0) if sign else value)
+            values[lane] = kept * sheet[column, lane] + mean + sd * luck[output]
     for lane in range(len(values)):
         sheet[row, lane] = min(max(values[lane], low), high)
 

@@ -19,7 +19,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _MOST_REACH = 400
 _MOST_TOLD = 48  # Upcoming steps that a plan covers even if the effect of its first action seems shorter.
-_BUDGET = 64  # Steps of rollouts that each real step pays for.
+_BUDGET = 32  # Steps of rollouts that each real step pays for.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
 _FIRST_BUDGET, _FIRST_ROUNDS = 400, 6  # For a plan that has nothing to start from, or must be good at once.
 _YOUNG = 32  # A model of so few steps is not worth a thorough search.

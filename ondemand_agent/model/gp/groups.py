@@ -2,8 +2,8 @@
 
 slopes     of the action, of the number's own value, of the rest of the state, and of the context
 bowls      the squares of the action's numbers, and of the state's
-smooth     bumps along each of the action's numbers and along the own value, at two scales
-surface    bumps in one of the action's numbers and the own value together
+smooth     bumps along each of the action's numbers and along the own value
+rough      finer bumps along the action's numbers
 products   of the action and the state, as a revenue is a price times sales
 drift      ramps along the date, which make a random walk: of the level, of the state's prices, of the action's effect
 """
@@ -18,7 +18,7 @@ from ondemand_agent.model.gp.terms import BUMP, FIELDS, LINE, MOST_FACTORS, RAMP
 from ondemand_agent.model.protocol import CHANGE, MEMORY, NEXT, Data
 
 # The log Bayes factor at which a group is as likely to have an effect as not.
-_KEPT, _PRESUMED, _OPEN, _ON_TRIAL = -np.inf, -1.0, 0.0, 1.0
+_KEPT, _PRESUMED, _OPEN, _ON_TRIAL, _DOUBTED = -np.inf, -1.0, 0.0, 1.0, 2.0
 _SLOPES, _WAVES, _BUMPS = 1.0, 0.25, 0.1  # Variances.
 _COARSE, _FINE, _RAMPS = 3, 9, 16  # Knots in a span.
 _PRICES = 8.0
@@ -65,16 +65,16 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         """Lines from each input's own zero, where that is near: no sales earn nothing, at any price."""
         return lines(chosen, origins=np.where(np.abs(data.zero) <= 1, 0, centre))
 
-    def grid(column: int, shape: int, count: int, width: float, spare: int = 1) -> Array:
+    def grid(column: int, shape: int, count: int, width: float) -> Array:
         values = data.x[:, column] * count
-        spare *= int(action[column])  # Beyond the actions tried, the doubt must not end.
+        spare = int(action[column])  # Beyond the actions tried, the doubt must not end.
         knots = np.arange(np.floor(values.min()) - spare, np.floor(values.max()) + 2 + spare) / count
         return factors(shape, column, centre[column] + span[column] * knots, count / width / span[column])
 
     yield ("slopes", "level"), np.zeros((1, MOST_FACTORS, FIELDS)), 1.0, _KEPT
-    yield ("slopes", "action"), lines(action, RAY), 2 / max(action.sum(), 1), _OPEN
-    yield ("slopes", "own"), lines(own, RAY), 2 * _SLOPES, _PRESUMED
-    yield ("slopes", "state"), lines(state & ~own, RAY), _SLOPES / max(state.sum(), 1), _PRESUMED
+    yield ("slopes", "action"), lines(action, RAY), 2 / max(action.sum(), 1), _KEPT
+    yield ("slopes", "own"), lines(own, RAY), 2 * _SLOPES, _KEPT
+    yield ("slopes", "state"), lines(state & ~own), _SLOPES / max(state.sum(), 1), _PRESUMED
     yield ("slopes", "context"), lines(context), _SLOPES / 2 / max(context.sum(), 1), _PRESUMED
     curved = _PRESUMED if is_signal else _ON_TRIAL  # A reward is often curved, and a transition nearly linear.
     for source in np.unique(roles.sources[(action | state) & numbers]).tolist():
@@ -82,21 +82,18 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         yield ("bowl", source), times(bowl, bowl), _SLOPES, curved
     bent = np.flatnonzero((action | own) & numbers)
     for column in bent.tolist() * (len(bent) <= _MOST_BENT):
-        variance, threshold = (_WAVES, _PRESUMED) if action[column] else (_BUMPS, _ON_TRIAL)
+        variance, threshold = (_WAVES, _DOUBTED) if action[column] else (_BUMPS, _ON_TRIAL)
         yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
     for column in bent[action[bent]].tolist() * (len(bent) <= _MOST_BENT):
-        yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _OPEN
-    for column in bent[action[bent]].tolist() * int(own[bent].sum() == 1 and len(bent) <= _MOST_BENT / 2):
-        surface = crossed(grid(column, BUMP, _COARSE, 1.2, 0), grid(bent[own[bent]].item(), BUMP, 2 * _COARSE, 1.2, 0))
-        yield ("surface", column), surface, _WAVES, _PRESUMED
+        yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _DOUBTED
     paired = state & (roles.sources != CHANGE)
     if action.sum() * paired.sum() <= _MOST_TERMS:
-        yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), curved
+        yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), _ON_TRIAL
     for column in np.flatnonzero(roles.dates)[:1].tolist():
         ramps = grid(column, RAMP, _RAMPS, 1)
         yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL
         for group in np.unique(roles.groups[paired])[::-1].tolist() * is_signal:
-            odds = _PRESUMED if (roles.sources[roles.groups == group] == NEXT).all() else 2 * _ON_TRIAL
+            odds = _PRESUMED if (roles.sources[roles.groups == group] == NEXT).all() else _DOUBTED
             yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _PRICES / _RAMPS, odds
         for lever in bent[action[bent] & (action.sum() == 1)].tolist():
             yield (

@@ -95,7 +95,7 @@ class Mixture:
             noise * ones,
         )
 
-    def functions(self, centre: Array, scale: Array, worlds: int, seed: int) -> Functions:
+    def functions(self, centre: Array | float, scale: Array, worlds: int, seed: int) -> Functions:
         """`centre + scale · y` in so many drawn worlds, which come in opposite pairs. One world is the mean."""
         (means, roots), weights = self._posterior, self._mean[None]
         if worlds > 1:
