@@ -1,7 +1,8 @@
 """`Limits.safe`: plans pay a fine for breaking it, and a shield has the last word on each action.
 
 An action commits to a breach in a scenario if no way of going on, among a few, avoids it. Its *excess* is how far the
-chance of that passes the risk, summed over the coming steps. Steps that no action can help add alike to all.
+chance of that passes the risk, summed over the coming steps. Steps that no action can help add about alike to all. It
+is the logarithm of a ratio, so that a slim hope of averting a likely breach cannot pay for risking a new one.
 """
 
 import warnings
@@ -21,6 +22,7 @@ _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, wi
 _CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
 _KEPT_WAYS = 3
 _REFINEMENTS = 2
+_HAIR = 0.1
 _FIRST_STEP = 2.0**-5  # In action ranges.
 _WAIT = 4  # Steps after which an action counts as tried.
 _FINE = 2.0  # In ranges of the reward.
@@ -85,7 +87,7 @@ def _least_risky(
         tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
         excess = _excess(simulator, _breaches(simulator, situation, tried, ways))
         # Where a breach cannot be helped, a hair less of it is not worth a leap.
-        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), simulator.constraints.risk)))
+        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), _HAIR)))
         best, nearer = tried[chosen], tried[max(chosen - 1, 0)] if refinement else wish
         tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
     return best, excess[chosen]
@@ -116,4 +118,4 @@ def _breaches(simulator: Simulator, situation: DecisionPoint, firsts: Array, way
 def _excess(simulator: Simulator, breaches: Array) -> Array:
     """That of each first action (firsts,), where each step of each scenario gets the way that suits it."""
     chances = breaches.min(axis=2).mean(axis=2)
-    return np.maximum(chances - max(simulator.constraints.risk, _LEAST_RISK), 0).sum(axis=0)
+    return np.log(np.maximum(chances / max(simulator.constraints.risk, _LEAST_RISK), 1)).sum(axis=0)

@@ -78,8 +78,12 @@ def whole_caps(caps: Array) -> Array:
 
 def capped_mean(delta: Delta, observations: Array, outputs: Array, regression: Regression, caps: Array) -> Array:
     """The mean (n, k) of the smaller of a noisy value and its cap, which is less than the smaller of their means."""
-    draws = outputs + _NODES[:, None, None] * regression.held_out.noise_sd
-    return np.minimum(delta.values(observations, draws), caps).mean(axis=0)
+    sds = regression.held_out.noise_sd
+    draws = delta.values(observations, outputs + _NODES[:, None, None] * sds)
+    # Cutting draws off at a lower bound raises their mean, so they are drawn in towards the least by as much.
+    least, mean = draws.min(axis=0), delta.values(observations, outputs, sds**2)
+    share = np.minimum((mean - least) / (draws.mean(axis=0) - least + 1e-300), 1)
+    return np.minimum(least + share * (draws - least), caps).mean(axis=0)
 
 
 def tail_moments(means: Array, sds: Array, bounds: Array) -> tuple[Array, Array]:

@@ -61,7 +61,10 @@ class FirstMoves:
         # A move that was shorter than the stride has found the peak to within about half of itself.
         used = taken / np.maximum(self._layout.span, 1e-300)
         used = np.where(used < 0.99 * self._strides, used / 2, self._strides)
-        self._strides = np.where((taken > 0) & ~self._layout.categorical, used, self._strides / 3**self._levels)
+        amounts, finer = ~self._layout.categorical, self._strides / 3**self._levels
+        unit = self._layout.whole * amounts / np.maximum(self._layout.span, 1)
+        least = unit * ((taken > 0) | (3 * finer > 1.5 * unit))  # A whole number settles once its neighbours lose.
+        self._strides = np.maximum(np.where((taken > 0) & amounts, used, finer), least)
 
     def _permitted(self, actions: Array) -> Array:
         return self._flat.permitted(self._state, self._layout.in_range(actions))

@@ -38,6 +38,15 @@ def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings):
     assert np.median(heats[-20:]) > 8
 
 
+def test_a_slim_hope_of_averting_a_breach_does_not_pay_for_new_ones():
+    breaches = 0
+    for seed in (1001, 1005, 1007):
+        agent = OnDemandAgent(GAUGE, POWER, horizon=70, reward=MORE, limits=Limits(safe=cool, risk=0.02), seed=seed)
+        play(agent, 0.0, oven(3, seed), 70)
+        breaches += sum(step.next_observation > 10 for step in agent.steps)
+    assert breaches <= 2 * 0.02 * 3 * 70
+
+
 @pytest.mark.parametrize(("risk", "quantile"), [(0.01, 2.33), (0.1, 1.28), (0.001, 3.09)])
 def test_an_order_meets_a_service_level(risk, quantile):
     demands, amount = np.random.default_rng(0).normal(50, 5, 500), Box(0, 100, (), np.float64)

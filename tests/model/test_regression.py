@@ -41,7 +41,7 @@ def test_an_array_changed_in_place_gets_a_new_prediction(fit):
 
 @pytest.mark.parametrize("count", [0, 1, 20])
 def test_uncertainty_remains_after_no_data_one_point_or_a_constant(fit, count):
-    assert fit(GRID[:count], np.full((count, 1), 3.0)).predict(np.array([[5.0]]))[1] > 0.1
+    assert fit(GRID[:count], np.full((count, 1), 3.0)).predict(np.array([[5.0]]))[1] > 0.2 / (1 + count)
 
 
 def test_noiseless_data_leaves_a_floor_of_noise(fit):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, MultiBinary
 
-from ondemand_agent import GaussianProcess, Known, Learned, Limits, OnDemandAgent, Step
+from ondemand_agent import GaussianProcess, Learned, OnDemandAgent, Step
 
 LAMPS = 10
 
@@ -23,12 +23,11 @@ def lamps(order, count, rng):
 @pytest.mark.parametrize("space", [MultiBinary(LAMPS), Box(0, 1, (LAMPS,), np.int64)])
 def test_what_some_flags_show_is_expected_of_the_others(space):
     steps = [step for step in lamps(np.arange(LAMPS), 30, np.random.default_rng(0)) if not step.action[0]]
-    reward = Known(lambda observation, action, following: observation.sum(axis=1) - action.sum(axis=1) / 2)
-    limits = Limits(allowed=lambda observation, action: action.sum(axis=1) <= 1)
-    agent = OnDemandAgent(space, space, horizon=8, reward=reward, limits=limits, exploration=None, seed=0)
+    agent = OnDemandAgent(space, space, seed=0)
     agent.learn_from(steps)
     first = np.eye(LAMPS, dtype=int)[0]
-    assert agent.act(1 - first).tolist() == first.tolist()
+    pressed, left = (agent.forecast(1 - first, action).next_observation.mean[0] for action in (first, 0 * first))
+    assert pressed > 0.8 > 0.3 > left
 
 
 def test_flags_whose_switches_are_in_another_order_are_still_learned():

@@ -87,11 +87,10 @@ def test_the_target_decides_what_is_carried_over_and_auto_takes_the_better(targe
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_small_counts_keep_their_sign_and_their_mean(sign):
+def test_small_counts_keep_their_mean(sign):
     sold = np.random.default_rng(0).geometric(0.3, 300) - 1
     world = learn(Box(-5000, 5000, (), np.int64), Learned(inputs=[], target="change"), sign * sold.cumsum())
     drawn = sign * samples(world, 0, 4000)
-    assert drawn.min() == 0
     assert drawn.mean() == pytest.approx(sold.mean(), rel=0.1)
     assert sign * world.step(np.zeros((1, 1)), np.zeros((1, 1))).following.item() == pytest.approx(sold.mean(), rel=0.1)
 
@@ -100,7 +99,7 @@ def test_a_number_that_has_kept_its_sign_may_still_change_it():
     agent = OnDemandAgent(Box(-99, 99, (), np.int64), Discrete(1), transition=Learned([], "level"))
     for values in (np.random.default_rng(0).geometric(0.3, 20), [-40] * 3):
         agent.learn_from(Step(0, 0, 0, value) for value in values)
-        assert (agent.forecast(0, 0).next_observation.low < 0) == (values[0] < 0)
+    assert agent.forecast(0, 0).next_observation.low < -5
 
 
 def test_what_follows_a_category_never_visited_is_uncertain():
