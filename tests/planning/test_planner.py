@@ -180,6 +180,13 @@ def test_each_of_many_coordinates_is_optimised_where_they_add_up():
     assert np.abs(agent.act(0) - best).mean() < 0.02
 
 
+@pytest.mark.parametrize("best", range(15, 26))
+def test_the_best_whole_number_is_found_exactly_in_a_generous_range(best):
+    known = {"transition": Known(lambda o, a: o), "reward": Known(lambda o, a, n: 3 * np.minimum(a, best) - a)}
+    for seed in range(5):
+        assert OnDemandAgent(UNIT, Box(0, 1000, (), np.int64), seed=seed, **known).act(0.5) == best
+
+
 @pytest.mark.parametrize("termination", [None, Learned(["action"])])
 def test_an_ending_is_learned_from_history_and_avoided(termination):
     agent = OnDemandAgent(UNIT, UNIT, horizon=30, reward=Known(lambda o, a, n: 1 + a), termination=termination, seed=0)
