@@ -74,9 +74,9 @@ class FlagsModel:
         is_flag = data.roles.categorical[first] | np.isin(values.round(9), [0, 1]).all(axis=0)
         roles = InputRoles.plain(data.roles.action[first])._replace(own=place == 0, categorical=is_flag)
         rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, data.zero[first], data.span[first])
-        law = Mixture.fit(replace(rows, rounding=data.rounding), last and last.law)
+        law = Mixture.fit(replace(rows, rounding=data.rounding), last.law if last else None)
         rest = replace(data, y=data.y - law.mean(x).reshape(data.y.shape))
-        return FlagsBelief(self.places, law, Mixture.fit(rest, last and last.departures))
+        return FlagsBelief(self.places, law, Mixture.fit(rest, last.departures if last else None))
 
 
 def _gathered(x: Array, data: Data, places: Array) -> Array:
