@@ -92,9 +92,12 @@ class Memory:
         """Write the memory of the `following` states, whose observations stand."""
         if states.shape[1] > self.start:
             falls = states[:, : self.start] - following[:, : self.start]
-            values = np.ascontiguousarray(np.concatenate([self._layout.action.features(actions).T, falls.T]))
+            # The features of a thousand choices are dear, and none of them is remembered.
+            acted = self._layout.action.features(actions) if self._of_action.any() else falls[:, :0]
+            values = np.ascontiguousarray(np.concatenate([acted.T, falls.T]))
+            signals = np.where(self._of_action, self._signals, acted.shape[1] + self.columns)
             before, after = np.ascontiguousarray(states.T[self.start :]), following.T[self.start :]
-            _advance(self._signals, self._sources, self._weights, values, before, after)
+            _advance(signals, self._sources, self._weights, values, before, after)
 
     def rest(self, experience: Experience) -> Array:
         """The action's features (·,) before the first step, which nobody recorded, and whose effect is still to come.

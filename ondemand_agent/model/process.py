@@ -103,6 +103,8 @@ class Process:
         if rivals and len(rows):
             scores = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
             delta = deltas[np.argmax(scores)]
+            if delta.target == "change" and not own_input:  # A held action makes a level look persistent too.
+                delta = min(deltas, key=lambda each: _held_out_error(sample(each)))
         previous = None if last is None or isinstance(model, SeriesModel) else last.regression
         regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
         if hidden is not None:
@@ -115,6 +117,11 @@ def _log_score(model: Model, sample: Sample, delta: Delta, before: Array, after:
     scales, exact = Scales.of(sample), np.ones(sample.y.shape, bool) if sample.capped is None else sample.capped == 0
     units = delta.log_jacobian(before, after, exact) - (exact * np.log(scales.y_sd)).sum()
     return units + (model.log_score(scales.apply(sample)) if isinstance(model, SeriesModel) else 0)
+
+
+def _held_out_error(sample: Sample) -> float:
+    means = Regression.fit(GaussianProcess(), sample).held_out.means
+    return float(np.square(sample.y[-len(means) :] - means).sum())
 
 
 def _deltas(quantity: Quantity, knowledge: Learned, before: Array, after: Array, own_input: bool) -> Iterator[Delta]:

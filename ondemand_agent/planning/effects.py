@@ -11,8 +11,11 @@ _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
 
-def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None = None) -> int:
-    """How many steps a plan must cover to value its first action, whether random plans follow it or this `plan`."""
+def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None = None, slight: float = 0.05) -> int:
+    """How many steps a plan must cover to value its first action, whether random plans follow it or this `plan`.
+
+    Later effects are left out if they add up to a `slight` share of the first.
+    """
     rng, layout = np.random.default_rng(flat.problem.seed), flat.action
     offsets, gains = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
     offsets[0] = layout.high  # A far payback may take all that an action can give.
@@ -23,12 +26,12 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
         2, -1, 2 * _PAIRS // (1 + bool(plan)), most
     )
-    return min(most, max(map(_depth, np.abs(rewards[0] - rewards[1]).mean(axis=1))))
+    return min(most, max(_depth(effects, slight) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
 
 
-def _depth(effects: Array) -> int:
+def _depth(effects: Array, slight: float) -> int:
     # Later effects are timed apart from the first: a cost of effort is large for a random action, but flat near none.
-    if effects[1:].sum() <= _NEGLIGIBLE / 2 * effects[0]:
+    if effects[1:].sum() <= slight * effects[0]:
         return 1 if effects[0] else len(effects)
     felt = 1 + np.flatnonzero(effects[1:] > _NEGLIGIBLE * effects[1:].max())
     # The first action pays through those that follow it within the delay, and each of these must see as far.

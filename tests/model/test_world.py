@@ -135,3 +135,12 @@ def test_a_long_episode_learns_in_batches_but_a_correction_counts_at_once():
     agent.observe([0.5], [0], 1, [0.5], key=0, replace=True)
     agent.act([0.5])
     assert 2060 in fitted
+
+
+def test_a_level_that_follows_a_long_held_action_is_not_taken_to_persist():
+    amount, rng = Box(0, 200, (), np.float64), np.random.default_rng(0)
+    actions = rng.uniform(0, 200, 6).repeat(20)
+    values = np.append(100, 150 - (actions - 100) ** 2 / 100 + rng.normal(0, 2, len(actions)))
+    agent = OnDemandAgent(amount, amount, transition=Learned(["action"]), memory=0, seed=0)
+    agent.learn_from(Step(values[t], action, 0, values[t + 1]) for t, action in enumerate(actions))
+    assert agent.forecast(10.0, actions[0]).next_observation.mean == pytest.approx(values[1:21].mean(), abs=3)

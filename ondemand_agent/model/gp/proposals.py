@@ -25,7 +25,7 @@ from ondemand_agent.model.gp.terms import (
 from ondemand_agent.model.protocol import MEMORY, Data
 
 _LINES, _FRESH, _MUTANTS = 96, 64, 48
-_REMEMBERED = 0.5, 0.001  # The chance that a factor is of the memory: in a transition, and in a reward.
+_REMEMBERED = 0.05, 0.001  # The chance that a factor is of the memory: in a transition, and in a reward.
 _KNOT_COST = 2.0  # In nats, for each number that a factor has beyond a line's.
 _FACTOR_COST = 0.5
 _DATED = 0.1  # A date's share of a chance. A reward drifts by its groups alone, which keep what is unseen in doubt.

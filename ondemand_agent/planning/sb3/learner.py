@@ -23,6 +23,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _USUAL_WINDOW = 4  # It gets the recipe's budget, and other windows in proportion to their roots.
 _FIRST_SOLVE = 4  # In default budgets, as a new network has everything to learn.
+_SLIGHT = 0.5  # Learned values are noisy, so looking ahead for a smaller share of an effect loses more than it gains.
 _EPSILON = 0.2  # The share of random actions on the way to the starting states, for a greedy policy.
 
 
@@ -71,7 +72,7 @@ class Learner:
         return partial(self._act, seed)
 
     def _task(self, problem: SimulatedProblem) -> Task:
-        depth = min(effect_depth(FlatProblem(problem)), problem.steps_left or SHORT_DEPTH)
+        depth = min(effect_depth(FlatProblem(problem), slight=_SLIGHT), problem.steps_left or SHORT_DEPTH)
         return Task(problem, depth, self._settings.options.get("gamma", effective_discount(problem, depth)))
 
     def _guess(self, rng: np.random.Generator, states: Array) -> Array:
