@@ -75,7 +75,8 @@ class Learned:
         target: Whether to predict the "change" of a block or its next "level";
             "auto" takes the one that predicts better.
         warp: Whether a multiset's shares go through the paper's warped process.
-        model: Anything with `fit(data, previous) -> belief`; by default `GaussianProcess()`.
+        model: Anything with `fit(data, previous) -> belief`. `None` suits the block: a `GaussianProcess()`, a law for
+            flags, or a series along the date.
         at_most: A batched cap, `(observation, action) -> (n, *shape)`. What is observed is the smaller of a hidden
             number and the cap, as sales are of the demand and the order, so a value at its cap means "at least this".
         gaps: Whether `None` or NaN in it means "not recorded". The step's other numbers still count.

@@ -103,7 +103,8 @@ class Process:
         if rivals and len(rows):
             scores = [_log_score(model, sample(d), d, before, after) + odds * (d.target == "change") for d in deltas]
             delta = deltas[np.argmax(scores)]
-            if delta.target == "change" and not own_input:  # A held action makes a level look persistent too.
+            # A held action makes a level look persistent too. A series' scores are held out already.
+            if delta.target == "change" and not own_input and not isinstance(model, SeriesModel):
                 delta = min(deltas, key=lambda each: _held_out_error(sample(each)))
         previous = None if last is None or isinstance(model, SeriesModel) else last.regression
         regression, hidden = Regression.fit(model, sample(delta), previous), censored(delta)
