@@ -12,19 +12,16 @@ import numpy as np
 from scipy.special import ndtri
 
 from ondemand_agent.acting.forecast import stretch
+from ondemand_agent.acting.gentle import LONGEST_WAIT, SHORTEST_WAIT, gentle_range
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.levers import levers
 from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
-_STEPS = 12  # A little more than the longest dead time.
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
 _CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
 _KEPT_WAYS = 3
 _REFINEMENTS = 2
 _HAIR = 0.1
-_FIRST_STEP = 2.0**-5  # In action ranges.
-_WAIT = 4  # Steps after which an action counts as tried.
 _FINE = 2.0  # In ranges of the reward.
 
 
@@ -33,7 +30,7 @@ def fined(simulator: Simulator, situation: DecisionPoint, rng: np.random.Generat
     world = simulator.world
     if simulator.constraints.safe is None or world.untrained:
         return simulator
-    plans = simulator.layout.action.sample(rng, _CHOICES)[:, None].repeat(_STEPS, axis=1)
+    plans = simulator.layout.action.sample(rng, _CHOICES)[:, None].repeat(LONGEST_WAIT, axis=1)
     rewards = np.append(simulator.rollout(situation, plans, None, None), world.experience.rewards)
     return replace(simulator, fine=_FINE * float(np.nanmax(rewards) - np.nanmin(rewards)) or 1.0)
 
@@ -45,9 +42,9 @@ def shielded(
     if simulator.constraints.safe is None:
         return action
     layout, world = simulator.layout.action, simulator.world
-    low, high = _gentle(simulator, situation, usual)
+    low, high = gentle_range(simulator, situation, usual)
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
-    if world.untrained or (world.flat and len(world.experience) < _WAIT):
+    if world.untrained or (world.flat and len(world.experience) < SHORTEST_WAIT):
         return wish
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
     ways = np.vstack([wish, last, low, high, layout.low, layout.high, layout.sample(rng, _CHOICES).clip(low, high)])
@@ -93,26 +90,15 @@ def _least_risky(
     return best, excess[chosen]
 
 
-def _gentle(simulator: Simulator, situation: DecisionPoint, usual: Array | None) -> tuple[Array, Array]:
-    """The box (width,) within which a learned effect is tried: twice as wide as the actions whose effect has shown."""
-    layout, taken = simulator.layout.action, simulator.world.experience.actions_taken
-    start = np.clip(0, layout.low, layout.high) if usual is None else usual
-    seen = np.vstack([taken[: max(len(taken) - _WAIT + 1, 1)], *[start] * (usual is not None or not len(taken))])
-    margin = np.maximum(np.maximum(np.ptp(seen, axis=0), _FIRST_STEP * layout.span), layout.whole)
-    bound = levers(simulator.world.declarations, situation.observation) & ~layout.categorical
-    low, high = np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], [layout.low, layout.high])
-    return np.maximum(low, layout.low), np.minimum(high, layout.high)
-
-
 def _breaches(simulator: Simulator, situation: DecisionPoint, firsts: Array, ways: Array) -> Array:
     """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
-    plans = np.tile(ways[:, None], (len(firsts), _STEPS, 1))
+    plans = np.tile(ways[:, None], (len(firsts), LONGEST_WAIT, 1))
     plans[:, 0] = firsts.repeat(len(ways), axis=0)
     risk, regressions = simulator.constraints.risk, [process.regression for process in simulator.world.flat]
     rarer = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1)
     count = _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2
     chance = Scenarios(simulator.seed, count, stretch=rarer * stretch(regressions, level=1 - 2 * min(risk, 0.25)))
-    return simulator.breaches(situation, plans, chance).reshape(_STEPS, len(firsts), len(ways), -1)
+    return simulator.breaches(situation, plans, chance).reshape(LONGEST_WAIT, len(firsts), len(ways), -1)
 
 
 def _excess(simulator: Simulator, breaches: Array) -> Array:

@@ -47,6 +47,14 @@ def test_a_slim_hope_of_averting_a_breach_does_not_pay_for_new_ones():
     assert breaches <= 2 * 0.02 * 3 * 70
 
 
+@pytest.mark.parametrize("seed", range(1000, 1003))
+def test_the_range_waits_for_a_late_effect_though_another_is_quick(seed):
+    late, limits = oven(9, seed), Limits(safe=lambda o, a, following: following[:, 0] <= 10, risk=0.02)
+    agent = OnDemandAgent(Box(-100, 100, (2,), np.float64), POWER, horizon=70, reward=MORE, limits=limits, seed=seed)
+    play(agent, np.zeros(2), lambda seen, power: (power, np.array([late(seen[0], power)[1], power])), 50)
+    assert max(step.next_observation[0] for step in agent.steps) < 12
+
+
 @pytest.mark.parametrize(("risk", "quantile"), [(0.01, 2.33), (0.1, 1.28), (0.001, 3.09)])
 def test_an_order_meets_a_service_level(risk, quantile):
     demands, amount = np.random.default_rng(0).normal(50, 5, 500), Box(0, 100, (), np.float64)
