@@ -31,8 +31,7 @@ def gentle_range(simulator: Simulator, situation: DecisionPoint, usual: Array | 
 def _delay(simulator: Simulator, situation: DecisionPoint) -> int | None:
     """The steps until the drawn worlds agree on how the action moves a number that `safe` reads, if they ever do."""
     layout = simulator.layout.action
-    middle = layout.from_unit(np.full((1, layout.width), 0.5))
-    ends = np.vstack([np.where(np.eye(layout.width), end, middle) for end in (layout.low, layout.high)])
+    middle, ends = np.split(layout.probes(), [1])
     actions = layout.clip(ends).repeat(_WORLDS, axis=0)
     states, read = np.tile(situation.state, (len(actions), 1)), _read(simulator, situation.observation, middle)
     for step in range(LONGEST_WAIT):

@@ -10,8 +10,7 @@ from ondemand_agent.model.sampling import AVERAGE
 def levers(declarations: Declarations, observation: Array) -> Array:
     """The coordinates (width,) that move a model's inputs, at once or later by way of `Known` blocks."""
     layout = declarations.layout.action
-    middle = layout.from_unit(np.full((1, layout.width), 0.5))
-    actions = np.vstack([middle, *(np.where(np.eye(layout.width), end, middle) for end in (layout.low, layout.high))])
+    actions = layout.probes()
     observations = np.tile(observation, (len(actions), 1))
     inputs = {inputs for _, _, inputs in declarations.learned}
     found, reached = np.zeros(layout.width, dtype=bool), np.zeros(observations.shape, dtype=bool)
