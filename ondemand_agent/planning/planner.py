@@ -81,7 +81,8 @@ class _Planning:
             # Where a schedule won last time, it is likely to again.
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
             plan = plan if self.scheduled else search.polished(plan)
-            schedule = Schedules(search.flat, search.state, search.depth).better_than(plan.offsets, plan.gains)
+            schedules = Schedules(search.flat, search.state, search.depth, warm=bool(self.scheduled))
+            schedule = schedules.better_than(plan.offsets, plan.gains)
         elif search.depth == 1:  # The last step's best action says little of this one's, and a search is cheap.
             plan = search.polished(search.improved(plan, 1)[0])
         elif rounds or plan is None:

@@ -1,4 +1,4 @@
-"""A pattern search over schedules, which are plans without feedback. It needs no warm start.
+"""A pattern search over schedules, which are plans without feedback.
 
 A random search seldom finds the moves that pay where something is stored: the same amount, but earlier or later.
 """
@@ -18,7 +18,7 @@ _LEVELS = np.array([0.003, 0.01, 0.03, 0.06, 0.12, 0.2, 0.3, 0.5, 0.75, 1])  # S
 _SINGLY = 8  # Under chance, so many steps move singly, and later ones in twos and then threes.
 _COMBINED = (1, 2, 3, 5, 8, 12)
 _PRECISION, _FINE_PRECISION = 0.15, 0.01  # The smallest move, as a share of a typical amount.
-_MOST_ROUNDS = 24
+_MOST_ROUNDS, _WARM_ROUNDS = 24, 4  # Under chance, more would mostly fit the last schedule to new luck.
 _TIE = 1e-9  # Of two equal and certain schedules, the one wins that does less, and sooner. Limits may undo the rest.
 _CLEARLY, _MUCH = 0.02, 0.1  # As a share of the best schedule's return, or of its lead over the median start.
 
@@ -26,8 +26,9 @@ _CLEARLY, _MUCH = 0.02, 0.1  # As a share of the best schedule's return, or of i
 class Schedules:
     """Each is an array (depth, action width), of amounts above or below the action that is nearest to 0."""
 
-    def __init__(self, flat: FlatProblem, state: Array, depth: int) -> None:
-        self._flat, self._state, self._layout = flat, state, flat.action
+    def __init__(self, flat: FlatProblem, state: Array, depth: int, warm: bool) -> None:
+        """It is `warm` if the plan to beat is what is left of the last step's schedule."""
+        self._flat, self._state, self._layout, self._warm = flat, state, flat.action, warm
         self._idle = flat.action.in_range(np.zeros((depth, flat.action.width)))
         self._free = np.ones(self._idle.shape, dtype=bool)
         self._scenarios = _SCENARIOS
@@ -37,7 +38,7 @@ class Schedules:
         depth, starts = len(offsets), self._within(offsets[None] - self._idle)
         if depth > 1:
             self._probe()
-            starts = self._within(np.array(list(self._starts())))
+            starts = self._within(np.array([*self._starts(), *starts[: self._warm]]))
         returns = self._returns(starts, self._scenarios)
         best = starts[returns.argmax()]
         if self._scenarios == 1:
@@ -102,7 +103,7 @@ class Schedules:
         typical = np.abs(best).sum(axis=0) / np.count_nonzero(best, axis=0).clip(1)
         sizes = size * np.where(typical > 0, typical, 0.03 * self._layout.span)
         share, whole, several = 1.0, self._layout.whole, best[None][:0]
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_WARM_ROUNDS if self._warm and scenarios > 1 else _MOST_ROUNDS):
             lengths = np.where(whole, np.ceil(share * sizes), share * sizes)
             moves = islice(self._moves(best, lengths, leads), _RUNS // min(scenarios, 2 * _SCENARIOS))
             near = self._within(best + np.array([0 * best, *moves]))
