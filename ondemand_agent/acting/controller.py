@@ -121,7 +121,7 @@ class Controller:
         if self.baseline or self.constraints.safe or declarations.caps or declarations.date_columns.any():
             return False
         is_recent = len(experience) - len(last) < max(seen // _BATCHES, min(seen / _YOUNG, _BATCH))
-        return bool(is_recent and len(fit.world.experience) and not fit.world.is_surprised(experience))
+        return bool(is_recent and len(fit.world.experience))
 
     def problem(self, experience: Experience, observation: Array, upcoming: Upcoming) -> SimulatedProblem:
         simulator, situation, _, _ = self._situated(experience, observation, upcoming)

@@ -13,7 +13,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ondemand_agent.compiled import compiled
 from ondemand_agent.data.encoding import Array, Kind
@@ -23,8 +22,7 @@ _DEAD_TIME = 10
 _FADES = (0.6, 0.85)
 _FADES_AFTER = (0, 3, 6)  # Lags of the action, which a hidden state may follow slowly.
 _LONGEST = 256  # Steps, after which all has faded.
-_LEAST_STEPS, _FIRST_STEPS = 2, 48  # How many steps it takes to guess the action before them, and how many count.
-_REST_ODDS = np.array([2, 1, 0, 0])  # In logarithms: doing nothing, the usual action, and each end of the range.
+_FIRST_STEPS = 48  # Those whose actions stand for the usual one before them.
 _TINY = 1e-12
 _MOST_NUMBERS = 96  # Of the action, and of the observation. A wide space is remembered less far back.
 
@@ -100,22 +98,12 @@ class Memory:
             _advance(signals, self._sources, self._weights, values, before, after)
 
     def rest(self, experience: Experience) -> Array:
-        """The action's features (·,) before the first step, which nobody recorded, and whose effect is still to come.
-
-        Of a few likely ones, it is that under which one remembered action best explains each number's first moves.
-        """
-        layout, steps = self._layout.action, slice(_FIRST_STEPS)
-        actions, (low, high) = layout.features(experience.actions_taken[steps]), layout.bounds
-        idle, *ends = layout.features(np.array([np.clip(0, low, high), layout.low, layout.high]))
-        usual = actions.mean(axis=0) if len(actions) else idle
-        if len(actions) < _LEAST_STEPS or self._date is not None or not self._of_action.any():
-            return usual
-        rests = [np.where(((low <= 0) & (high >= 0))[layout.feature_columns], idle, usual), usual, *ends]
-        before, after = experience.observations[steps], experience.next_observations[steps]
-        present = np.column_stack([np.ones(len(before)), np.nan_to_num(layout.features(experience.actions[steps]))])
-        remembered = np.array([self._followed(experience, steps, before[:0], rest) for rest in rests])
-        evidence = _evidence(before, after, present, remembered[..., self._of_action])
-        return rests[np.argmax(evidence + _REST_ODDS)]
+        """The action's features (·,) before the first step, which nobody recorded: 0 if it can be, or the usual."""
+        layout = self._layout.action
+        actions, (low, high) = layout.features(experience.actions_taken[:_FIRST_STEPS]), layout.bounds
+        idle = layout.features(np.clip(0, low, high)[None])[0]
+        can_idle = ((low <= 0) & (high >= 0))[layout.feature_columns] & (self._date is None)
+        return np.where(can_idle, idle, actions.mean(axis=0)) if len(actions) else idle
 
     def along(self, experience: Experience, rest: Array) -> Array:
         """The memory (n, width) before each step."""
@@ -155,24 +143,6 @@ class Memory:
         earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
         joins[1:] = (before[order[1:], key] == after[earlier, key]).all(axis=1) & ~terminated[earlier]
         return order, joins
-
-
-def _evidence(before: Array, after: Array, present: Array, remembered: Array) -> Array:
-    """For each of r versions of the `remembered` actions (r, n, ·), a log Bayes factor (r,) summed over the numbers.
-
-    A number's next value is regressed on its own and on the `present` action. The factor is for adding one remembered
-    action, any one, and follows from the share of the errors that this explains. It is also allowed to be none.
-    """
-    unexplained = np.eye(len(before)) - present @ np.linalg.pinv(present)
-    own, errors, past = unexplained @ before, unexplained @ after, unexplained @ remembered
-    own /= np.linalg.norm(own, axis=0) + _TINY
-    errors -= own * (own * errors).sum(axis=0)
-    errors /= np.linalg.norm(errors, axis=0) + _TINY * (1 + np.abs(after).max(axis=0))
-    sizes = (past**2).sum(axis=1)[:, None] - (own.T @ past) ** 2
-    shares = ((errors.T @ past) ** 2 / np.maximum(sizes, _TINY)).clip(max=1 - _TINY)
-    freedom = max(len(before) - present.shape[1] - 2, 0)
-    factors = logsumexp(-freedom / 2 * np.log1p(-shares), axis=2, b=1 / past.shape[2])
-    return np.logaddexp(factors, 0).sum(axis=1)
 
 
 def _filters(steps: int | None, is_action: bool) -> list[_Filter]:

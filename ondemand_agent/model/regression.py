@@ -14,13 +14,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.data.encoding.search_range import is_open
 from ondemand_agent.model.flags import FlagsBelief
 from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_agent.model.gp.terms import Functions
 from ondemand_agent.model.inputs import Inputs
-from ondemand_agent.model.protocol import CHANGE, Belief, Data, InputRoles, Model, Output
-from ondemand_agent.model.scaling import is_one_way, spans
+from ondemand_agent.model.protocol import Belief, Data, InputRoles, Model, Output
+from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.shape import Shape, Shaped
 
 _RESCALE_GROWTH = 1.4
@@ -29,7 +28,7 @@ _RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales 
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
 _CHUNK = 2**17  # Rows times inputs.
-_SLACK, _ACTION_SLACK, _BUDGET_SLACK = 2.0, 3.0, 32.0  # An input's span is at most this many times its range seen.
+_SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
 # How far past the inputs seen predictions go on changing, in spans.
 _REACH = 1e3  # So that a runaway rollout cannot overflow.
 _CONTEXT_REACH = 0.5  # A slope fitted to drizzle would forecast any amount in a flood.
@@ -71,9 +70,6 @@ class Scales(NamedTuple):
         extremes = np.array([x.min(axis=0), x.max(axis=0)])
         x_span, seen = spans(extremes, sample.widths, _SLACK), extremes[1] - extremes[0]
         x_span = np.where((sample.roles.action | sample.roles.categorical) & (sample.widths > 0), sample.widths, x_span)
-        # A budget will go far beyond its range seen, over which it is but a stand-in for time.
-        bounded_state = (sample.roles.groups > 0) & (sample.roles.sources != CHANGE) & ~is_open(sample.widths)
-        x_span = np.where(bounded_state & is_one_way(x), spans(extremes, sample.widths, _BUDGET_SLACK), x_span)
         # Near a baseline, the actions tried may be a sliver of their range and still have a large effect.
         tried = np.where(seen > 0, _ACTION_SLACK * seen, np.inf)
         x_span = np.where(sample.roles.action & ~sample.roles.categorical, np.minimum(x_span, tried), x_span)
@@ -94,7 +90,9 @@ class Scales(NamedTuple):
         return cls(x_centre, x_span, least, most, y_centre, y_sd, weights.mean(), not varies.any())
 
     def inputs(self, x: Array) -> Array:
-        return np.minimum(np.maximum((x - self.x_centre) / self.x_span, self.x_least), self.x_most)
+        scaled = x - self.x_centre  # The rest is done in place, since a long record's inputs are large.
+        scaled /= self.x_span
+        return np.minimum(np.maximum(scaled, self.x_least, out=scaled), self.x_most, out=scaled)
 
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight

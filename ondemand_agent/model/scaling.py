@@ -17,9 +17,3 @@ def spans(values: Array, widths: Array, slack: float) -> Array:
     magnitude = np.abs(values).max(axis=0, initial=0)
     seen = np.where(seen > 1e-13 * magnitude, seen, np.where(magnitude > 0, magnitude, 1))
     return np.where(widths > 0, np.minimum(widths, slack * seen), seen)
-
-
-def is_one_way(values: Array) -> Array:
-    """Which columns (d,) of `values` (n, d) have never fallen, or never risen."""
-    moves = np.diff(values, axis=0)
-    return np.logical_or((moves >= 0).all(axis=0), (moves <= 0).all(axis=0))

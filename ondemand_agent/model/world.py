@@ -20,8 +20,6 @@ from ondemand_agent.model.regression import Regression
 from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
 from ondemand_agent.model.training import Trainer
 
-_SURPRISE = 0.25  # As a share of the range seen.
-
 
 class SimulatedStep(NamedTuple):
     following: Array  # (n, observation width)
@@ -87,13 +85,6 @@ class World:
         if np.array_equal(observation[None], experience.next_observations[-1:]):  # Even a mistake joins up.
             observation = latest.next_observations[-1]
         return self.declarations.memory.at(latest, observation, self.rest)
-
-    def is_surprised(self, experience: Experience) -> bool:
-        """Whether the last step of an `experience` began or ended well outside all that it has learned from."""
-        (low, high), features = self.feature_range, self.declarations.layout.observation.features
-        ends = np.array([experience.observations[-1], experience.next_observations[-1]])
-        seen, margin = features(ends), _SURPRISE * (high - low)
-        return bool(((seen < low - margin) | (seen > high + margin)).any())
 
     @cached_property
     def flat(self) -> list[Process]:

@@ -13,7 +13,6 @@ from ondemand_agent.data.encoding import ActionLayout, Array
 
 _MUTATION_SIZES = (0.01, 0.5)  # In action ranges. Each range here is drawn from on a logarithmic scale.
 _GAIN_SIZES = (0.3, 10.0)  # In action ranges for each span of an observation's number.
-_HASTENED = 3
 _STEP_SIZES = (0.2, 1.5)  # In the elite's own spread.
 
 
@@ -39,13 +38,6 @@ class Plans(NamedTuple):
         """One plan, once for each of the first actions (n, width)."""
         rest = np.tile(offsets[1:], (len(firsts), 1, 1))
         return cls(np.concatenate([firsts[:, None], rest], axis=1), np.tile(gains, (len(firsts), 1, 1)))
-
-    def hastened(self) -> "Plans":
-        """The first plan, with each of its next few actions put first. A search would otherwise put them off."""
-        steps = np.arange(self.offsets.shape[1])
-        later = steps[1 : 1 + _HASTENED, None]
-        order = np.where(steps == 0, later, steps - (steps <= later))
-        return Plans(self.offsets[0, order], self.gains[np.zeros(len(later), dtype=int)])
 
     def joined(self, *others: "Plans") -> "Plans":
         return Plans(*map(np.concatenate, zip(self, *others, strict=True)))

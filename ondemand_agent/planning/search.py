@@ -45,7 +45,7 @@ class Search:
         for taken in range(1, rounds + 1):
             # The first of the plans is the best so far.
             firsts = moves.around(plans.offsets[0, 0])
-            plans = plans.joined(plans.hastened(), Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
+            plans = plans.joined(Plans.starting_with(firsts, plans.offsets[0], plans.gains[0]))
             returns = flat.rewards(self.state, *(plans := self._permitted(plans)), scenarios).sum(axis=1)
             elite = plans.chosen(np.argsort(-returns, kind="stable")[:_ELITE])
             moves.learn(returns[-len(firsts) :])

@@ -44,15 +44,16 @@ def test_a_best_action_that_moves_with_the_date_is_followed():
 def test_the_last_step_is_not_spent_on_a_lesson_that_cannot_be_used():
     space = Box(0, 1, (), np.float64)
 
-    def advice(horizon):
-        agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), horizon=horizon, seed=0)
-        rng = np.random.default_rng(0)
+    def advice(horizon, seed):
+        agent = OnDemandAgent(space, space, transition=Known(lambda o, a: o), horizon=horizon, seed=seed)
+        rng = np.random.default_rng(seed)
         for action in rng.uniform(0, 0.3, 40):
             agent.observe(0.5, action, np.sin(12 * action) + rng.normal(0, 0.1), 0.5)
         return agent.act(0.5)
 
-    assert advice(horizon=41) == pytest.approx(np.pi / 24, abs=0.03)
-    assert advice(horizon=400) > 0.4
+    last, early = ([advice(horizon, seed) > 0.4 for seed in range(10)] for horizon in (41, 400))
+    assert advice(41, 0) == pytest.approx(np.pi / 24, abs=0.03)
+    assert sum(last) < sum(early)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -28,14 +28,17 @@ def oven(delay, seed):
     return world
 
 
-@pytest.mark.parametrize(("delay", "settings"), [(0, {}), (3, {"reward": MORE}), (0, {"exploration": EpsilonGreedy()})])
-def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings):
-    agent = OnDemandAgent(GAUGE, POWER, horizon=70, limits=Limits(safe=cool, risk=0.02), seed=0, **settings)
-    actions = play(agent, 0.0, oven(delay, 0), 70)
-    heats = np.array([step.next_observation for step in agent.steps])
-    assert max(actions[:4]) < 1
-    assert (heats > 10).sum() <= 4  # One or two are expected, and they come in runs.
-    assert np.median(heats[-20:]) > 8
+@pytest.mark.parametrize(
+    ("delay", "settings", "runs"), [(0, {}, 2), (3, {"reward": MORE}, 6), (0, {"exploration": EpsilonGreedy()}, 2)]
+)
+def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings, runs):
+    heats = []
+    for seed in range(runs):
+        agent = OnDemandAgent(GAUGE, POWER, horizon=70, limits=Limits(safe=cool, risk=0.02), seed=seed, **settings)
+        assert max(play(agent, 0.0, oven(delay, seed), 70)[:4]) < 1
+        heats.append([step.next_observation for step in agent.steps])
+    assert np.mean(np.greater(heats, 10)) <= 2 * 0.02
+    assert np.median(np.array(heats)[:, -20:], axis=1).min() > 8
 
 
 def test_a_slim_hope_of_averting_a_breach_does_not_pay_for_new_ones():

@@ -65,12 +65,3 @@ def test_a_corrected_row_replaces_the_old_one(fit):
     assert mistaken.updated(sample(GRID, WAVE)).predict(GRID)[0] == pytest.approx(
         fit(GRID, WAVE).predict(GRID)[0], abs=0.1
     )
-
-
-def test_what_an_action_did_to_a_full_budget_is_not_put_down_to_the_budget():
-    prices, sales = np.array([3.0, 20, 14, 8, 21, 12, 19]), np.array([11.0, 0, 0, 1, 0, 2, 0])
-    x = np.column_stack([300 - np.cumsum(sales) + sales, prices])
-    roles = InputRoles.plain(np.array([False, True]))._replace(own=np.array([True, False]))
-    steps = Sample(x, -sales[:, None], np.ones(len(x)), roles, np.array([300.0, 20]), np.ones(1), output="change")
-    full, later = Regression.fit(GaussianProcess(), steps).predict(np.array([[300, 3.0], [280, 3.0]]))[0][:, 0]
-    assert later == pytest.approx(full, rel=0.3)

@@ -29,12 +29,10 @@ class Mixture:
     premises: bytes  # What those two were made from.
     structure: Structure
     reach: Array  # (2, d), in the user's units
-    searched: Array  # The rows on which the structure was sought.
 
     @classmethod
     def fit(cls, data: Data, last: "Mixture | None") -> Self:
-        x = _in_user_units(data, data.x)
-        low, high = x.min(axis=0), x.max(axis=0)
+        low, high = _in_user_units(data, np.array([data.x.min(axis=0), data.x.max(axis=0)]))
         seen = ~data.roles.categorical | (high > 0.5) | (high <= 0.5).all()
         premises = b"".join(part.tobytes() for part in (data.zero, data.span, seen, grid_ends(data)))
         if last is not None and premises == last.premises:
@@ -45,10 +43,10 @@ class Mixture:
         margin = _MARGIN * np.maximum(high - low, data.span * np.where(data.roles.action, 1, 0.5))
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
-        news = len(sample) * (1 - len(last.data) / len(data) if last else 1)
+        x, news = _in_user_units(data, sample.x), len(sample) * (1 - len(last.data) / len(data) if last else 1)
         for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
-            structure = structure.improved(sample, x[rows], reach, groups, vocabulary, rng)
-        mixture = cls(data, seen, groups, vocabulary, premises, structure, reach, rows)
+            structure = structure.improved(sample, x, reach, groups, vocabulary, rng)
+        mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
 
@@ -88,7 +86,7 @@ class Mixture:
         values, y, precisions = self._features(self.data.x[recent]), self.data.y[recent], self._precisions[recent]
         leverage = ((roots @ values) ** 2).sum(axis=1).mean(axis=0) * precisions
         kept = np.maximum(1 - leverage, 1e-6)[:, None]
-        noise = np.sqrt(np.mean(self.data.weights / self._precisions))
+        noise = self.structure.noise**0.5
         return (
             y - (y - values.T @ self._mean) / kept,
             np.sqrt((1 / kept - 1) / precisions[:, None]) * ones,
@@ -113,9 +111,7 @@ class Mixture:
     @cached_property
     def _precisions(self) -> Array:
         """Of each row's noise."""
-        quiet = np.ones(len(self.data))
-        quiet[self.searched] = self.structure.quiet
-        return self.data.weights * quiet / self.structure.noise
+        return self.data.weights / self.structure.noise
 
     @cached_property
     def _posterior(self) -> tuple[Array, Array]:

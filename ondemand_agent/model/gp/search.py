@@ -36,8 +36,6 @@ class Structure:
     precisions: Array = field(default_factory=lambda: np.zeros(0))  # Of their weights.
     slots: Array = field(default_factory=lambda: np.full((CHAINS, _SLOTS), EMPTY))
     noise: float = _NOISE  # Its variance.
-    tilt: float = 0.0  # The slope of its logarithm against the fitted value.
-    quiet: Array = field(default_factory=lambda: np.zeros(0))  # (n,): how much less noise that gives each row
 
     def improved(
         self, data: Data, x: Array, reach: Array, groups: Groups, vocabulary: Vocabulary, rng: np.random.Generator
@@ -49,7 +47,7 @@ class Structure:
         held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]
         tuned = self._tuned(data, groups, np.vstack([dense, sparse[held]]), precisions[held])
 
-        scales = np.sqrt(data.weights * tuned.quiet / tuned.noise)
+        scales = np.sqrt(data.weights / tuned.noise)
         dense, sparse, y = (
             dense[on := tuned.odds[groups.owners] > QUANTILES[-1]] * scales,
             sparse * scales,
@@ -73,8 +71,7 @@ class Structure:
         """MacKay's updates, from one regression on all the groups and on a chain's terms, with these precisions."""
         (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
         variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
-        quiet = np.append(self.quiet, np.ones(rows))[:rows]
-        weighted, precisions = values * (data.weights * quiet / self.noise), np.append(1 / variances[owners], held)
+        weighted, precisions = values * (data.weights / self.noise), np.append(1 / variances[owners], held)
         covariance = inverse(weighted @ values.T + np.diag(precisions))
         weights = covariance @ (weighted @ data.y)
         fitted, settled = values.T @ weights, 1 - np.diag(covariance) * precisions
@@ -87,13 +84,9 @@ class Structure:
         sizes, counts = (np.bincount(owners, part[:size]) for part in ((weights**2).mean(axis=1), settled))
         variances = (outputs * sizes + _TRUST * groups.variances) / (outputs * counts + _TRUST)
 
-        level = (fitted[:, 0] - fitted[:, 0].mean()).clip(-2, 2) * (outputs == 1)
-        shares = (shares := squares * np.exp(-self.tilt * level)) / (shares.mean() + 1e-300)
-        tilt = self.tilt + ((shares - 1) @ level / 2 - 4 * self.tilt) / ((shares + 1) @ level**2 / 4 + 4)
-        quiet = np.exp(-np.clip(tilt, -2, 2) * level)
         # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
         freedom = 1 + max(rows - settled.sum() - len(held) / 2, 0)
-        noise = max((squares @ quiet + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
+        noise = max((squares.sum() + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
         noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows + data.rounding
         return replace(
@@ -101,8 +94,6 @@ class Structure:
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
             odds=evidence - groups.thresholds,
             noise=noise,
-            tilt=float(np.clip(tilt, -2, 2)),
-            quiet=quiet,
         )
 
 
