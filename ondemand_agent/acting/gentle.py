@@ -15,21 +15,25 @@ _SURE = 2.0  # In sds between worlds.
 _FAR = 1000  # How many times its size a number is moved, to see whether `safe` reads it.
 
 
-def gentle_range(simulator: Simulator, situation: DecisionPoint, usual: Array | None) -> tuple[Array, Array]:
-    """The box (width,) in which to try a learned effect: twice as wide as the actions that have had time to show."""
+def gentle_range(simulator: Simulator, situation: DecisionPoint, usual: Array | None) -> Array:
+    """The box (2, width) in which to try a learned effect: twice as wide as the actions that have had time to show."""
     layout, taken = simulator.layout.action, simulator.world.experience.actions_taken
     bound = levers(simulator.world.declarations, situation.observation) & ~layout.categorical
-    delay = _delay(simulator, situation) if bound.any() and not simulator.world.untrained else None
-    wait = LONGEST_WAIT if delay is None else max(delay + 1, SHORTEST_WAIT)
-    start = np.clip(0, layout.low, layout.high) if usual is None else usual
-    seen = np.vstack([taken[: max(len(taken) - wait + 1, 1)], *[start] * (usual is not None or not len(taken))])
-    margin = np.maximum(np.maximum(np.ptp(seen, axis=0), _FIRST_STEP * layout.span), layout.whole)
-    low, high = np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], [layout.low, layout.high])
-    return np.maximum(low, layout.low), np.minimum(high, layout.high)
+    start, whole = np.clip(0, layout.low, layout.high) if usual is None else usual, np.array([layout.low, layout.high])
+
+    def after(wait: int) -> Array:
+        seen = np.vstack([taken[: max(len(taken) - wait + 1, 1)], *[start] * (usual is not None or not len(taken))])
+        margin = np.maximum(np.maximum(np.ptp(seen, axis=0), _FIRST_STEP * layout.span), layout.whole)
+        return np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], whole).clip(*whole)
+
+    narrowest = after(LONGEST_WAIT)
+    if simulator.world.untrained or np.array_equal(narrowest, after(SHORTEST_WAIT)):
+        return narrowest
+    return after(max(_wait(simulator, situation), SHORTEST_WAIT))
 
 
-def _delay(simulator: Simulator, situation: DecisionPoint) -> int | None:
-    """The steps until the drawn worlds agree on how the action moves a number that `safe` reads, if they ever do."""
+def _wait(simulator: Simulator, situation: DecisionPoint) -> int:
+    """The steps until the drawn worlds agree on how the action moves a number that `safe` reads."""
     layout = simulator.layout.action
     middle, ends = np.split(layout.probes(), [1])
     actions = layout.clip(ends).repeat(_WORLDS, axis=0)
@@ -40,8 +44,8 @@ def _delay(simulator: Simulator, situation: DecisionPoint) -> int | None:
         lower, upper = states[:, read].reshape(2, layout.width, _WORLDS, -1)
         effects = upper - lower
         if (np.abs(effects.mean(axis=1)) > _SURE * effects.std(axis=1)).any():
-            return step
-    return None
+            return step + 1
+    return LONGEST_WAIT
 
 
 def _read(simulator: Simulator, observation: Array, action: Array) -> Array:

@@ -52,8 +52,8 @@ def shielded(
     breaches = _breaches(simulator, situation, wish[None], ways)
     if not _excess(simulator, breaches)[0]:
         return wish
-    alone = [np.where(np.eye(layout.width), end, wish) for end in (layout.low, layout.high)]
-    best, excess = _least_risky(simulator, situation, wish, np.vstack([ways, *alone]), ways[_safest(breaches[:, 0])])
+    tried = np.vstack([ways, layout.probes(wish)[1:]])
+    best, excess = _least_risky(simulator, situation, wish, tried, ways[_safest(breaches[:, 0])])
     if excess:
         warnings.warn(
             "No action keeps the chance of breaking Limits' safe below its risk, so the least risky is taken.",

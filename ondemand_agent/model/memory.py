@@ -98,7 +98,10 @@ class Memory:
             _advance(signals, self._sources, self._weights, values, before, after)
 
     def rest(self, experience: Experience) -> Array:
-        """The action's features (·,) before the first step, which nobody recorded: 0 if it can be, or the usual."""
+        """The action's features (·,) before the first step, which nobody recorded: 0 if it can be, or the usual.
+
+        A dated record is of a system that was already running, so there it is the usual.
+        """
         layout = self._layout.action
         actions, (low, high) = layout.features(experience.actions_taken[:_FIRST_STEPS]), layout.bounds
         idle = layout.features(np.clip(0, low, high)[None])[0]

@@ -17,10 +17,10 @@ from ondemand_agent.model.caps import Cap
 from ondemand_agent.model.declarations import Signal
 from ondemand_agent.model.inputs import Dated, Design, Inputs
 from ondemand_agent.model.knowledge import Learned
-from ondemand_agent.model.process import Process
+from ondemand_agent.model.process import Fitter, Process
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import SURPRISE, spans
-from ondemand_agent.model.series import SeriesModel
+from ondemand_agent.model.series import SeriesFitter, SeriesModel
 from ondemand_agent.model.shape import Shape
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
@@ -52,27 +52,28 @@ class Trainer:
     ) -> list[Process]:
         """The processes of a block's `columns`, each warm-started from its `earlier` one."""
         experience, design = self.experience, self._design(inputs)
+        make: Callable[..., Fitter] = Fitter
+        alike, apart = cap is None, set[int]()
         if isinstance(inputs, Dated):
-            knowledge = replace(knowledge, model=SeriesModel(design.columns, dict(inputs.prior)))
-        learn = partial(Process.learn, knowledge=knowledge, design=design, experience=experience)
-        learn = partial(learn, capped=cap and cap.reached(experience))
-        alike = cap is None and not isinstance(inputs, Dated)
-        apart = set(columns if isinstance(inputs, Dated) and len(columns) <= _MOST_SERIES_APART else ())
+            make = partial(SeriesFitter, SeriesModel(design.columns, dict(inputs.prior)))
+            alike, apart = False, set(columns if len(columns) <= _MOST_SERIES_APART else ())
+        capped = cap and cap.reached(experience)
+        fitter = partial(make, knowledge=knowledge, design=design, experience=experience, capped=capped)
         if (missing := experience.missing) is None:
-            return [learn(q, usable=True, last=earlier.get(q)) for q in quantities_of(block, columns, apart, alike)]
+            return [fitter(q, True).fit(earlier.get(q)) for q in quantities_of(block, columns, apart, alike)]
         others = self._other_inputs(inputs)
 
         def screened(quantity: Quantity) -> Process:
             last, gaps = earlier.get(quantity), np.asarray(missing[:, :, quantity.columns].any(axis=2))
             usable = ~gaps[:, 1] & ~np.isnan(design.x).any(axis=1)
             if (complete := _complete(usable & ~gaps[:, 0], usable, design, others)) is not None:
-                judge = last if last and last.screened else learn(quantity, usable=complete, last=None)
+                judge = last if last and last.screened else fitter(quantity, complete).fit(None)
 
                 def outputs(guess: Experience) -> Array:
                     return judge.delta.outputs(guess.observations, experience.next_observations)
 
                 usable, last = self._harmless(usable, complete, judge.regression, others, outputs), judge
-            return replace(learn(quantity, usable=usable, last=last), screened=complete is not None)
+            return replace(fitter(quantity, usable).fit(last), screened=complete is not None)
 
         gaps = missing[:, 1, columns]
         apart |= set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))

@@ -232,10 +232,10 @@ class ActionLayout(SpaceLayout):
         """Uniform action rows (count, width)."""
         return self.from_unit(rng.random((count, self.width)))
 
-    def probes(self) -> Array:
-        """Rows (1 + 2 width, width): the middle, then each coordinate alone at its lowest, then at its highest."""
-        middle = self.from_unit(np.full((1, self.width), 0.5))
-        return np.vstack([middle, *(np.where(np.eye(self.width), end, middle) for end in (self.low, self.high))])
+    def probes(self, centre: Array | None = None) -> Array:
+        """Rows (1 + 2 width, width): the middle or a `centre`, then each coordinate alone lowest, then highest."""
+        centre = self.from_unit(np.full((1, self.width), 0.5)) if centre is None else centre
+        return np.vstack([centre, *(np.where(np.eye(self.width), end, centre) for end in (self.low, self.high))])
 
     def distance(self, rows: Array, others: Array) -> Array:
         """Root mean square difference of broadcast rows, in ranges; unequal categories differ by 1."""
