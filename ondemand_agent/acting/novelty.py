@@ -14,7 +14,7 @@ _PRIZE = 30  # A hidden reward is taken to be this many times the range of those
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
 _PROBES = 32
-_FLAT = 0.02  # The share of its range by which a flat reward may miss a function of the action alone.
+_FLAT = 0.02  # A reward that misses a function of the action alone by this share of its range gets half the bonus.
 _RECENT, _RECALLED = 24, 1024  # Steps: that show a reward to be flat, and whose visits count.
 
 
@@ -62,11 +62,12 @@ def novelty(outlook: Outlook, steps_left: float, weight: float) -> Bonus | None:
         cells = np.broadcast_to(bonuses(visits, rewards, visits.size), tuple(shape))
         return NewCells(low, _control(outlook) * cells) if can_search else None
     tables, places = {}, np.arange(-_BINS, 2 * _BINS + 1)
+    flatness = _flatness(flat.action, outlook.actions[recorded], rewards)
     numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
-    for column in np.flatnonzero(numbers & _is_flat(flat.action, outlook.actions[recorded], rewards)).tolist():
+    for column in np.flatnonzero(flatness * numbers).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
         visits = (1 / (1 + (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 4)).sum(axis=1)
-        tables[column] = least + cell * places, bonuses(visits, rewards[-_RECENT:], _BINS**2)
+        tables[column] = least + cell * places, flatness * bonuses(visits, rewards[-_RECENT:], _BINS**2)
     return NewNumbers(tables) if tables else None
 
 
@@ -79,11 +80,11 @@ def _control(outlook: Outlook) -> float:
     return float(np.ptp(ends, axis=0)[:, outlook.learned].any(axis=1).mean())
 
 
-def _is_flat(layout: ActionLayout, actions: Array, rewards: Array) -> bool:
-    """Whether the action alone has lately settled the reward, at no better a level than before."""
+def _flatness(layout: ActionLayout, actions: Array, rewards: Array) -> float:
+    """How fully, from 0 to 1, the action alone has lately settled the reward, at no better a level than before."""
     features, recent = layout.features(actions[-_RECENT:]), rewards[-_RECENT:]
     units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
     x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
     slopes, _, rank, _ = np.linalg.lstsq(x, recent - recent[0], rcond=_FLAT**2)
-    explained = len(x) >= 2 * rank and np.abs(recent - recent[0] - x @ slopes).max() <= _FLAT * np.ptp(recent)
-    return bool(explained and recent.min() <= np.median(rewards))
+    misfit = np.abs(recent - recent[0] - x @ slopes).max() / (np.ptp(recent) or 1)
+    return float(max(1 - misfit / (2 * _FLAT), 0) * (len(x) >= 2 * rank) * (recent.min() <= np.median(rewards)))

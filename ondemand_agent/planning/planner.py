@@ -21,7 +21,7 @@ _MOST_REACH = 400
 _MOST_TOLD = 48  # Upcoming steps that a plan covers even if the effect of its first action seems shorter.
 _BUDGET = 32  # Steps of rollouts that each real step pays for.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
-_FIRST_BUDGET, _FIRST_ROUNDS = 400, 6  # For a plan that has nothing to start from, or must be good at once.
+_FIRST_BUDGET, _FIRST_ROUNDS, _FIRST_POLISHES = 400, 6, 3  # For a plan that has nothing to start from.
 _YOUNG = 32  # A model of so few steps is not worth a thorough search.
 _REMEASURE_GROWTH = 1.5
 
@@ -80,13 +80,13 @@ class _Planning:
         if search.depth * search.flat.action.width > 1 and (problem.steps_given or (plan is None and is_worth_it)):
             # Where a schedule won last time, it is likely to again.
             plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
-            plan = plan if self.scheduled else search.polished(plan)
+            plan = plan if self.scheduled else search.polished(plan, _FIRST_POLISHES)
             schedules = Schedules(search.flat, search.state, search.depth, warm=bool(self.scheduled))
             schedule = schedules.better_than(plan.offsets, plan.gains)
-        elif search.depth == 1:  # The last step's best action says little of this one's, and a search is cheap.
-            plan = search.polished(search.improved(plan, 1)[0])
         elif rounds or plan is None:
-            plan, rounds = search.improved(plan, rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2))
+            rounds = rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
+            plan, rounds = search.improved(plan, min(rounds, search.depth))
+            plan = search.polished(plan)
         self.credit = max(self.credit - rounds * cost, 0)
         plan = plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
         self.scheduled = problem if problem.steps_given and search.depth > 1 and not plan.gains.any() else None

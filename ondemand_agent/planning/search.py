@@ -1,5 +1,6 @@
 """The planner's search: an evolution strategy over whole plans, with a pattern search over the first action."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 _POPULATION = 32
 _ELITE = 6
-_POLISHES, _MOST_POLISHES = 3, 16  # Rounds: for a long plan, and for a single step.
+_MOST_POLISHES = 16  # Rounds.
 _LEAST_ROUNDS = 5  # Without a warm start.
 _ENOUGH_GAIN = 0.02  # As a share of how far the best plan is ahead of the median one.
 _SAMPLED_STEPS = 64  # A short plan meets more scenarios, since the best order of a perishable good is a quantile.
@@ -57,12 +58,16 @@ class Search:
             plans = vary.offspring(elite, _POPULATION)
         return Plan(elite.offsets[0], elite.gains[0], observation), taken
 
-    def polished(self, plan: Plan) -> Plan:
-        """The plan with its first action refined alone, in many scenarios."""
+    def polished(self, plan: Plan, least: int = 0) -> Plan:
+        """The plan with its first action refined alone, in many scenarios.
+
+        The shorter a plan, the more of it that action is and the less a round costs, so the more rounds it gets.
+        """
+        scenarios = _SAMPLED_STEPS // math.isqrt(self.flat.breadth)
         moves = FirstMoves(self.flat, self.state, np.random.default_rng(self.flat.problem.seed))
-        for _ in range(max(_MOST_POLISHES // self.depth, _POLISHES)):
+        for _ in range(max(_MOST_POLISHES // self.depth**2, least)):
             plans = Plans.starting_with(np.vstack([plan.offsets[0], moves.around(plan.offsets[0])]), *plan[:2])
-            returns = self.flat.rewards(self.state, *plans, _SAMPLED_STEPS).sum(axis=1)
+            returns = self.flat.rewards(self.state, *plans, scenarios).sum(axis=1)
             plan = plan._replace(offsets=plans.offsets[returns.argmax()])
             moves.learn(returns[1:])
             if moves.settled:

@@ -22,15 +22,20 @@ def battery(steps, capacity=3):
     )
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_a_first_plan_under_known_prices_earns_what_dynamic_programming_does(seed):
-    prices, best = np.random.default_rng(seed).integers(10, 60, 16), np.array([0, *[-np.inf] * 3])
+def most_from_battery(prices):
+    best = np.array([0, *[-np.inf] * 3])
     for price in prices:
         best = np.max([best, np.append(-np.inf, best[:-1] - price), np.append(best[1:] + 0.9 * price, -np.inf)], axis=0)
+    return best.max()
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_first_plan_under_known_prices_earns_what_dynamic_programming_does(seed):
+    prices = np.random.default_rng(seed).integers(10, 60, 16)
     agent, now, upcoming = battery(16), {"price": prices[0], "stored": 0}, [{"price": own} for own in prices[1:]]
     explanation, problem = agent.explain(now, upcoming), agent.problem(now, upcoming)
     plan = np.array([explanation.action, *explanation.plan])
-    assert -prices @ np.where(plan > 0, plan, 0.9 * plan) >= 0.98 * best.max()
+    assert -prices @ np.where(plan > 0, plan, 0.9 * plan) >= 0.98 * most_from_battery(prices)
     assert problem.rollout(problem.start, plan[None])[0] == pytest.approx(-prices * np.where(plan > 0, 1, 0.9) * plan)
 
 
@@ -69,3 +74,15 @@ def test_a_first_order_with_a_lead_time_is_that_of_value_iteration(upcoming):
     sales = np.random.default_rng(0).permutation(poisson.ppf((np.arange(60) + 0.5) / 60, 20))
     agent.learn_from(Step(now | {"stock": 99}, None, None, now | {"sold": sold}) for sold in sales)
     assert agent.act(now, upcoming) == pytest.approx(worth[25, 20].argmax(), abs=2)
+
+
+def test_schedules_that_start_from_the_last_one_earn_what_dynamic_programming_does():
+    prices = np.random.default_rng(2).integers(10, 60, 16)
+    agent, now, earned = battery(16), {"price": prices[0], "stored": 0}, 0
+    for step, price in enumerate(prices):
+        charged = agent.act(now, [{"price": own} for own in prices[step + 1 : step + 9]])
+        reward = -price * charged * (1 if charged > 0 else 0.9)
+        following = {"price": prices[min(step + 1, 15)], "stored": now["stored"] + charged}
+        agent.observe(now, charged, reward, following)
+        now, earned = following, earned + reward
+    assert earned >= 0.95 * most_from_battery(prices)
