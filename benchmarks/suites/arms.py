@@ -62,7 +62,7 @@ def play_agent(
         options.update(replan=TrustFactor())
     if algorithm is not None:
         options.update(subsolver=SB3Subsolver(getattr(import_module(ALGORITHMS[algorithm]), algorithm)))
-    with warmed_up(torch=algorithm is not None):
+    with warmed_up(torch=algorithm is not None, gpy=paper):
         started = time.process_time()
         agent = agent_for(task, seed, factory, **options)
         if task.history and not known_reward:
@@ -80,9 +80,10 @@ def agent_for(task: Problem, seed: int, factory: Factory | None = None, **option
 
 
 @contextmanager
-def warmed_up(torch: bool) -> Iterator[None]:
-    """Load what would otherwise load on first use, and keep all of it to one thread."""
-    import_module("GPy")
+def warmed_up(torch: bool = False, gpy: bool = False) -> Iterator[None]:
+    """Load these, if the run would load them on first use, and keep all of it to one thread."""
+    if gpy:
+        import_module("GPy")
     if torch:
         import_module("stable_baselines3")
         import_module("torch._dynamo")  # The first optimiser takes seconds to load it.

@@ -48,7 +48,7 @@ def time_first_act(seed: int, spaces: str) -> dict[str, float]:
     observations.seed(seed)
     actions.seed(seed + 1)
     seen = [observations.sample() for _ in range(_HISTORY + 1)]
-    with warmed_up(torch=False):
+    with warmed_up():
         agent = OnDemandAgent(observations, actions, seed=seed)
         agent.learn_from([Step(seen[t], actions.sample(), rng.normal(), seen[t + 1]) for t in range(_HISTORY)])
         started = time.process_time()
@@ -63,7 +63,7 @@ def time_last_steps(seed: int, steps: int, timed: int = 1000) -> dict[str, float
     random actions. Their rows are left out of the peak memory.
     """
     rng, context = np.random.default_rng(seed), np.zeros(2)
-    with warmed_up(torch=False):
+    with warmed_up():
         agent = OnDemandAgent(Box(-np.inf, np.inf, (2,), np.float64), _UNIT, seed=seed)
         for left in range(steps, 0, -1):
             if left == timed:

@@ -44,7 +44,6 @@ class Fit(NamedTuple):
     world: World
     outliers: list[Outlier]  # What was kept from it.
     experience: Experience | None  # What it was made from, outliers and all.
-    start: World | None  # The one that it was warm-started from.
 
 
 @dataclass(eq=False)
@@ -61,6 +60,7 @@ class Controller:
     seeds: np.random.SeedSequence
     _acted_on: Fit | None = None
     _latest: Fit | None = None
+    _latest_is_next: bool = False  # Whether it was warm-started from the one acted on, and so may take its place.
     _solution: Solution | None = None
     _memory: dict[Any, Any] = field(default_factory=dict)
     _advised_on: Experience | None = None
@@ -70,14 +70,14 @@ class Controller:
     def latest(self, experience: Experience) -> Fit:
         """The model of all of this experience. Asking for it changes no advice."""
         if self._latest is None or self._latest.experience is not experience:
-            self._latest = self._fit(experience, self._latest)
+            self._latest, self._latest_is_next = self._fit(experience, self._latest), self._latest is self._acted_on
         return self._latest
 
     def acted_on(self, experience: Experience) -> Fit:
         """The model behind advice, which may lag by some steps."""
         if self._acted_on is None or not self._is_current(self._acted_on, experience):
-            latest, start = self._latest, self._acted_on and self._acted_on.world
-            if latest is None or latest.experience is not experience or latest.start is not start:
+            latest = self._latest
+            if latest is None or latest.experience is not experience or not self._latest_is_next:
                 latest = self._fit(experience, self._acted_on)
             self._acted_on, self._latest = latest, latest if latest.experience is experience else self._latest
         return self._acted_on
@@ -87,11 +87,11 @@ class Controller:
         start, layout = None if last is None else last.world, self.declarations.layout
         try:
             credible, outliers = screened(self.declarations, experience)
-            return Fit(World.learn(self.declarations, credible, start), outliers, experience, start)
+            return Fit(World.learn(self.declarations, credible, start), outliers, experience)
         except np.linalg.LinAlgError as error:
             warnings.warn(f"A fit failed ({error}), so the last good model is kept.", RuntimeWarning, 4)
             nothing = layout.experience(np.zeros((0, layout.width)))
-            return last or Fit(World.learn(self.declarations, nothing), [], None, None)
+            return last or Fit(World.learn(self.declarations, nothing), [], None)
 
     def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Choice:
         """The decision for an observation row."""

@@ -172,7 +172,7 @@ class Factors:
         return self._acted(acted & wide & (self._directions[ACTION] == 0))._replace(form="logarithm")
 
     def _described(self, context: Array, dates: Array) -> Iterator["_Input"]:
-        groups = count(1)
+        groups, ends = count(1), [layout.per_column(lambda block: block.columns.stop) for layout in self._layouts]
         for source, positions, form in self._pieces:
             if source == MEMORY:
                 remembers_context = np.append(context, False)[self._memory.columns[positions]]
@@ -190,10 +190,9 @@ class Factors:
                 # A size has no price of its own, or a fall in one item's price would pass for a fall in them all.
                 yield _Input(widths[0], columns[0], source=source, group=0 if self._is_reward else next(groups))
             else:
-                blocks = 2 * layout.per_column(lambda block: block.columns.stop) + is_action
                 for width, column in zip(widths, columns, strict=True):
                     plain = _Input(width, column, self._directions[source][column], layout.categorical[column], source)
-                    plain = plain._replace(block=blocks[column])
+                    plain = plain._replace(block=2 * ends[source][column] + is_action)
                     if is_action:
                         yield plain._replace(column=-1)
                     elif context[column]:
