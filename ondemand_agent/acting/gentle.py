@@ -20,9 +20,10 @@ def gentle_range(simulator: Simulator, situation: DecisionPoint, usual: Array | 
     layout, taken = simulator.layout.action, simulator.world.experience.actions_taken
     bound = levers(simulator.world.declarations, situation.observation) & ~layout.categorical
     start, whole = np.clip(0, layout.low, layout.high) if usual is None else usual, np.array([layout.low, layout.high])
+    presumed = [] if usual is None and len(taken) else [start]
 
     def after(wait: int) -> Array:
-        seen = np.vstack([taken[: max(len(taken) - wait + 1, 1)], *[start] * (usual is not None or not len(taken))])
+        seen = np.vstack([taken[: max(len(taken) - wait + 1, 1)], *presumed])
         margin = np.maximum(np.maximum(np.ptp(seen, axis=0), _FIRST_STEP * layout.span), layout.whole)
         return np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], whole).clip(*whole)
 

@@ -43,31 +43,38 @@ class NewCells:
 
 def novelty(outlook: Outlook, steps_left: float, weight: float) -> Bonus | None:
     """The bonus for where the model cannot carry the reward over from the steps seen, if it may hide a prize there."""
-    flat, recorded = FlatProblem(outlook.problem), ~np.isnan(outlook.rewards)
-    seen, rewards = outlook.observations, outlook.rewards[recorded]
+    flat, rewards = FlatProblem(outlook.problem), outlook.rewards[~np.isnan(outlook.rewards)]
     if not len(rewards) or (outlook.can_end and rewards.mean() > 0):  # A new place may as well end a paying episode.
         return None
+    return (_new_cells if is_tabular(flat) else _new_numbers)(flat, outlook, rewards, steps_left, weight)
 
-    def bonuses(visits: Array, rewards: Array, cells: float) -> Array:
-        # Equal rewards give no scale, but then any bonus breaks the tie.
-        prize = _PRIZE * (np.ptp(rewards) or _FLAT**2 * (abs(rewards[0]) or 1))
-        return weight * prize * min(steps_left / cells, 1) * np.exp(-_DECAY * visits)
 
-    if is_tabular(flat):
-        low, high = np.append(flat.observation.low, flat.action.low), np.append(flat.observation.high, flat.action.high)
-        visits = np.zeros(shape := (high - low + 1).astype(int))
-        np.add.at(visits, tuple((np.hstack([seen, outlook.actions]) - low).astype(int).T), 1)
-        visits = visits.sum(axis=tuple(np.flatnonzero(~outlook.learned)), keepdims=True)
-        can_search = outlook.learns_reward and outlook.learned.any() and visits.size <= len(seen) + steps_left
-        cells = np.broadcast_to(bonuses(visits, rewards, visits.size), tuple(shape))
-        return NewCells(low, _control(outlook) * cells) if can_search else None
-    tables, places = {}, np.arange(-_BINS, 2 * _BINS + 1)
-    flatness = _flatness(flat.action, outlook.actions[recorded], rewards)
+def _bonuses(visits: Array, rewards: Array, steps_per_cell: float, weight: float) -> Array:
+    # Equal rewards give no scale, but then any bonus breaks the tie.
+    prize = _PRIZE * (np.ptp(rewards) or _FLAT**2 * (abs(rewards[0]) or 1))
+    return weight * prize * min(steps_per_cell, 1) * np.exp(-_DECAY * visits)
+
+
+def _new_cells(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: float, weight: float) -> Bonus | None:
+    low, high = np.append(flat.observation.low, flat.action.low), np.append(flat.observation.high, flat.action.high)
+    visits = np.zeros(shape := (high - low + 1).astype(int))
+    np.add.at(visits, tuple((np.hstack([outlook.observations, outlook.actions]) - low).astype(int).T), 1)
+    visits = visits.sum(axis=tuple(np.flatnonzero(~outlook.learned)), keepdims=True)
+    if not outlook.learns_reward or not outlook.learned.any() or visits.size > len(outlook.actions) + steps_left:
+        return None
+    cells = np.broadcast_to(_bonuses(visits, rewards, steps_left / visits.size, weight), tuple(shape))
+    return NewCells(low, _control(outlook) * cells)
+
+
+def _new_numbers(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: float, weight: float) -> Bonus | None:
+    seen, tables, places = outlook.observations, {}, np.arange(-_BINS, 2 * _BINS + 1)
+    flatness = _flatness(flat.action, outlook.actions[~np.isnan(outlook.rewards)], rewards)
     numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
     for column in np.flatnonzero(flatness * numbers).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
         visits = (1 / (1 + (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 4)).sum(axis=1)
-        tables[column] = least + cell * places, flatness * bonuses(visits, rewards[-_RECENT:], _BINS**2)
+        bonuses = _bonuses(visits, rewards[-_RECENT:], steps_left / _BINS**2, weight)
+        tables[column] = least + cell * places, flatness * bonuses
     return NewNumbers(tables) if tables else None
 
 
@@ -86,5 +93,7 @@ def _flatness(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
     x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
     slopes, _, rank, _ = np.linalg.lstsq(x, recent - recent[0], rcond=_FLAT**2)
+    if len(x) < 2 * rank or recent.min() > np.median(rewards):
+        return 0.0
     misfit = np.abs(recent - recent[0] - x @ slopes).max() / (np.ptp(recent) or 1)
-    return float(max(1 - misfit / (2 * _FLAT), 0) * (len(x) >= 2 * rank) * (recent.min() <= np.median(rewards)))
+    return float(max(1 - misfit / (2 * _FLAT), 0))

@@ -58,8 +58,8 @@ class Optimistic:
         if optimism.seen != outlook.problem.steps_seen or len(optimism.shifts) != outlook.outputs:
             optimism.update(outlook, self.weight)
         # While the model lags, what was hoped for has been tried already.
-        is_fresh = optimism.elapsed == outlook.elapsed
-        return outlook.problem.optimistic(shifts=optimism.shifts * is_fresh, bonus=optimism.bonus, fade=_FADE)
+        shifts = optimism.shifts if optimism.elapsed == outlook.elapsed else None
+        return outlook.problem.optimistic(shifts=shifts, bonus=optimism.bonus, fade=_FADE)
 
 
 @dataclass
@@ -113,8 +113,9 @@ def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
 def _held_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array:
     """The returns (len(shifts), probes) of holding some random actions for a few steps."""
     problem, flat = outlook.problem, FlatProblem(outlook.problem)
-    scenarios, rows = (most // math.isqrt(flat.breadth) for most in (_SCENARIOS, _MOST_PROBE_ROWS))
-    scenarios = scenarios if (flat.observation.categorical & outlook.learned).any() else None
+    thinning = math.isqrt(flat.breadth)
+    scenarios = _SCENARIOS // thinning if (flat.observation.categorical & outlook.learned).any() else None
+    rows = _MOST_PROBE_ROWS // thinning
     probes = flat.action.sample(outlook.rng, min(_PROBES, rows // (len(shifts) * (scenarios or 1))))
     plans = np.tile(probes[:, None], (len(shifts), _PROBE_DEPTH, 1))
     shifted = FlatProblem(problem.optimistic(shifts=shifts.repeat(len(probes), axis=0), bonus=bonus))

@@ -38,7 +38,7 @@ class Design(NamedTuple):
         return self.roles.sources != MEMORY
 
 
-class Recipe(NamedTuple):
+class InputRecipe(NamedTuple):
     """An input that is one `column` of its `source` or, with a value, whether the column has that value.
 
     With `parts`, it is the column's share of their sum, and with no column that sum.
@@ -117,23 +117,23 @@ class Factors:
         return self._description[key]._replace(x=x)
 
     @cached_property
-    def recipes(self) -> list[Recipe]:
-        """One for each input, or none at all if some input is more than a `Recipe` can say."""
-        recipes: list[Recipe] = []
+    def recipes(self) -> list[InputRecipe]:
+        """One for each input, or none at all if some input is more than a `InputRecipe` can say."""
+        recipes: list[InputRecipe] = []
         for source, positions, form in self._pieces:
             if source == MEMORY:
-                recipes += [Recipe(MEMORY, place) for place in positions.tolist()]
+                recipes += [InputRecipe(MEMORY, place) for place in positions.tolist()]
                 continue
             layout = self._layouts[source]
             columns = tuple(layout.feature_columns[positions].tolist())
             if form == "plain":
                 pairs = zip(columns, layout.indicated[positions], strict=True)
-                recipes += [Recipe(source, column, None if np.isnan(value) else value) for column, value in pairs]
+                recipes += [InputRecipe(source, column, None if np.isnan(value) else value) for column, value in pairs]
             elif form == "multiset":
-                recipes += [Recipe(source, column, parts=() if self._is_reward else columns) for column in columns]
-                recipes += [Recipe(source, None, parts=columns)]
+                recipes += [InputRecipe(source, column, parts=() if self._is_reward else columns) for column in columns]
+                recipes += [InputRecipe(source, None, parts=columns)]
             elif form == "count" and not layout.low[list(columns)].any() and (np.diff(columns) == 1).all():
-                recipes += [Recipe(source, None, parts=columns)]
+                recipes += [InputRecipe(source, None, parts=columns)]
             else:
                 return []
         return recipes

@@ -10,7 +10,7 @@ from ondemand_agent.model import rollout
 from ondemand_agent.model.blocks import Flags, Indicators, Shares, Size
 from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions
-from ondemand_agent.model.inputs import Factors, Recipe
+from ondemand_agent.model.inputs import Factors, InputRecipe
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.protocol import ACTION, CHANGE, MEMORY, NEXT, OBSERVATION
 from ondemand_agent.model.sampling import Scenarios
@@ -97,13 +97,13 @@ class _Sheet:
         action = layout.observation.width + declarations.memory.width
         following = action + layout.action.width
         self.starts = {OBSERVATION: 0, MEMORY: layout.observation.width, ACTION: action, NEXT: following}
-        self.reads: list[tuple[int, Recipe]] = []
+        self.reads: list[tuple[int, InputRecipe]] = []
         self._height = following + layout.observation.width
-        self._derived: dict[Recipe, int] = {}
-        self._stage: dict[int, Recipe] = {}
+        self._derived: dict[InputRecipe, int] = {}
+        self._stage: dict[int, InputRecipe] = {}
         self._reach: dict[int, Array] = {}
 
-    def placed(self, functions: Functions, recipes: list[Recipe], used: Array) -> Array:
+    def placed(self, functions: Functions, recipes: list[InputRecipe], used: Array) -> Array:
         """The terms of `functions`, with rows of the sheet in place of the inputs that are `used`."""
         rows = np.zeros(len(recipes), dtype=int)
         for index in used.tolist():
@@ -113,7 +113,7 @@ class _Sheet:
         terms[inputs] = np.where(terms[..., FORM, None] == ONE, 0, rows[terms[inputs].astype(int)])
         return terms
 
-    def filled(self, recipe: Recipe) -> int:
+    def filled(self, recipe: InputRecipe) -> int:
         """The input's row, which this stage will fill."""
         self._stage[row := self.row(recipe)] = recipe
         return row
@@ -133,7 +133,7 @@ class _Sheet:
         rows = np.array([(row, *self._origins(recipe)) for row, recipe in self.reads], dtype=int)
         return rows.reshape(-1, 5), np.array([recipe.indicated for _, recipe in self.reads], dtype=float)
 
-    def row(self, recipe: Recipe) -> int:
+    def row(self, recipe: InputRecipe) -> int:
         """A change, an indicator, a share or a sum gets a row of its own. Any other input is on the sheet already."""
         if recipe.source != CHANGE and recipe.column is not None and recipe.indicated is None and not recipe.parts:
             return self.starts[recipe.source] + recipe.column
@@ -141,7 +141,7 @@ class _Sheet:
             self._derived[recipe], self._height = self._height, self._height + 1
         return self._derived[recipe]
 
-    def _origins(self, recipe: Recipe) -> tuple[int, ...]:
+    def _origins(self, recipe: InputRecipe) -> tuple[int, ...]:
         """The row that an input is made from, the one that is taken from that, and where its parts begin and end."""
         start = self.starts.get(recipe.source, self.starts[NEXT])
         row = -1 if recipe.column is None else start + recipe.column
@@ -170,12 +170,12 @@ def _columns(world: World, sheet: _Sheet) -> Array:
         delta, quantity, outputs = process.delta, process.delta.quantity, len(process.regression.scales.y_sd)
         own = list(parts := quantity.columns)
         if isinstance(quantity, Shares):
-            columns[rollout.NOW, own] = [sheet.filled(Recipe(OBSERVATION, column, parts=parts)) for column in own]
+            columns[rollout.NOW, own] = [sheet.filled(InputRecipe(OBSERVATION, column, parts=parts)) for column in own]
             columns[rollout.LOW, own], columns[rollout.HIGH, own] = -np.inf, np.inf
         elif isinstance(quantity, Size):
             own = [space.width + sizes.index(quantity)]
-            columns[rollout.NOW, own] = sheet.filled(Recipe(OBSERVATION, None, parts=parts))
-            columns[rollout.NEXT, own] = sheet.row(Recipe(NEXT, None, parts=parts))
+            columns[rollout.NOW, own] = sheet.filled(InputRecipe(OBSERVATION, None, parts=parts))
+            columns[rollout.NEXT, own] = sheet.row(InputRecipe(NEXT, None, parts=parts))
             columns[rollout.LOW, own], columns[rollout.HIGH, own] = quantity.bounds
             columns[rollout.BEGIN, own], columns[rollout.END, own] = following + parts[0], following + parts[-1] + 1
         columns[rollout.OUTPUT, own] = first + np.arange(len(own))

@@ -75,22 +75,28 @@ class _Planning:
     def _improved(self, search: Search, plan: Plan | None) -> Plan:
         problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
-        rounds, schedule = int(self.credit // cost), None
+        rounds = int(self.credit // cost)
         is_worth_it = search.depth == 1 or (search.flat.breadth == 1 and not 0 < problem.steps_seen <= _YOUNG)
         if search.depth * search.flat.action.width > 1 and (problem.steps_given or (plan is None and is_worth_it)):
-            # Where a schedule won last time, it is likely to again.
-            plan, _ = search.improved(plan, 1 if self.scheduled else max(_FIRST_BUDGET // cost, _FIRST_ROUNDS))
-            plan = plan if self.scheduled else search.polished(plan, _FIRST_POLISHES)
-            schedules = Schedules(search.flat, search.state, search.depth, warm=bool(self.scheduled))
-            schedule = schedules.better_than(plan.offsets, plan.gains)
+            plan = _plan_or_schedule(search, plan, warm=bool(self.scheduled))
         elif rounds or plan is None:
             rounds = rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
             plan, rounds = search.improved(plan, min(rounds, search.depth))
             plan = search.polished(plan)
         self.credit = max(self.credit - rounds * cost, 0)
-        plan = plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
         self.scheduled = problem if problem.steps_given and search.depth > 1 and not plan.gains.any() else None
         return plan
+
+
+def _plan_or_schedule(search: Search, plan: Plan | None, warm: bool) -> Plan:
+    """The better of the two. It is `warm` where a schedule won last time, and so is likely to again."""
+    if warm:
+        plan, _ = search.improved(plan, 1)
+    else:
+        plan, _ = search.improved(plan, max(_FIRST_BUDGET // (search.depth + _ROUND), _FIRST_ROUNDS))
+        plan = search.polished(plan, _FIRST_POLISHES)
+    schedule = Schedules(search.flat, search.state, search.depth, warm).better_than(plan.offsets, plan.gains)
+    return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
 
 
 def _reach(problem: SimulatedProblem) -> int:

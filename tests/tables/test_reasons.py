@@ -84,7 +84,7 @@ def test_the_stock_to_expect_adds_up_and_keeps_its_doubt_over_a_closed_day():
     (item,) = run.advise(1).items
     assert f"{table.ordered.iloc[-1]:.0f} on its way" in item.rows.why[0]
     pd.testing.assert_frame_equal(item.rows, advise(STOCK, table)[item.rows.columns], check_dtype=False)
-    days = item.details.outlook
+    days = item.details.projection
     assert days.arrivals["ordered"].tolist() == [table.ordered.iloc[-1], *days.values["ordered"][:-1]]
     (stock, low, high), flow = days.bands["stock"].T, days.arrivals["ordered"] - days.bands["sold"][:, 0]
     assert np.diff(stock) == pytest.approx(flow[1:], abs=1)

@@ -81,24 +81,22 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         bowl = lines((action | state) & numbers & (roles.sources == source))
         yield ("bowl", source), times(bowl, bowl), _SLOPES, curved
     bent = np.flatnonzero((action | own) & numbers)
-    for column in bent.tolist() * (len(bent) <= _MOST_BENT):
-        variance, threshold = (_WAVES, _DOUBTED) if action[column] else (_BUMPS, _ON_TRIAL)
-        yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
-    for column in bent[action[bent]].tolist() * (len(bent) <= _MOST_BENT):
-        yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _DOUBTED
+    if len(bent) <= _MOST_BENT:
+        for column in bent.tolist():
+            variance, threshold = (_WAVES, _DOUBTED) if action[column] else (_BUMPS, _ON_TRIAL)
+            yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
+        for column in bent[action[bent]].tolist():
+            yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _DOUBTED
     paired = state & (roles.sources != CHANGE)
     if action.sum() * paired.sum() <= _MOST_TERMS:
         yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), _ON_TRIAL
-    for column in np.flatnonzero(roles.dates)[:1].tolist():
-        ramps = grid(column, RAMP, _RAMPS, 1)
-        yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL
-        for group in np.unique(roles.groups[paired])[::-1].tolist() * is_signal:
+    if not roles.dates.any():
+        return
+    ramps = grid(date := int(roles.dates.argmax()), RAMP, _RAMPS, 1)
+    yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL
+    if is_signal:
+        for group in np.unique(roles.groups[paired])[::-1].tolist():
             odds = _PRESUMED if (roles.sources[roles.groups == group] == NEXT).all() else _DOUBTED
             yield ("drift", group), crossed(ramps, amounts(paired & (roles.groups == group))), _PRICES / _RAMPS, odds
-        for lever in bent[action[bent] & (action.sum() == 1)].tolist():
-            yield (
-                ("drift", "action"),
-                crossed(grid(column, RAMP, _FINE, 1), grid(lever, BUMP, _COARSE, 2)),
-                _WAVES,
-                _OPEN,
-            )
+    if action.sum() == 1 and numbers[lever := int(action.argmax())]:
+        yield ("drift", "action"), crossed(grid(date, RAMP, _FINE, 1), grid(lever, BUMP, _COARSE, 2)), _WAVES, _OPEN

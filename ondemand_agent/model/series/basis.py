@@ -103,10 +103,13 @@ def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[B
     bends = np.array([knots.ravel(), widths.repeat(_KNOTS)])
 
     # Within one year, a season cannot be told from a drift.
-    sizes = [len(prior[-1].mean)] if -1 in prior else [2] * _HARMONICS * int(np.ptp(calendar.days(data.x)) > _YEAR)
+    days = np.ptp(calendar.days(data.x))
+    harmonics = _HARMONICS if days > _YEAR else 0
+    sizes = [len(prior[-1].mean)] if -1 in prior else [2] * harmonics
     groups += [Group(size, ON_TRIAL, _SEASON).given(prior.get(-1), growth, len(data)) for size in sizes]
-    monthly = 2 * _MONTHLY_HARMONICS * (calendar.step < _MONTH / 8 and np.ptp(calendar.days(data.x)) > 2 * _MONTH)
-    groups += [Group(monthly, ON_TRIAL, _SEASON / 10)] * bool(monthly)  # Wages and bills fall due by the month.
+    monthly = 2 * _MONTHLY_HARMONICS if calendar.step < _MONTH / 8 and days > 2 * _MONTH else 0
+    if monthly:  # Wages and bills fall due by the month.
+        groups.append(Group(monthly, ON_TRIAL, _SEASON / 10))
     turns, quarters = np.divmod([*range(sum(sizes)), *range(monthly)], 2)
     waves = np.pi * np.array([2 * (1 + turns) / np.repeat([_YEAR, _MONTH], [sum(sizes), monthly]), -quarters / 2])
 

@@ -29,7 +29,7 @@ class Cube:
         return np.where(self._scored, picked, self._layout.from_unit(picked))
 
 
-class Grid:
+class ActionGrid:
     """A few values of each coordinate: `joint`ly as one `Discrete`, or else apart as a `MultiDiscrete`."""
 
     def __init__(self, layout: ActionLayout, bins: int | None, joint: bool) -> None:
@@ -56,7 +56,7 @@ class Grid:
         return self._layout.clip(self._layout.low + actions / np.maximum(self._counts - 1, 1) * self._layout.span)
 
 
-Actions = Cube | Grid
+Actions = Cube | ActionGrid
 
 
 def _counts(layout: ActionLayout, bins: int) -> list[int]:

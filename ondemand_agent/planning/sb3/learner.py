@@ -16,7 +16,7 @@ from ondemand_agent.planning.sb3.guard import isolated
 from ondemand_agent.planning.sb3.recipes import is_builtin
 from ondemand_agent.planning.sb3.rehearsal import check_collection, rehearse
 from ondemand_agent.planning.sb3.reopening import reopen
-from ondemand_agent.planning.sb3.settings import MOST_GROWTH, Settings
+from ondemand_agent.planning.sb3.settings import MOST_GROWTH, LearnerSettings
 from ondemand_agent.planning.sb3.task import Task, effective_discount
 from ondemand_agent.planning.sb3.vec_env import TaskEnv, TrialEnv
 from ondemand_agent.planning.view import FlatProblem
@@ -28,7 +28,7 @@ _EPSILON = 0.2  # The share of random actions on the way to the starting states,
 
 
 class Learner:
-    def __init__(self, settings: Settings, layout: ActionLayout, states: Box, seed: int) -> None:
+    def __init__(self, settings: LearnerSettings, layout: ActionLayout, states: Box, seed: int) -> None:
         self._settings = settings
         self._layout = layout
         self._actions = settings.actions(layout)
@@ -113,7 +113,7 @@ class Learner:
         return self._layout.element(self._actions.rows(actions)[0])
 
 
-def _build(settings: Settings, env: TaskEnv) -> Any:
+def _build(settings: LearnerSettings, env: TaskEnv) -> Any:
     try:
         model = settings.algorithm(settings.policy, env, **settings.keywords())
     except Exception as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ondemand_agent.data.encoding import ActionLayout
-from ondemand_agent.planning.sb3.actions import Actions, Cube, Grid
+from ondemand_agent.planning.sb3.actions import ActionGrid, Actions, Cube
 from ondemand_agent.planning.sb3.recipes import Recipe, Takes
 
 MOST_GROWTH = 8  # The longest solve, in default budgets.
@@ -17,7 +17,7 @@ _LSTM_SHARING = {"shared_lstm", "enable_critic_lstm"}
 
 
 @dataclass(frozen=True)
-class Settings:
+class LearnerSettings:
     algorithm: type
     recipe: Recipe
     policy: str | type
@@ -39,7 +39,7 @@ class Settings:
         discrete = self.bins is not None or (Takes.CHOICES in takes and suits_bins and not gaussian)
         if Takes.NUMBERS in takes and not discrete:
             return Cube(layout)
-        return Grid(layout, self.bins, joint=Takes.CHOICES not in takes)
+        return ActionGrid(layout, self.bins, joint=Takes.CHOICES not in takes)
 
     def keywords(self) -> dict[str, Any]:
         """Fresh copies, as algorithms change the dicts and noise processes that they are given."""

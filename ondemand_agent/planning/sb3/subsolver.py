@@ -12,7 +12,7 @@ from ondemand_agent.data.encoding import ActionLayout
 from ondemand_agent.planning.problem import Policy, SimulatedProblem
 from ondemand_agent.planning.sb3.names import ALGORITHM_NAMES
 from ondemand_agent.planning.sb3.recipes import Takes, recipe_for
-from ondemand_agent.planning.sb3.settings import Settings, keywords_of
+from ondemand_agent.planning.sb3.settings import LearnerSettings, keywords_of
 from ondemand_agent.planning.view import FlatProblem
 
 _RESERVED = {
@@ -75,7 +75,7 @@ class SB3Subsolver:
         except ValueError as error:
             raise ValueError(f"{self.algorithm.__name__} cannot be the subsolver: {error}") from error.__cause__
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> LearnerSettings:
         recipe = recipe_for(self.algorithm)
         if recipe is None:
             raise TypeError(
@@ -83,7 +83,7 @@ class SB3Subsolver:
                 f"one of {', '.join(ALGORITHM_NAMES)}, or a subclass."
             )
         policy = self.policy or recipe.policy
-        return Settings(self.algorithm, recipe, policy, self.timesteps, self.bins, self.options or {})
+        return LearnerSettings(self.algorithm, recipe, policy, self.timesteps, self.bins, self.options or {})
 
 
 def _check_options(algorithm: type, options: Mapping[str, Any]) -> None:

@@ -11,8 +11,8 @@ from ondemand_agent.tables.deciding import menu
 from ondemand_agent.tables.deciding.attention import Unnoted
 from ondemand_agent.tables.deciding.credible import credible
 from ondemand_agent.tables.deciding.notes import future_notes, record_notes
-from ondemand_agent.tables.deciding.outlook import outlook
 from ondemand_agent.tables.deciding.paths import Paths
+from ondemand_agent.tables.deciding.projection import projection
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.staleness import long_ago
@@ -79,6 +79,6 @@ def advise_item(
     notes = [*record_notes(record), *future_notes(record, list(forecasts))]
     notes += [Note(f"{reason}.") for reason in warnings if isinstance(reason, Unnoted)]
     if details:
-        details = details.with_past(record, forecasts)._replace(outlook=outlook(adviser, track, paths, forecasts))
+        details = details.with_past(record, forecasts)._replace(projection=projection(adviser, track, paths, forecasts))
     history = int(record.seen.sum())
     return ItemResult(item.key, pd.DataFrame(rows), notes, details=details, last=record.dates[last], history=history)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ondemand_agent.tables.deciding.adviser import Advice, Adviser, Interval
-from ondemand_agent.tables.deciding.outlook import Outlook
+from ondemand_agent.tables.deciding.projection import Projection
 from ondemand_agent.tables.deciding.reasons import Driver, ordinary
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.errors import Note
@@ -33,7 +33,7 @@ class Details(NamedTuple):
     last: dict[str, float]  # The latest decisions that the table has, or NaN.
     usual: dict[str, float] | None
     leads: dict[str, int]
-    outlook: Outlook | None = None
+    projection: Projection | None = None
 
     @classmethod
     def of(cls, adviser: Adviser, advice: Advice) -> "Details":

@@ -39,10 +39,10 @@ def _reasons(layout: Layout, item: ItemResult) -> Iterator[str]:
         return
     for texts in item.rows["attention"]:
         yield from filter(None, texts.split("; "))
-    if item.details and (outlook := item.details.outlook) is not None:
+    if item.details and (projection := item.details.projection) is not None:
         # Later orders can still prevent a later one.
-        last = outlook.dates.get_loc(item.rows[layout.roles.settings.date].iloc[-1])
+        last = projection.dates.get_loc(item.rows[layout.roles.settings.date].iloc[-1])
         end, period = last + max(item.details.leads.values(), default=0) + 1, layout.period
-        for chances in outlook.short.values():
-            for date in outlook.dates[:end][chances[:end] >= _LIKELY][:1]:
+        for chances in projection.short.values():
+            for date in projection.dates[:end][chances[:end] >= _LIKELY][:1]:
                 yield f"it may sell out {'on' if period.has_weekdays else 'in'} {period.label(date)}"

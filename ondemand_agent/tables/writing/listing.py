@@ -14,7 +14,7 @@ from ondemand_agent.tables.run import Results
 from ondemand_agent.tables.writing.display import Figure, Line, forecast, lines, written
 
 
-class Move(NamedTuple):
+class Difference(NamedTuple):
     change: str  # Empty if no earlier decision is known.
     last: str  # The decision of the time before, if it was another.
 
@@ -22,7 +22,7 @@ class Move(NamedTuple):
 class Row(NamedTuple):
     place: int  # Of its item.
     line: Line | None = None  # An item without advice has none.
-    moves: Sequence[Move] = ()
+    moves: Sequence[Difference] = ()
     expected: Sequence[Figure] = ()
     is_first: bool = True
 
@@ -58,30 +58,30 @@ def headline(layout: Layout, item: ItemResult) -> list[tuple[str, ...]]:
     ]
 
 
-def _moves(layout: Layout, name: str, values: Sequence[Any]) -> Iterator[Move]:
+def _moves(layout: Layout, name: str, values: Sequence[Any]) -> Iterator[Difference]:
     """From each value of a decision to the next."""
     texts = written(layout, name, values)
     for (last, value), (before, after) in zip(pairwise(values), pairwise(texts), strict=True):
         if not before or before == after:
-            yield Move("none" * bool(before), "")
+            yield Difference("none" * bool(before), "")
         elif layout.roles.decisions[name].words:
-            yield Move("changed", before)
+            yield Difference("changed", before)
         else:
             size = f"{abs(value - last):,.{len(after.partition('.')[2])}f}"
-            yield Move(f"{'▲' if value > last else '▼'} {size}", before)
+            yield Difference(f"{'▲' if value > last else '▼'} {size}", before)
 
 
 def _rows(layout: Layout, place: int, item: ItemResult, own: Sequence[Line]) -> Iterator[Row]:
     roles, details = layout.roles, item.details
-    if item.rows is None or details is None or details.outlook is None:
+    if item.rows is None or details is None or details.projection is None:
         yield Row(place)
         return
     moves = [
         [*_moves(layout, name, [details.last[name], *item.rows[roles.spelling[name]]])] for name in roles.decisions
     ]
     for index, line in enumerate(own):
-        at = details.outlook.dates.get_loc(line.date)
-        states = [forecast(roles.spelling[name], details.outlook.bands[name][at].tolist()) for name in roles.states]
+        at = details.projection.dates.get_loc(line.date)
+        states = [forecast(roles.spelling[name], details.projection.bands[name][at].tolist()) for name in roles.states]
         # Where a decision pays only later, one period's result would mislead.
         result = [line.forecasts[-1]._replace(name="result")] * (not roles.has_state)
         yield Row(place, line, [move[index] for move in moves], [*line.forecasts[:-1], *states, *result], not index)

@@ -59,11 +59,11 @@ def lead_panel(layout: Layout, comparison: Comparison) -> Panel:
 
 
 def _with_plan(layout: Layout, details: Details, name: str) -> pd.DataFrame:
-    recent, outlook = details.recent[name], details.outlook
-    if outlook is None or not layout.roles.has_state:
+    recent, projection = details.recent[name], details.projection
+    if projection is None or not layout.roles.has_state:
         return recent
-    ahead = pd.DataFrame(outlook.bands[name][outlook.open], outlook.dates[outlook.open], ["mean", "low", "high"])
-    return pd.concat([recent[recent.index < outlook.dates[0]].tail(_PAST * len(ahead)), ahead])
+    ahead = pd.DataFrame(projection.bands[name], projection.dates, ["mean", "low", "high"])[projection.open]
+    return pd.concat([recent[recent.index < projection.dates[0]].tail(_PAST * len(ahead)), ahead])
 
 
 def _over_time(layout: Layout, title: str, frame: pd.DataFrame, caption: str) -> Panel:

@@ -14,9 +14,9 @@ from toy_problems import bandit
 from ondemand_agent import Known, OnDemandAgent, SB3Subsolver
 from ondemand_agent.data.encoding import ActionLayout
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, algorithm_named
-from ondemand_agent.planning.sb3.actions import Cube, Grid
+from ondemand_agent.planning.sb3.actions import ActionGrid, Cube
 from ondemand_agent.planning.sb3.recipes import recipe_for
-from ondemand_agent.planning.sb3.settings import Settings
+from ondemand_agent.planning.sb3.settings import LearnerSettings
 
 LINE = spaces.Box(0, 1, (1,))
 
@@ -136,13 +136,13 @@ def test_our_defaults_give_way_to_options_that_they_conflict_with(algorithm, opt
     ],
 )
 def test_an_algorithm_sees_actions_of_a_kind_that_it_takes(algorithm, bins, space, seen):
-    settings = Settings(algorithm, recipe_for(algorithm), "MlpPolicy", None, bins, {})
+    settings = LearnerSettings(algorithm, recipe_for(algorithm), "MlpPolicy", None, bins, {})
     assert settings.actions(ActionLayout(space)).space == seen
 
 
 def test_a_grid_holds_each_combination_once_with_the_ends():
     space = spaces.Dict(a=spaces.Box(np.float32([0, 7]), np.float32([1, 7])), b=spaces.Box(-1, 0, (), int))
-    grid = Grid(ActionLayout(space), bins=3, joint=True)
+    grid = ActionGrid(ActionLayout(space), bins=3, joint=True)
     rows = grid.rows(np.arange(grid.space.n))
     assert sorted(rows.tolist()) == [[a, 7, b] for a in (0, 0.5, 1) for b in (-1, 0)]
 

@@ -15,7 +15,7 @@ from ondemand_agent.tables.reading.periods import Array
 Forecasts = Mapping[int, Mapping[str, Interval]]
 
 
-class Outlook(NamedTuple):
+class Projection(NamedTuple):
     """Each array has an entry for each period from the first unrecorded one. Columns go by their folded names."""
 
     dates: pd.DatetimeIndex
@@ -27,7 +27,7 @@ class Outlook(NamedTuple):
     service: dict[str, Array]  # The chance that each service level holds, by its text.
 
 
-def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecasts) -> Outlook:
+def projection(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecasts) -> Projection:
     """It goes on from the `adviser`'s latest advice, along its `track`."""
     situation, roles, forecasts = adviser.situation, track.roles, dict(forecasts)
     record, known = situation.record, situation.known
@@ -52,7 +52,7 @@ def outlook(adviser: Adviser, track: Timeline, paths: Paths, forecasts: Forecast
         return forecasts[now][name] if now in forecasts else paths.interval(track, name, now)
 
     capped = [name for name, outcome in roles.outcomes.items() if outcome.cap and roles.stocks]
-    return Outlook(
+    return Projection(
         record.dates[periods],
         record.open[periods],
         {name: track.values[name][periods] for name in [*ahead, *roles.decisions]},
