@@ -160,7 +160,8 @@ def _read_reward(value: Any) -> float:
     reward = _scalar(value)
     if not math.isfinite(reward):
         shown = "NaN" if isinstance(value, float) and math.isnan(value) else f"{value!r:.80}"
-        raise ValueError(f"the reward is {shown}. Give one finite number.")
+        hint = " If it may go unrecorded, declare gaps=True: on it or, if it is Known, on a block."
+        raise ValueError(f"the reward is {shown}. Give one finite number.{hint if value is None else ''}")
     return reward + 0.0  # Makes 0 of -0, as a journal would.
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import UNIT
@@ -82,6 +83,12 @@ def test_categories_and_multisets_may_have_gaps():
     np.testing.assert_equal(agent.steps[1].next_observation, {"bag": [np.nan, 9], "kind": np.nan})
 
 
+def test_a_nullable_column_of_pandas_has_gaps_like_any_other():
+    agent = OnDemandAgent(Box(0, 9, (2,)), UNIT, transition=Learned(gaps=True))
+    agent.observe(pd.NA, 0, 0, [pd.NA, 3])
+    np.testing.assert_equal(agent.steps[0][::3], ([np.nan, np.nan], [np.nan, 3]))
+
+
 def test_a_block_that_was_never_recorded_has_no_forecast():
     agent = OnDemandAgent(NUMBER, UNIT, transition=Learned(gaps=True), reward=IDLE)
     agent.observe(None, agent.act(None), None, None)
@@ -98,7 +105,8 @@ def test_a_block_that_was_never_recorded_has_no_forecast():
         (({"a": [None, np.inf], "b": 0}, 0, 0), "infinite"),
         (({"a": [None], "b": 0}, 0, 0), "shape"),
         (({"a": None, "b": 0}, None, 0), "In action"),
-        (({"a": None, "b": 0}, 0, None), "In reward"),
+        (({"a": None, "b": 0}, 0, None), "In reward.*gaps=True"),
+        (({"a": None, "b": pd.Timestamp("2025-01-06")}, 0, 0), "toordinal"),
     ],
 )
 def test_only_declared_gaps_are_accepted(step, message):

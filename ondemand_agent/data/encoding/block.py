@@ -1,6 +1,7 @@
 """One block of a space: its bounds, and its values as flat rows."""
 
 from collections.abc import Callable
+from datetime import date
 from enum import Enum
 from typing import Any
 
@@ -57,7 +58,7 @@ def _unmasked(value: Any) -> Any:
         return [_unmasked(item) for item in value]
     if isinstance(value, np.ma.MaskedArray):
         return np.where(value.mask, np.nan, value.data)
-    return value
+    return np.nan if type(value).__name__ == "NAType" else value  # pandas' NA, without the wait to import it.
 
 
 class Block:
@@ -197,9 +198,10 @@ class Block:
         try:
             array = as_floats(value)
         except (TypeError, ValueError, OverflowError):
+            hint = " For a date, give its toordinal()." if isinstance(value, date) else ""
             raise ValueError(
                 f"{self.label} is missing a value or is not numeric: {value!r:.80}. "
-                f"Give it numbers of shape {self.shape}."
+                f"Give it numbers of shape {self.shape}.{hint}"
             ) from None
         if not np.isfinite(array).all():
             at = f" at index {np.argwhere(~np.isfinite(array))[0].tolist()}" if array.size > 1 else ""
