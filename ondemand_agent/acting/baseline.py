@@ -73,7 +73,7 @@ class Baseline:
             expected = min(gain[trial], 0) if may_stray[trial] else gain[trial]
             cost = gain[sure] - expected + _RISK_WEIGHT * downside[trial]
             # Multiples of the golden ratio space the trials out evenly, where dice would bunch them.
-            if cost * (situation.elapsed * _GOLDEN % 1) <= budget:
+            if cost * (len(world.experience) * _GOLDEN % 1) <= budget:
                 return candidates[trial], trial != sure
         return candidates[sure], False
 

@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 from toy_problems import UNIT, Spy, bandit, peak, play
 
-from ondemand_agent import EpsilonGreedy, Known, OnDemandAgent, Optimistic
+from ondemand_agent import EpsilonGreedy, Known, OnDemandAgent, Optimistic, Step
 
 
 def test_the_rule_sees_only_real_observations_one_at_a_time():
@@ -62,3 +62,13 @@ def test_a_broken_record_sends_it_back_to_the_rule(joined, record):
         morning = demand * joined
     assert order > 12
     assert agent.act(morning) == 12
+
+
+def test_trials_keep_to_their_budget_when_every_step_is_history():
+    rng, steps, actions = np.random.default_rng(0), [], []
+    for _ in range(20):
+        agent = bandit(baseline=lambda o: 0.7)
+        agent.learn_from(steps)
+        actions.append(action := agent.act(0))
+        steps.append(Step(0, action, 1 - 20 * (action - 0.7) ** 2 + rng.normal(0, 0.3), 0))
+    assert 0 < np.mean(np.array(actions[3:]) != 0.7) < 0.5
