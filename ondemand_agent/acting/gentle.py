@@ -28,7 +28,7 @@ def gentle_range(simulator: Simulator, situation: DecisionPoint, usual: Array | 
         return np.where(bound, [seen.min(axis=0) - margin, seen.max(axis=0) + margin], whole).clip(*whole)
 
     narrowest = after(LONGEST_WAIT)
-    if simulator.world.untrained or np.array_equal(narrowest, after(SHORTEST_WAIT)):
+    if simulator.world.untrained_blocks or np.array_equal(narrowest, after(SHORTEST_WAIT)):
         return narrowest
     return after(max(_wait(simulator, situation), SHORTEST_WAIT))
 

@@ -44,7 +44,7 @@ def shielded(
     layout, world = simulator.layout.action, simulator.world
     low, high = gentle_range(simulator, situation, usual)
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
-    if world.untrained or (world.flat and len(world.experience) < SHORTEST_WAIT):
+    if world.untrained_blocks or (world.flat and len(world.experience) < SHORTEST_WAIT):
         return wish
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
     ways = np.vstack([wish, last, low, high, layout.low, layout.high, layout.sample(rng, _CHOICES).clip(low, high)])

@@ -126,16 +126,20 @@ class World:
         return self.termination is not None or isinstance(self.declarations.termination, UserFunction)
 
     @cached_property
-    def untrained(self) -> list[str]:
-        """The parts that have no step to learn from yet. A multiset that was always empty needs none."""
+    def untrained_blocks(self) -> list[str]:
+        """Those that have no step to learn from yet. A multiset that was always empty needs none."""
         if not len(self.experience):
             parts = [block.label for block, _, _ in self.declarations.learned]
         else:
             needy = (p.delta.quantity for p in self.flat if not len(p.rows))
             parts = [quantity.block.label for quantity in needy if not isinstance(quantity, Shares)]
-        if not self.declarations.knows_reward and not (self.reward and len(self.reward.data)):
-            parts.append("the reward")
         return list(dict.fromkeys(parts))
+
+    @property
+    def untrained(self) -> list[str]:
+        """Those blocks, and the reward if it has no step either."""
+        has_reward = self.declarations.knows_reward or (self.reward and len(self.reward.data))
+        return self.untrained_blocks if has_reward else [*self.untrained_blocks, "the reward"]
 
     def step(
         self,

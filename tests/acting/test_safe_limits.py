@@ -87,3 +87,9 @@ def test_a_bad_safe_fails_before_any_advice():
 def test_bad_limits_are_refused(settings):
     with pytest.raises((TypeError, ValueError), match=next(iter(settings))):
         Limits(**settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_known_transition_makes_the_first_action_safe_before_any_reward_is_seen(seed):
+    heating, warm = Known(lambda o, a: 0.8 * o + a), Limits(safe=lambda o, a, n: n > 25)
+    assert OnDemandAgent(GAUGE, POWER, transition=heating, limits=warm, seed=seed).act(20.0) > 9
