@@ -123,7 +123,8 @@ class OnDemandAgent:
     def explain(self, observation: Any, upcoming: Iterable[Mapping[str, Any]] | None = None) -> Explanation:
         """`act`'s `.action`, with its `.kind`, `.low`, `.high`, `.gain`, `.plan` and `.drivers`.
 
-        It raises as `act` does. Asking for it in place of `act`, or as well, changes no later advice.
+        It raises as `act` does. Asking for it in place of `act`, or as well, changes no later advice. Nor does a
+        what-if, in a step that has an `act`, unless a subsolver other than `Planner` learns from it.
         """
         decision, listed = self._decide(observation, upcoming, "explain")
         with one_blas_thread():
@@ -138,7 +139,7 @@ class OnDemandAgent:
         """The decision, and how many steps `upcoming` lists."""
         experience, row, ahead = self._present(observation, upcoming, caller)
         with one_blas_thread():
-            return self._controller.advise(experience, row, ahead), ahead.listed
+            return self._controller.advise(experience, row, ahead, acts=caller == "act"), ahead.listed
 
     def _present(self, observation: Any, upcoming: Any, caller: str) -> tuple[Experience, np.ndarray, Upcoming]:
         experience = self._record.experience()

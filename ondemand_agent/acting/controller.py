@@ -4,7 +4,7 @@ import warnings
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ondemand_agent.acting.exploration import Exploration, Outlook
 from ondemand_agent.acting.misuse import check_clipping, check_dates
 from ondemand_agent.acting.oddities import believed
 from ondemand_agent.acting.opening import opening_action, opening_length
+from ondemand_agent.acting.progress import Progress
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
 from ondemand_agent.acting.safety import fined, shielded
 from ondemand_agent.acting.trusted import situated
@@ -47,6 +48,17 @@ class Fit(NamedTuple):
 
 
 @dataclass(eq=False)
+class _Turn:
+    """The questions about one experience. The next turn goes on from the last `act`, or else the last question."""
+
+    experience: Experience | None = None
+    start: Progress = field(default_factory=Progress)  # Of the next question.
+    end: Progress = field(default_factory=Progress)
+    has_acted: bool = False
+    advice: dict[bytes, tuple[Choice, Progress]] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class Controller:
     declarations: Declarations
     constraints: Constraints
@@ -61,11 +73,8 @@ class Controller:
     _acted_on: Fit | None = None
     _latest: Fit | None = None
     _latest_is_next: bool = False  # Whether it was warm-started from the one acted on, and so may take its place.
-    _solution: Solution | None = None
-    _memory: dict[Any, Any] = field(default_factory=dict)
-    _advised_on: Experience | None = None
-    _advice: dict[bytes, Choice] = field(default_factory=dict)
-    _was_told_ahead: bool = False
+    _progress: Progress = field(default_factory=Progress)
+    _turn: _Turn = field(default_factory=_Turn)
 
     def latest(self, experience: Experience) -> Fit:
         """The model of all of this experience. Asking for it changes no advice."""
@@ -93,14 +102,20 @@ class Controller:
             nothing = layout.experience(np.zeros((0, layout.width)))
             return last or Fit(World.learn(self.declarations, nothing), [], None)
 
-    def advise(self, experience: Experience, observation: Array, upcoming: Upcoming) -> Choice:
-        """The decision for an observation row."""
-        advice = self._advice if experience is self._advised_on else {}
-        key = observation.tobytes() + upcoming.key
-        if key not in advice:
-            advice[key] = self._decide(experience, observation, upcoming)
-        self._advised_on, self._advice = experience, advice
-        return advice[key]
+    def advise(self, experience: Experience, observation: Array, upcoming: Upcoming, acts: bool) -> Choice:
+        """The decision for an observation row. Unless it `acts`, the question may be a what-if."""
+        turn = self._turn
+        if experience is not turn.experience:
+            turn = _Turn(experience, turn.end, turn.end)
+        if (key := observation.tobytes() + upcoming.key) not in turn.advice:
+            self._progress = turn.start.resumed()
+            turn.advice[key] = self._decide(experience, observation, upcoming), self._progress.saved()
+        choice, progress = turn.advice[key]
+        if acts:
+            turn.start, turn.has_acted = progress, True
+        turn.end = turn.start if turn.has_acted else progress
+        self._turn, self._progress = turn, progress.resumed()
+        return choice
 
     def policy(self, decision: Choice) -> Solution:
         """The policy behind a decision, as a copy that can be asked about other states without changing any advice."""
@@ -133,7 +148,7 @@ class Controller:
         """With the baseline's action, and the generator of the limits."""
         elapsed = experience.observed
         usual = None if self.baseline is None else self.baseline.action(observation)
-        if self._advised_on is None:
+        if self._turn.experience is None:
             self.declarations.try_out(observation, self.declarations.layout.action.low, self.constraints.safe)
         seed = int(self._rng(_Stream.SIMULATOR, elapsed).integers(2**31))
         (world, outliers, *_), ahead = self.acted_on(experience), self._ahead(upcoming)
@@ -159,21 +174,21 @@ class Controller:
             action, trial = self.baseline.choose(simulator, situation, usual, proposal, self.explores, rng)
         action = shielded(simulator, situation, simulator.permitted(situation, action[None])[0], usual, rng)
         self.constraints.warn_if_overridden(action, situation.last_action)
-        if self._advised_on is None or elapsed.bit_count() == 1:  # Such faults last, so a rare look finds them.
+        if self._turn.experience is None or elapsed.bit_count() == 1:  # Such faults last, so a rare look finds them.
             check_dates(world, observation)
             check_clipping(world, situation.observation, action)
         return Choice(action, trial, usual, simulator, situation, solution)
 
     def _ahead(self, upcoming: Upcoming) -> Upcoming | None:
         """`None` for an agent that has no use for it, whose states then need not count their steps."""
-        if upcoming and not (self._was_told_ahead or self.declarations.given):
+        if upcoming and not (self._progress.was_told_ahead or self.declarations.given):
             # From now on states are one number longer, so what the subsolver has kept no longer fits.
-            self._was_told_ahead, self._memory, self._solution = True, {}, None
-        return upcoming if self._was_told_ahead or self.declarations.given else None
+            self._progress = Progress(was_told_ahead=True)
+        return upcoming if self._progress.was_told_ahead or self.declarations.given else None
 
     def _proposal(self, simulator: Simulator, situation: DecisionPoint) -> tuple[Array, Solution | None]:
         """An exploring action if one is due, or else the policy's, with that policy."""
-        layout, solution = self.declarations.layout.action, self._solution
+        layout, solution = self.declarations.layout.action, self._progress.solution
         outlook = self._outlook(simulator, situation)
         if (exploring := self.exploration.action(outlook)) is not None:
             return layout.adopt(exploring, "The exploration's action"), None
@@ -186,7 +201,7 @@ class Controller:
             expires, optimistic = situation.elapsed + outlook.problem.serves, problem is not outlook.problem
             solution = Solution(self._solve(problem), problem, codec, expires, premises, optimistic)
         action = layout.adopt(solution.policy(solution.codec.state(situation)), "The subsolver's policy")
-        self._solution = solution
+        self._progress.solution = solution
         return action, solution
 
     def _outlook(self, simulator: Simulator, situation: DecisionPoint) -> Outlook:
@@ -195,7 +210,7 @@ class Controller:
         if simulator.upcoming or self.declarations.date_columns.any():  # Tomorrow's premises will be others.
             serves = 1
         return Outlook(
-            problem=SimulatedProblem(simulator, situation, serves, self._memory),
+            problem=SimulatedProblem(simulator, situation, serves, self._progress.memory),
             rng=self._rng(_Stream.EXPLORATION, situation.elapsed),
             elapsed=situation.elapsed,
             trained=not world.untrained,

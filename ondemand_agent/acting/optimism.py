@@ -11,7 +11,7 @@ from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.problem import SimulatedProblem
+from ondemand_agent.planning.problem import SimulatedProblem, WarmStart
 from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.tabular import elements, is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
@@ -63,7 +63,7 @@ class Optimistic:
 
 
 @dataclass
-class _Optimism:
+class _Optimism(WarmStart):
     """How the world is shifted, which holds until the model has more steps."""
 
     seen: int = -1

@@ -1,4 +1,4 @@
-"""The default subsolver. It uses only the public names of `SimulatedProblem`."""
+"""The default subsolver. Of a `SimulatedProblem`, it uses only the public names."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ondemand_agent.checks import check_count
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.planning.effects import SHORT_DEPTH, effect_depth
 from ondemand_agent.planning.plans import Plan
-from ondemand_agent.planning.problem import Policy, SimulatedProblem
+from ondemand_agent.planning.problem import Policy, SimulatedProblem, WarmStart
 from ondemand_agent.planning.schedules import Schedules
 from ondemand_agent.planning.search import Search
 from ondemand_agent.planning.tabular import is_tabular, value_iteration
@@ -47,7 +47,7 @@ class Planner:
 
 
 @dataclass
-class _Planning:
+class _Planning(WarmStart):
     """What one agent's planner keeps from step to step."""
 
     lookahead: int | None

@@ -201,6 +201,10 @@ class SimulatedProblem:
         return self._visited[1]
 
 
+class WarmStart:
+    """An entry of `memory` that is put back after a what-if question. Its fields are replaced, and never altered."""
+
+
 class Subsolver(Protocol):
     """Anything that turns a problem into a policy, which maps one state to one action."""
 

@@ -12,19 +12,20 @@ from ondemand_agent import OnDemandAgent
 LINE = Box(-np.inf, np.inf, (), np.float64)
 QUESTIONS = {
     "explain": lambda agent, level: agent.explain(level),
+    "what if": lambda agent, level: agent.explain(level + 1, [{"action": 0.0}] if len(agent.steps) == 13 else None),
     "forecast": lambda agent, level: agent.forecast(level, 0.5),
     "odd_steps": lambda agent, level: agent.odd_steps(),
 }
 
 
 @cache
-def played(question=None):
+def played(question=None, acts=True):
     """Long enough for the model behind the advice to lag."""
     agent, rng, level, actions = OnDemandAgent(LINE, UNIT, seed=0), np.random.default_rng(0), 0.0, []
     for step in range(36):
         if question and step % 3 == 1:
             QUESTIONS[question](agent, level)
-        actions.append(agent.act(level))
+        actions.append(agent.act(level) if acts else agent.explain(level).action)
         if question and step % 4 == 1:
             QUESTIONS[question](agent, level)
         following = 0.7 * level + actions[-1] + rng.normal(0, 0.1)
@@ -36,6 +37,10 @@ def played(question=None):
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_asking_changes_no_advice(question):
     assert played(question) == played()
+
+
+def test_an_explanation_may_take_the_place_of_act():
+    assert played(acts=False) == played()
 
 
 def test_answers_reflect_the_step_just_observed():

@@ -78,7 +78,9 @@ class Adviser:
         with warnings.catch_warnings():
             if self._roles.service_levels:  # The attention column says so, in the table's words.
                 warnings.simplefilter("ignore", UserWarning)
-            explanation = self.agent.explain(observation, self._spaces.upcoming(self._dynamics, situation))
+            upcoming = self._spaces.upcoming(self._dynamics, situation)
+            self.agent.act(observation, upcoming)  # It is no what-if, so the next period's search starts from it.
+            explanation = self.agent.explain(observation, upcoming)
         self._adopt([explanation.action, *explanation.plan])
         decisions, low, high = (
             self._decisions(observation, action) for action in (explanation.action, explanation.low, explanation.high)
