@@ -12,7 +12,7 @@ from ondemand_agent.acting.baseline import Baseline
 from ondemand_agent.acting.decision import Choice, Solution
 from ondemand_agent.acting.exploration import Exploration, Outlook
 from ondemand_agent.acting.misuse import check_clipping, check_dates
-from ondemand_agent.acting.oddities import believed
+from ondemand_agent.acting.oddities import believed, has_wild_reading
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.acting.progress import Progress
 from ondemand_agent.acting.replanning import TrustFactor, steps_served
@@ -136,7 +136,7 @@ class Controller:
         if self.baseline or self.constraints.safe or declarations.caps or declarations.date_columns.any():
             return False
         is_recent = len(experience) - len(last) < max(seen // _BATCHES, min(seen / _YOUNG, _BATCH))
-        return bool(is_recent and len(fit.world.experience))
+        return is_recent and len(fit.world.experience) > 0 and not has_wild_reading(fit.world, experience)
 
     def problem(self, experience: Experience, observation: Array, upcoming: Upcoming) -> SimulatedProblem:
         simulator, situation, _, _ = self._situated(experience, observation, upcoming)

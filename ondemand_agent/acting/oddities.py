@@ -7,7 +7,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
-from ondemand_agent.model.outliers import Outlier
+from ondemand_agent.model.outliers import Outlier, screened
 from ondemand_agent.model.world import World
 
 
@@ -54,6 +54,16 @@ def odd_steps(
         return OddStep(*start, block.name, coordinate, float(values[step, column]), expectations[outlier])
 
     return tuple(map(described, sorted(expectations)))
+
+
+def has_wild_reading(world: World, recorded: Experience) -> bool:
+    """Whether the latest reading, which came after the `world` was made, is to be discounted."""
+    (low, high), layout = world.feature_range, world.declarations.layout.observation
+    reading = layout.features(recorded.next_observations[-1:])
+    if (np.maximum(low - reading, reading - high) <= high - low).all():  # This spares most steps a pass over them all.
+        return False
+    _, outliers = screened(world.declarations, recorded)
+    return any((step, field) == (len(recorded) - 1, "next_observation") for step, field, _ in outliers)
 
 
 def believed(world: World, outliers: list[Outlier], recorded: Experience, observation: Array) -> Array:
