@@ -113,10 +113,8 @@ def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
 def _held_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array:
     """The returns (len(shifts), probes) of holding some random actions for a few steps."""
     problem, flat = outlook.problem, FlatProblem(outlook.problem)
-    thinning = math.isqrt(flat.breadth)
-    scenarios = _SCENARIOS // thinning if (flat.observation.categorical & outlook.learned).any() else None
-    rows = _MOST_PROBE_ROWS // thinning
-    probes = flat.action.sample(outlook.rng, min(_PROBES, rows // (len(shifts) * (scenarios or 1))))
+    scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
+    probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (len(shifts) * (scenarios or 1))))
     plans = np.tile(probes[:, None], (len(shifts), _PROBE_DEPTH, 1))
     shifted = FlatProblem(problem.optimistic(shifts=shifts.repeat(len(probes), axis=0), bonus=bonus))
     return shifted.rewards(problem.start, plans, scenarios=scenarios).sum(axis=1).reshape(len(shifts), -1)
