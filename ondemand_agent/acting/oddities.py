@@ -63,18 +63,20 @@ def has_wild_reading(world: World, recorded: Experience) -> bool:
     if (np.maximum(low - reading, reading - high) <= high - low).all():  # This spares most steps a pass over them all.
         return False
     _, outliers = screened(world.declarations, recorded)
-    return any((step, field) == (len(recorded) - 1, "next_observation") for step, field, _ in outliers)
+    return bool(_of_latest_reading(outliers, recorded))
 
 
 def believed(world: World, outliers: list[Outlier], recorded: Experience, observation: Array) -> Array:
     """The observation row, with the model's forecast in place of each reading that was just discounted."""
     row = observation.copy()
-    for outlier in outliers:
-        step, field, column = outlier
-        is_latest = (step, field) == (len(recorded) - 1, "next_observation")
-        if is_latest and row[column] == recorded.next_observations[step, column]:
-            row[column] = _expected(world, outlier)
+    for outlier in _of_latest_reading(outliers, recorded):
+        if row[outlier.column] == recorded.next_observations[-1, outlier.column]:
+            row[outlier.column] = _expected(world, outlier)
     return world.declarations.layout.observation.clip(row[None])[0] if outliers else row
+
+
+def _of_latest_reading(outliers: list[Outlier], recorded: Experience) -> list[Outlier]:
+    return [each for each in outliers if (each.step, each.field) == (len(recorded) - 1, "next_observation")]
 
 
 def _expected(world: World, outlier: Outlier) -> float:

@@ -118,7 +118,7 @@ class Factors:
 
     @cached_property
     def recipes(self) -> list[InputRecipe]:
-        """One for each input, or none at all if some input is more than a `InputRecipe` can say."""
+        """One for each input, or none at all if some input is more than an `InputRecipe` can say."""
         recipes: list[InputRecipe] = []
         for source, positions, form in self._pieces:
             if source == MEMORY:

@@ -108,8 +108,25 @@ def test_sales_that_a_cap_explains_are_no_mistakes():
         assert not agent.odd_steps()
 
 
+def test_a_tank_shrugs_off_a_reading_that_is_a_hundred_times_too_high():
+    def mean_reward(misread):
+        reward = Known(lambda _, __, level: -((level - 50) ** 2))
+        agent = OnDemandAgent(
+            Box(0, 1e4, (), np.float64), Box(0, 20, (), np.float64), reward=reward, horizon=60, seed=0
+        )
+        level, reading, rewards = 50.0, 50.0, []
+        for step, noise in enumerate(np.random.default_rng(0).normal(0, 1.5, 60)):
+            action = agent.act(reading)
+            level = 0.8 * level + action + noise
+            rewards.append(-((level - 50) ** 2))
+            agent.observe(reading, action, rewards[-1], reading := level * (100 if step == misread else 1))
+        return np.mean(rewards[10:])
+
+    assert mean_reward(20) == pytest.approx(mean_reward(None), rel=0.5)
+
+
 @pytest.mark.parametrize("misread", [20, 21], ids=["while the model lags", "as it is fitted"])
-def test_a_tank_shrugs_off_a_reading_that_is_a_hundred_times_too_high(misread):
+def test_a_wild_reading_does_not_move_the_tank(misread):
     reward = Known(lambda _, __, level: -((level - 50) ** 2))
     agent = OnDemandAgent(Box(0, 1e4, (), np.float64), Box(0, 20, (), np.float64), reward=reward, horizon=60, seed=0)
     level, reading, levels = 50.0, 50.0, []
