@@ -7,6 +7,7 @@ from ondemand_agent.planning.plans import Plan, Variation
 from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
+_MOST_GIVEN = 48  # Upcoming steps.
 _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
@@ -26,13 +27,16 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
         2, -1, 2 * _PAIRS // (1 + bool(plan)), most
     )
-    return min(most, max(_depth(effects, slight) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
+    span = min(max(flat.problem.steps_given, SHORT_DEPTH), _MOST_GIVEN)
+    return min(most, max(_depth(effects, slight, span) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
 
 
-def _depth(effects: Array, slight: float) -> int:
+def _depth(effects: Array, slight: float, span: int) -> int:
+    """Twice as far as the last effect, and at most a `span` beyond the first of those that come later."""
+    effects[-1] += np.finfo(float).tiny  # An effect that has not shown may still come.
     # Later effects are timed apart from the first: a cost of effort is large for a random action, but flat near none.
-    if effects[1:].sum() <= slight * effects[0]:
-        return 1 if effects[0] else len(effects)
-    felt = 1 + np.flatnonzero(effects[1:] > _NEGLIGIBLE * effects[1:].max())
+    later = effects[1:] * (effects[1:].sum() > slight * effects[0])
+    # An effect that outgrows the first is felt, however much it grows from there.
+    felt = 1 + np.flatnonzero(later > min(_NEGLIGIBLE * later.max(initial=0), effects[0] or np.inf))
     # The first action pays through those that follow it within the delay, and each of these must see as far.
-    return int(min(2 * (felt[-1] + 1), felt[0] + SHORT_DEPTH))
+    return int(min(2 * max(felt, default=0) + 1, min(felt, default=0) + span))

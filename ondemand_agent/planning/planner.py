@@ -18,11 +18,11 @@ from ondemand_agent.planning.tabular import is_tabular, value_iteration
 from ondemand_agent.planning.view import FlatProblem
 
 _MOST_REACH = 400
-_MOST_TOLD = 48  # Upcoming steps that a plan covers even if the effect of its first action seems shorter.
 _BUDGET = 32  # Steps of rollouts that each real step pays for.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
 _FIRST_BUDGET, _FIRST_ROUNDS, _FIRST_POLISHES = 400, 6, 3  # For a plan that has nothing to start from.
-_YOUNG = 32  # A model of so few steps is not worth a thorough search.
+_THOROUGH = 40  # What a thorough search costs, in rounds.
+_MOST_SAVED = 512  # Steps.
 _REMEASURE_GROWTH = 1.5
 
 
@@ -53,21 +53,22 @@ class _Planning(WarmStart):
     lookahead: int | None
     plan: Plan | None = None
     depth: int = 0
-    measured_at: int = 0  # How many steps the model had seen when the depth was measured.
+    measured_at: Array | int = -1  # How many steps were seen, and how many upcoming, when the depth was measured.
     credit: float = 0  # What is left of the budget. A long plan runs into debt, and is followed until that is paid.
     scheduled: SimulatedProblem | None = None  # The one whose upcoming steps the plan was made for.
+    steps_held: int = 0  # For how many more of them it serves. Its later half is blind to what lies beyond.
 
     def act(self, flat: FlatProblem, state: Array) -> Any:
         problem, state = flat.problem, np.asarray(state, dtype=float)
-        observation = flat.feedback_inputs(state)
-        if not self.depth or problem.steps_seen > self.measured_at * _REMEASURE_GROWTH:
+        observation, known = flat.feedback_inputs(state), np.array([problem.steps_seen, problem.steps_given])
+        if (known > self.measured_at * _REMEASURE_GROWTH).any():
             reach = min(_reach(problem), max(_MOST_REACH // flat.breadth**2, SHORT_DEPTH))
             followed = self.plan and self.plan.advanced(observation, reach)
-            self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach, followed), problem.steps_seen
-        told = min(problem.steps_given + 1, _MOST_TOLD) if self.depth > 1 and not self.lookahead else 0
-        depth = min(depth := max(self.depth, told), problem.steps_left or depth)
+            self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach, followed), known
+        depth = min(self.depth, problem.steps_left or self.depth)
         plan = self.plan and self.plan.advanced(observation, depth)
-        if plan is None or self.scheduled is not problem or np.array_equal(state, problem.start):
+        self.steps_held -= 1
+        if plan is None or self.scheduled is not problem or self.steps_held < 0 or np.array_equal(state, problem.start):
             plan = self._improved(Search(flat, state, depth), plan)
         self.plan = plan
         return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
@@ -76,15 +77,18 @@ class _Planning(WarmStart):
         problem, cost = search.flat.problem, search.depth + _ROUND
         self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
         rounds = int(self.credit // cost)
-        is_worth_it = search.depth == 1 or (search.flat.breadth == 1 and not 0 < problem.steps_seen <= _YOUNG)
-        if search.depth * search.flat.action.width > 1 and (problem.steps_given or (plan is None and is_worth_it)):
+        # A first search draws on the budget of all the steps before it. A model that needed none is exact.
+        saved = min(problem.steps_seen or _MOST_SAVED, _MOST_SAVED) * _BUDGET
+        is_due = problem.steps_given or (plan is None and saved >= _THOROUGH * cost * search.flat.breadth**2)
+        if is_due and search.depth * search.flat.action.width > 1:  # It takes two numbers to move an amount.
             plan = _plan_or_schedule(search, plan, warm=bool(self.scheduled))
         elif rounds or plan is None:
             rounds = rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
             plan, rounds = search.improved(plan, min(rounds, search.depth))
             plan = search.polished(plan)
         self.credit = max(self.credit - rounds * cost, 0)
-        self.scheduled = problem if problem.steps_given and search.depth > 1 and not plan.gains.any() else None
+        self.steps_held = search.depth - 1 - min(search.depth // 2, max(_reach(problem) - search.depth, 0))
+        self.scheduled = problem if problem.steps_given and self.steps_held and not plan.gains.any() else None
         return plan
 
 

@@ -107,8 +107,6 @@ class Variation:
 
     def _smooth_noise(self, count: int) -> Array:
         """Normals (count, depth, width) that are correlated over anything from one step to the whole plan."""
-        if self.depth == 1:
-            return self.rng.standard_normal((count, 1, self.layout.width))
         times = np.arange(self.depth) / self._sizes((1, 4 * self.depth), count)[:, 0]
         share, before = np.modf(times + self.rng.random((count, 1)))
         knots = self.rng.standard_normal((count, self.depth + 2, self.layout.width))

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.effects import SHORT_DEPTH
 from ondemand_agent.planning.moves import FirstMoves
 from ondemand_agent.planning.plans import Plan, Plans, Variation
-from ondemand_agent.planning.regulator import regulator
 from ondemand_agent.planning.view import FlatProblem
 
 _POPULATION = 32
@@ -36,13 +34,6 @@ class Search:
         if plan is not None:
             kept, fresh = Plans(plan.offsets[None], plan.gains[None]), _POPULATION // 2
             plans = kept.joined(vary.mutated(kept, _POPULATION - fresh), vary.crossed(kept, plans.chosen(slice(fresh))))
-        usual = flat.action.in_range(plans.offsets[:1, 0])[0]
-        if (
-            vary.spans.any()
-            and (plan is None or not flat.problem.steps_seen % 2)
-            and (guess := regulator(flat, observation, usual, min(self.depth, SHORT_DEPTH), rng))
-        ):
-            plans.offsets[-1], plans.gains[-1] = guess
         for taken in range(1, rounds + 1):
             # The first of the plans is the best so far.
             firsts = moves.around(plans.offsets[0, 0])

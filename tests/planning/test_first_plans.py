@@ -39,6 +39,21 @@ def test_a_first_plan_under_known_prices_earns_what_dynamic_programming_does(see
     assert problem.rollout(problem.start, plan[None])[0] == pytest.approx(-prices * np.where(plan > 0, 1, 0.9) * plan)
 
 
+def test_a_peak_forty_upcoming_steps_away_is_built_up_for():
+    stock, amount = spaces.Box(0, 100, (), np.float64), spaces.Box(0, 1, (), np.float64)
+    agent = OnDemandAgent(
+        spaces.Dict(price=stock, stock=stock),
+        amount,
+        horizon=100,
+        transition={"price": Given(), "stock": Known(lambda seen, made: seen["stock"] * (seen["price"] == 0) + made)},
+        reward=Known(lambda seen, made, _: (seen["price"] - 0.5) * seen["stock"] - made),
+        seed=0,
+    )
+    now, quiet = {"price": 0, "stock": 0}, [{"price": 0}] * 39
+    assert agent.act(now, [*quiet, {"price": 40}, {"price": 0}]) == pytest.approx(1, abs=0.02)
+    assert agent.act(now, [*quiet, {"price": 15}, {"price": 0}]) == pytest.approx(0, abs=0.02)
+
+
 def test_limits_that_allow_nothing_raise_an_error_of_their_own():
     with pytest.raises(NoActionError):
         battery(4).act({"price": 10, "stored": 9})

@@ -160,7 +160,8 @@ def test_a_payback_a_hundred_steps_away_is_seen():
     assert OnDemandAgent(Box(0, 200, (), np.float64), UNIT, horizon=105, seed=0, **known).act(0) > 0.5
 
 
-def test_an_unstable_linear_system_gets_the_riccati_action():
+@pytest.mark.parametrize("seed", range(3))
+def test_an_unstable_linear_system_gets_the_riccati_action(seed):
     a, b, start = np.array([[1.05, 0.2], [0, 1.0]]), np.array([[0], [0.3]]), np.array([1.0, -0.5])
     cost = solve_discrete_are(a, b, np.eye(2), [[0.5]])
     agent = OnDemandAgent(
@@ -169,7 +170,7 @@ def test_an_unstable_linear_system_gets_the_riccati_action():
         horizon=100,
         transition=Known(lambda x, u: x @ a.T + u @ b.T),
         reward=Known(lambda x, u, n: -(x**2).sum(axis=1) - 0.5 * u[:, 0] ** 2),
-        seed=0,
+        seed=seed,
     )
     assert agent.act(start) == pytest.approx(-np.linalg.solve(0.5 + b.T @ cost @ b, b.T @ cost @ a @ start), abs=0.05)
 
