@@ -10,9 +10,8 @@ from ondemand_agent.planning.view import FlatProblem
 
 _LONGEST = 30
 _LARGEST_SHARE = 0.15  # Of the horizon.
-_SLOWEST, _LUCK = 2.5, 0.3  # A few independent values may look slower than they are by the second.
 _CANDIDATES = 32
-_GENTLEST = 2.0**-4
+_DOUBLINGS = 4
 
 
 def opening_length(outlook: Outlook) -> int:
@@ -20,17 +19,7 @@ def opening_length(outlook: Outlook) -> int:
     problem = outlook.problem
     coordinates = int((FlatProblem(problem).action.span > 0).sum())
     affordable = _LONGEST if problem.steps_left is None else _LARGEST_SHARE * (outlook.elapsed + problem.steps_left)
-    return int(max(3, min(_slowness(outlook) * (coordinates + 3), affordable, _LONGEST)))
-
-
-def _slowness(outlook: Outlook) -> float:
-    """How many times longer it takes a slow system to show as much: the ratio of its spread to its steps."""
-    seen = np.column_stack(
-        [outlook.observations[:_LONGEST, outlook.learned], np.nan_to_num(outlook.rewards[:_LONGEST])]
-    )
-    if len(seen) < 3 or not (steps := (np.diff(seen, axis=0) ** 2).mean(axis=0)).any():
-        return _SLOWEST
-    return float(np.clip(np.median(2 * seen.var(axis=0, ddof=1)[steps > 0] / steps[steps > 0]) - _LUCK, 1, _SLOWEST))
+    return int(max(3, min(coordinates + 3, affordable, _LONGEST)))
 
 
 def opening_action(outlook: Outlook, length: int) -> Array:
@@ -41,11 +30,10 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     slices = np.floor(latin_hypercube(outlook.rng, length * -(-_CANDIDATES // length), layout.width) * length)
     jitter = outlook.rng.uniform(0.4, 0.6, slices.shape)
     actions = layout.from_unit(0.5 + (slices + jitter - length / 2) / (length - 0.5))
-    if outlook.can_end:
-        # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
-        idle, reach = np.clip(0, layout.low, layout.high), min(_GENTLEST * 2 ** len(taken), 1)
-        actions = layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle)))
-    actions = flat.permitted(start, actions)
+    # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
+    idle, grown = np.clip(0, layout.low, layout.high), len(taken) / np.clip(length - 2, 1, _DOUBLINGS)
+    reach = 2.0 ** (_DOUBLINGS * min(grown - 1, 0))
+    actions = flat.permitted(start, layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle))))
     if not len(taken):
         return actions[0]
     # The maximum-projection criterion: it shuns a value already tried in any one coordinate, so corners do not win.
@@ -53,7 +41,7 @@ def opening_action(outlook: Outlook, length: int) -> Array:
         layout.categorical, actions[:, None] != taken, layout.to_unit(actions[:, None]) - layout.to_unit(taken)
     )
     crowding, risks = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1), np.zeros(len(actions))
-    if outlook.can_end and outlook.trained:
+    if outlook.trained:
         ended = flat.step(
             np.tile(start, (len(actions) * _CANDIDATES, 1)), actions.repeat(_CANDIDATES, axis=0), outlook.rng
         )[2]
