@@ -78,7 +78,7 @@ class _Optimism(WarmStart):
         later = _steps_later(outlook.problem, tried)
         radius = weight * _CONFIDENCE * math.sqrt(min(math.log1p(later / tried), 1))
         bonus = novelty(outlook, later, weight)
-        if seen >= self.direction_due or len(self.direction) != outlook.outputs or bonus:
+        if seen >= self.direction_due or len(self.direction) != outlook.outputs:
             self.direction, self.direction_due = _best_direction(outlook, bonus), seen * _DIRECTION_GROWTH
         self.shifts = radius * (1 + _URGENCY * (2 * _shortfall(outlook.rewards) - 1)) * self.direction
         self.bonus, self.elapsed = bonus, outlook.elapsed

@@ -1,12 +1,16 @@
 """Small problems on which a careless model locks onto a bad action."""
 
+from itertools import pairwise
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
-from toy_problems import play
+from toy_problems import Spy, play
 
-from ondemand_agent import Known, OnDemandAgent, Planner, run_episode
+from ondemand_agent import Known, OnDemandAgent, Planner, Step, run_episode
+
+LINE = Box(-np.inf, np.inf, (), np.float64)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -65,6 +69,24 @@ def test_the_opening_comes_near_both_ends_of_the_action(seed):
     actions = [step.action for step in agent.steps]
     assert min(actions) <= 1 / 9
     assert max(actions) >= 8 / 9
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("low", "high", "idle"), [(0, 16, 0), (-16, 16, 0), (5, 21, 5)])
+def test_the_first_action_is_near_the_one_that_does_least(low, high, idle, seed):
+    assert OnDemandAgent(LINE, Box(low, high, (), np.float64), seed=seed).act(0) == pytest.approx(idle, abs=1)
+
+
+@pytest.mark.parametrize(("pay", "can_end", "looks"), [(1, False, True), (-1, True, True), (1, True, False)])
+def test_a_flat_reward_is_left_for_new_places_unless_an_ending_would_forfeit_it(pay, can_end, looks):
+    spy, stride = Spy(0), Box(-1, 1, (), np.float64)
+    wage, falls = Known(lambda o, a, n: np.full(len(n), pay)), Known(lambda o, a, n: n > 9) if can_end else None
+    agent = OnDemandAgent(LINE, stride, reward=wage, termination=falls, subsolver=spy, horizon=200, seed=0)
+    places = np.random.default_rng(0).uniform(-0.5, 0.5, 30)
+    agent.learn_from(Step(here, there - here, pay, there) for here, there in pairwise(places))
+    agent.act(places[-1])
+    (problem,) = spy.problems
+    assert (problem.step(problem.states(np.array([1.5])), np.zeros(1))[1][0] > pay) == looks
 
 
 @pytest.mark.parametrize("seed", [1000, 1001])
