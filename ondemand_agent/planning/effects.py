@@ -19,24 +19,25 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     """
     rng, layout = np.random.default_rng(flat.problem.seed), flat.action
     offsets, gains = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
-    offsets[0] = layout.high  # A far payback may take all that an action can give.
+    # A far payback may take all that an action can give, and a store shows its worth only while nothing is added.
+    offsets[0], offsets[1] = layout.high, np.clip(0, layout.low, layout.high)
     if plan is not None:
         offsets[_PAIRS:], gains[_PAIRS:] = plan.offsets, plan.gains
     offsets, gains = np.tile(offsets, (2, 1, 1)), np.tile(gains, (2, 1, 1))
-    offsets[1:, 0] = layout.sample(rng, len(offsets))[1:]
+    offsets[2:, 0] = layout.sample(rng, len(offsets))[2:]
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
         2, -1, 2 * _PAIRS // (1 + bool(plan)), most
     )
-    span = min(max(flat.problem.steps_given, SHORT_DEPTH), _MOST_GIVEN)
-    return min(most, max(_depth(effects, slight, span) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
+    given = min(flat.problem.steps_given, _MOST_GIVEN)
+    return min(most, max(_depth(effects, slight, given) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
 
 
-def _depth(effects: Array, slight: float, span: int) -> int:
-    """Twice as far as the last effect, and at most a `span` beyond the first of those that come later."""
+def _depth(effects: Array, slight: float, given: int) -> int:
+    """A later effect is handed on by the actions that it meets: twice over, or through all the steps `given`."""
     effects[-1] += np.finfo(float).tiny  # An effect that has not shown may still come.
     # Later effects are timed apart from the first: a cost of effort is large for a random action, but flat near none.
     later = effects[1:] * (effects[1:].sum() > slight * effects[0])
     # An effect that outgrows the first is felt, however much it grows from there.
     felt = 1 + np.flatnonzero(later > min(_NEGLIGIBLE * later.max(initial=0), effects[0] or np.inf))
     # The first action pays through those that follow it within the delay, and each of these must see as far.
-    return int(min(2 * max(felt, default=0) + 1, min(felt, default=0) + span))
+    return int(min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH)))

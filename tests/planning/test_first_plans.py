@@ -54,6 +54,36 @@ def test_a_peak_forty_upcoming_steps_away_is_built_up_for():
     assert agent.act(now, [*quiet, {"price": 15}, {"price": 0}]) == pytest.approx(0, abs=0.02)
 
 
+def test_a_level_that_is_dear_to_change_rises_evenly_toward_an_upcoming_need():
+    level = spaces.Box(0, 100, (), np.float64)
+    agent = OnDemandAgent(
+        spaces.Dict(need=level, level=level),
+        level,
+        horizon=11,
+        transition={"need": Given(), "level": Known(lambda _, chosen: chosen)},
+        reward=Known(
+            lambda seen, chosen, _: -50 * (seen["need"] - seen["level"]).clip(0) - (chosen - seen["level"]) ** 2
+        ),
+        seed=0,
+    )
+    upcoming = [{"need": 0}] * 9 + [{"need": 80}]
+    assert agent.act({"need": 0, "level": 0}, upcoming) == pytest.approx(80 / 10, abs=2)
+
+
+@pytest.mark.parametrize(("days", "most"), [(3, 20), (6, 100)])
+def test_stock_is_bought_ahead_of_a_price_rise_however_much_could_be_ordered(days, most):
+    amount = spaces.Box(0, most, (), np.float64)
+    agent = OnDemandAgent(
+        spaces.Dict(price=amount, stock=amount),
+        amount,
+        horizon=days,
+        transition={"price": Given(), "stock": Known(lambda seen, bought: (seen["stock"] + bought - 3).clip(0, most))},
+        reward=Known(lambda seen, bought, _: 10 * np.minimum(seen["stock"] + bought, 3) - seen["price"] * bought),
+        seed=0,
+    )
+    assert agent.act({"price": 1, "stock": 0}, [{"price": 8}] * (days - 1)) == pytest.approx(3 * days, abs=0.5)
+
+
 def test_limits_that_allow_nothing_raise_an_error_of_their_own():
     with pytest.raises(NoActionError):
         battery(4).act({"price": 10, "stored": 9})
