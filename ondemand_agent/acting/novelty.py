@@ -59,14 +59,14 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: 
     if not outlook.learns_reward or not outlook.learned.any() or visits.size > len(outlook.actions) + steps_left:
         return None
     cells = np.broadcast_to(_newness(visits, steps_left / visits.size), tuple(shape))
-    return NewCells(low, weight * _prize(outlook, rewards, _PRIZE) * _control(outlook) * cells)
+    return NewCells(low, weight * _prize(outlook, rewards, _PRIZE, steps_left) * _control(outlook) * cells)
 
 
 def _new_numbers(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: float, weight: float) -> Bonus | None:
     seen, tables, places = outlook.observations, {}, np.arange(-_BINS, 2 * _BINS + 1)
     # A table's cells run out, but a number can always go further. So any slope that the state shows must outweigh it.
     share = _unexplained(flat.action, outlook.actions[~np.isnan(outlook.rewards)], rewards)
-    prize = weight * _prize(outlook, rewards[-_RECENT:], _LEAST_PRIZE + _PRIZE / (1 + share / _HALVING))
+    prize = weight * _prize(outlook, rewards[-_RECENT:], _LEAST_PRIZE + _PRIZE / (1 + share / _HALVING), steps_left)
     numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
     for column in outlook.rng.permutation(np.flatnonzero(prize * numbers))[:_MOST_NUMBERS].tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
@@ -90,10 +90,10 @@ def _newness(visits: Array, steps_per_cell: float) -> Array:
     return min(steps_per_cell, 1) * np.exp(-_DECAY * visits)
 
 
-def _prize(outlook: Outlook, rewards: Array, ranges: float) -> float:
-    """What a new place may be worth, less the usual reward that an ending there, unforeseen, would forfeit."""
+def _prize(outlook: Outlook, rewards: Array, ranges: float, steps_left: float) -> float:
+    """What a new place may be worth, less the rewards that an ending there, unforeseen, would forfeit."""
     hoped = ranges * np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1)
-    return max(hoped - outlook.can_end * max(rewards.mean(), 0), 0)
+    return max(hoped - outlook.can_end * steps_left * max(rewards.mean(), 0), 0)
 
 
 def _control(outlook: Outlook) -> float:

@@ -31,8 +31,8 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     jitter = outlook.rng.uniform(0.4, 0.6, slices.shape)
     actions = layout.from_unit(0.5 + (slices + jitter - length / 2) / (length - 0.5))
     # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
-    idle, grown = np.clip(0, layout.low, layout.high), len(taken) / np.clip(length - 2, 1, _DOUBLINGS)
-    reach = 2.0 ** (_DOUBLINGS * min(grown - 1, 0))
+    idle, grown = np.clip(0, layout.low, layout.high), len(taken) / np.clip(length - 2, 2, _DOUBLINGS)
+    reach = np.maximum(2.0 ** (_DOUBLINGS * min(grown - 1, 0)), layout.whole / np.maximum(layout.span, 1))
     actions = flat.permitted(start, layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle))))
     if not len(taken):
         return actions[0]
@@ -40,6 +40,8 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     gaps = np.where(
         layout.categorical, actions[:, None] != taken, layout.to_unit(actions[:, None]) - layout.to_unit(taken)
     )
+    # The differences between numbers count too, or growing ones would all rise together and hide each other's slopes.
+    gaps = np.dstack([gaps, np.diff(gaps[..., ~layout.categorical], axis=2)])
     crowding, risks = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1), np.zeros(len(actions))
     if outlook.trained:
         ended = flat.step(

@@ -41,7 +41,7 @@ def last_action_as_the_best_moves(seed):
 
 
 def test_a_best_action_that_moves_with_the_date_is_followed():
-    lasts = [last_action_as_the_best_moves(seed) for seed in range(3)]
+    lasts = [last_action_as_the_best_moves(seed) for seed in range(12)]
     assert np.median(np.abs(np.subtract(lasts, 0.76))) < 0.12
 
 
@@ -75,6 +75,22 @@ def test_the_opening_comes_near_both_ends_of_the_action(seed):
 @pytest.mark.parametrize(("low", "high", "idle"), [(0, 16, 0), (-16, 16, 0), (5, 21, 5)])
 def test_the_first_action_is_near_the_one_that_does_least(low, high, idle, seed):
     assert OnDemandAgent(LINE, Box(low, high, (), np.float64), seed=seed).act(0) == pytest.approx(idle, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("space", [Box(0, 100, (2,), np.float64), Box(0, 1, (8,), np.int64)], ids=["amounts", "flags"])
+def test_the_opening_tells_the_coordinates_apart(space, seed):
+    agent = OnDemandAgent(LINE, space, horizon=100, seed=seed)
+    actions = np.array(play(agent, 0, lambda o, a: (a[0] - a[1], 0), 5))
+    spreads = np.linalg.svd(actions - actions.mean(axis=0), compute_uv=False)
+    assert spreads[1] > spreads[0] / 10
+
+
+def test_a_paying_episode_is_not_taken_to_the_edge_of_its_ending():
+    wage, falls = Known(lambda o, a, n: 1 - a**2), Known(lambda o, a, n: np.abs(n) > 3)
+    agent = OnDemandAgent(LINE, Box(-1, 1, (), np.float64), reward=wage, termination=falls, horizon=60, seed=0)
+    play(agent, 0, lambda o, a: (1 - a**2, 0.9 * o + a), 40)
+    assert max(abs(step.next_observation) for step in agent.steps) < 1.5
 
 
 @pytest.mark.parametrize(("pay", "can_end", "looks"), [(1, False, True), (-1, True, True), (1, True, False)])
