@@ -43,7 +43,7 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     # The differences between numbers count too, or growing ones would all rise together and hide each other's slopes.
     gaps = np.dstack([gaps, np.diff(gaps[..., ~layout.categorical], axis=2)])
     crowding, risks = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1), np.zeros(len(actions))
-    if outlook.trained:
+    if outlook.can_end and outlook.trained:
         ended = flat.step(
             np.tile(start, (len(actions) * _CANDIDATES, 1)), actions.repeat(_CANDIDATES, axis=0), outlook.rng
         )[2]
