@@ -11,7 +11,7 @@ from ondemand_agent.planning.view import FlatProblem
 _LONGEST = 30
 _LARGEST_SHARE = 0.15  # Of the horizon.
 _CANDIDATES = 32
-_DOUBLINGS = 4
+_GENTLEST = 2.0**-4
 
 
 def opening_length(outlook: Outlook) -> int:
@@ -30,18 +30,17 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     slices = np.floor(latin_hypercube(outlook.rng, length * -(-_CANDIDATES // length), layout.width) * length)
     jitter = outlook.rng.uniform(0.4, 0.6, slices.shape)
     actions = layout.from_unit(0.5 + (slices + jitter - length / 2) / (length - 0.5))
-    # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
-    idle, grown = np.clip(0, layout.low, layout.high), len(taken) / np.clip(length - 2, 2, _DOUBLINGS)
-    reach = np.maximum(2.0 ** (_DOUBLINGS * min(grown - 1, 0)), layout.whole / np.maximum(layout.span, 1))
-    actions = flat.permitted(start, layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle))))
+    if outlook.can_end:
+        # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
+        idle, reach = np.clip(0, layout.low, layout.high), min(_GENTLEST * 2 ** len(taken), 1)
+        actions = layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle)))
+    actions = flat.permitted(start, actions)
     if not len(taken):
         return actions[0]
     # The maximum-projection criterion: it shuns a value already tried in any one coordinate, so corners do not win.
     gaps = np.where(
         layout.categorical, actions[:, None] != taken, layout.to_unit(actions[:, None]) - layout.to_unit(taken)
     )
-    # The differences between numbers count too, or growing ones would all rise together and hide each other's slopes.
-    gaps = np.dstack([gaps, np.diff(gaps[..., ~layout.categorical], axis=2)])
     crowding, risks = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1), np.zeros(len(actions))
     if outlook.can_end and outlook.trained:
         ended = flat.step(

@@ -73,8 +73,15 @@ def test_the_opening_comes_near_both_ends_of_the_action(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("low", "high", "idle"), [(0, 16, 0), (-16, 16, 0), (5, 21, 5)])
-def test_the_first_action_is_near_the_one_that_does_least(low, high, idle, seed):
-    assert OnDemandAgent(LINE, Box(low, high, (), np.float64), seed=seed).act(0) == pytest.approx(idle, abs=1)
+def test_where_the_episode_can_end_the_first_action_is_near_the_one_that_does_least(low, high, idle, seed):
+    agent = OnDemandAgent(LINE, Box(low, high, (), np.float64), termination=Known(lambda o, a, n: n > 9), seed=seed)
+    assert agent.act(0) == pytest.approx(idle, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_otherwise_the_opening_favours_neither_end(seed):
+    agent = OnDemandAgent(LINE, Box(0, 1, (3,), np.float64), horizon=200, seed=seed)
+    assert np.mean(play(agent, 0, lambda o, a: (a.sum(), 0), 6)) == pytest.approx(0.5, abs=0.12)
 
 
 @pytest.mark.parametrize("seed", range(3))
