@@ -10,12 +10,11 @@ from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.tabular import is_tabular
 from ondemand_agent.planning.view import FlatProblem
 
-_PRIZE, _LEAST_PRIZE = 30, 0.03  # A hidden reward, in ranges of those seen.
+_PRIZE = 30  # A hidden reward, in ranges of those seen.
 _HALVING = 1e-5  # A number's prize is halved where the state may account for this share of the rewards' variance.
 _TIE = 0.01  # Equal rewards have no range, and then the prize is this share of their size.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
-_MOST_NUMBERS = 4  # More take turns.
 _PROBES = 128
 _RECENT, _RECALLED = 24, 1024  # Steps: whose rewards give the scale, and whose visits count.
 
@@ -45,13 +44,17 @@ class NewCells:
 
 def novelty(outlook: Outlook, steps_left: float, weight: float) -> Bonus | None:
     """The bonus for where the model cannot carry the reward over from the steps seen."""
-    flat, rewards = FlatProblem(outlook.problem), outlook.rewards[~np.isnan(outlook.rewards)]
-    if not len(rewards):
+    flat, recorded = FlatProblem(outlook.problem), ~np.isnan(outlook.rewards)
+    if not len(rewards := outlook.rewards[recorded]):
         return None
-    return (_new_cells if is_tabular(flat) else _new_numbers)(flat, outlook, rewards, steps_left, weight)
+    if is_tabular(flat):
+        return _new_cells(flat, outlook, steps_left, weight * _prize(outlook, rewards, _PRIZE, steps_left))
+    # A table's cells run out, but a number can always go further. So any slope that the state shows must outweigh it.
+    ranges = _PRIZE / (1 + _unexplained(flat.action, outlook.actions[recorded], rewards) / _HALVING)
+    return _new_numbers(flat, outlook, steps_left, weight * _prize(outlook, rewards[-_RECENT:], ranges, steps_left))
 
 
-def _new_cells(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: float, weight: float) -> Bonus | None:
+def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
     low, high = np.append(flat.observation.low, flat.action.low), np.append(flat.observation.high, flat.action.high)
     visits = np.zeros(shape := (high - low + 1).astype(int))
     np.add.at(visits, tuple((np.hstack([outlook.observations, outlook.actions]) - low).astype(int).T), 1)
@@ -59,16 +62,13 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: 
     if not outlook.learns_reward or not outlook.learned.any() or visits.size > len(outlook.actions) + steps_left:
         return None
     cells = np.broadcast_to(_newness(visits, steps_left / visits.size), tuple(shape))
-    return NewCells(low, weight * _prize(outlook, rewards, _PRIZE, steps_left) * _control(outlook) * cells)
+    return NewCells(low, prize * _control(outlook) * cells)
 
 
-def _new_numbers(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left: float, weight: float) -> Bonus | None:
+def _new_numbers(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
     seen, tables, places = outlook.observations, {}, np.arange(-_BINS, 2 * _BINS + 1)
-    # A table's cells run out, but a number can always go further. So any slope that the state shows must outweigh it.
-    share = _unexplained(flat.action, outlook.actions[~np.isnan(outlook.rewards)], rewards)
-    prize = weight * _prize(outlook, rewards[-_RECENT:], _LEAST_PRIZE + _PRIZE / (1 + share / _HALVING), steps_left)
     numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
-    for column in outlook.rng.permutation(np.flatnonzero(prize * numbers))[:_MOST_NUMBERS].tolist():
+    for column in np.flatnonzero(prize * numbers).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
         squares = (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 2
         visits = (1 / (1 + squares**2)).sum(axis=1)
@@ -79,7 +79,7 @@ def _new_numbers(flat: FlatProblem, outlook: Outlook, rewards: Array, steps_left
 def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     """The share of the rewards' variance that a fit to the action alone leaves. A fit to few steps proves little."""
     rows = np.linspace(0, len(rewards) - 1, min(len(rewards), 2 * _RECENT)).astype(int)
-    features, y = layout.features(actions[rows]), rewards[rows] - rewards[0]
+    features, y = layout.features(actions[rows]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
     units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
     x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
     slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=_HALVING)

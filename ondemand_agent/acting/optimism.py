@@ -104,7 +104,7 @@ def _best_direction(outlook: Outlook, bonus: Bonus | None) -> Array:
     probe = _best_returns if is_tabular(FlatProblem(outlook.problem)) else _held_returns
     returns = probe(outlook, np.vstack([axes, -axes]), bonus)
     up, down = returns.reshape(2, len(axes), -1).mean(axis=2)
-    length = np.linalg.norm(up - down)
+    length = math.hypot(*up - down)
     if length <= 1e-9 * np.abs(returns).max():
         return np.zeros(outlook.outputs)
     return (up - down) / length @ axes

@@ -143,3 +143,11 @@ def test_a_far_state_that_is_known_to_pay_is_sought_past_a_near_one():
 
     agent = OnDemandAgent(Discrete(5), Discrete(2), reward=Known(reward), horizon=200, seed=0)
     assert play(agent, 0, chain, 40)[-5:] == [1] * 5
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_known_reward_in_any_unit_shows_that_the_state_matters(unit):
+    cost = Known(lambda o, a, n: -unit * (n - 1) ** 2)
+    agent = OnDemandAgent(LINE, Box(-1, 1, (), np.float64), reward=cost, horizon=20, seed=0)
+    play(agent, 0, lambda o, a: (-unit * (o / 2 + a - 1) ** 2, o / 2 + a), 20)
+    assert [step.next_observation for step in agent.steps[10:]] == pytest.approx([1] * 10, abs=0.2)
