@@ -11,8 +11,8 @@ from ondemand_agent.planning.tabular import is_tabular
 from ondemand_agent.planning.view import FlatProblem
 
 _PRIZE = 30  # A hidden reward, in ranges of those seen.
-_HALVING = 1e-5  # A number's prize is halved where the state may account for this share of the rewards' variance.
-_TIE = 0.01  # Equal rewards have no range, and then the prize is this share of their size.
+_SLIGHT = 1e-3  # A number's prize falls to 0 as the state comes to account for this share of the rewards' variance.
+_TIE = 3e-4  # Equal rewards have no range, and this share of their size stands in.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
 _PROBES = 128
@@ -50,7 +50,7 @@ def novelty(outlook: Outlook, steps_left: float, weight: float) -> Bonus | None:
     if is_tabular(flat):
         return _new_cells(flat, outlook, steps_left, weight * _prize(outlook, rewards, _PRIZE, steps_left))
     # A table's cells run out, but a number can always go further. So any slope that the state shows must outweigh it.
-    ranges = _PRIZE / (1 + _unexplained(flat.action, outlook.actions[recorded], rewards) / _HALVING)
+    ranges = _PRIZE * max(1 - _unexplained(flat.action, outlook.actions[recorded], rewards) / _SLIGHT, 0)
     return _new_numbers(flat, outlook, steps_left, weight * _prize(outlook, rewards[-_RECENT:], ranges, steps_left))
 
 
@@ -82,7 +82,7 @@ def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     features, y = layout.features(actions[rows]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
     units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
     x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
-    slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=_HALVING)
+    slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=_SLIGHT**2)
     return float(np.var(y - x @ slopes) / (np.var(y) or 1) + 0.1 ** (len(y) - rank))
 
 
@@ -92,7 +92,7 @@ def _newness(visits: Array, steps_per_cell: float) -> Array:
 
 def _prize(outlook: Outlook, rewards: Array, ranges: float, steps_left: float) -> float:
     """What a new place may be worth, less the rewards that an ending there, unforeseen, would forfeit."""
-    hoped = ranges * np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1)
+    hoped = ranges * (np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1))
     return max(hoped - outlook.can_end * steps_left * max(rewards.mean(), 0), 0)
 
 
