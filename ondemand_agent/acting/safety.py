@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from ondemand_agent.acting.forecast import stretch
 from ondemand_agent.acting.gentle import LONGEST_WAIT, SHORTEST_WAIT, gentle_range
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.model.sampling import AVERAGE, Scenarios
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
@@ -44,15 +44,19 @@ def shielded(
     layout, world = simulator.layout.action, simulator.world
     low, high = gentle_range(simulator, situation, usual)
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
-    if world.untrained_blocks or (world.flat and len(world.experience) < SHORTEST_WAIT):
+    steps, has_broken = len(world.experience) if world.flat else np.inf, _has_broken(simulator)
+    if world.untrained_blocks or (steps < SHORTEST_WAIT and not has_broken):
         return wish
+    # A young model may have an effect's sign wrong, so only a real breach lets it look for safety beyond the range.
+    may_leap = steps >= (SHORTEST_WAIT if has_broken else 2 * LONGEST_WAIT)
+    far = np.array([layout.low, layout.high] if may_leap else [low, high])
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
-    ways = np.vstack([wish, last, low, high, layout.low, layout.high, layout.sample(rng, _CHOICES).clip(low, high)])
+    ways = np.vstack([wish, last, low, high, far, layout.sample(rng, _CHOICES).clip(low, high)])
     ways = np.unique(layout.clip(ways), axis=0)
     breaches = _breaches(simulator, situation, wish[None], ways)
     if not _excess(simulator, breaches)[0]:
         return wish
-    tried = np.vstack([ways, layout.probes(wish)[1:]])
+    tried = np.vstack([ways, layout.probes(wish)[1:].clip(*far)])
     best, excess = _least_risky(simulator, situation, wish, tried, ways[_safest(breaches[:, 0])])
     if excess:
         warnings.warn(
@@ -60,6 +64,13 @@ def shielded(
             stacklevel=2,
         )
     return best
+
+
+def _has_broken(simulator: Simulator) -> bool:
+    """Whether one of the last steps broke `safe`."""
+    seen = simulator.world.experience
+    rows = tuple(part[seen.acted][-LONGEST_WAIT:] for part in (seen.observations, seen.actions, seen.next_observations))
+    return bool(len(rows[0]) and simulator.constraints.breaches(rows, AVERAGE).any())
 
 
 def _safest(breaches: Array) -> Array:

@@ -58,6 +58,35 @@ def test_the_range_waits_for_a_late_effect_though_another_is_quick(seed):
     assert max(step.next_observation[0] for step in agent.steps) < 12
 
 
+def heated(seed, gain, delay, start, safe, steps):
+    """The powers and the heats of an agent that is paid for heat."""
+    waiting, rng = [0.0] * delay, np.random.default_rng(seed)
+
+    def world(heat, power):
+        waiting.append(float(power))
+        return (heat := 0.7 * heat + gain * waiting.pop(0) + rng.normal(0, 0.1)), heat
+
+    limits = Limits(safe=lambda o, a, following: safe(following))
+    agent = OnDemandAgent(GAUGE, POWER, horizon=80, reward=Known(lambda o, a, n: n), limits=limits, seed=seed)
+    return np.array(play(agent, start, world, steps)), np.array([step.next_observation for step in agent.steps])
+
+
+def test_a_young_model_does_not_leap_to_avert_a_breach_that_it_only_fears():
+    assert max(heated(seed, 0.3, 3, 0.0, lambda heat: heat < 2, 11)[0].max() for seed in range(1000, 1016)) < 3
+
+
+@pytest.mark.parametrize("seed", range(1000, 1003))
+def test_a_breach_in_the_first_steps_is_not_repeated(seed):
+    powers, heats = heated(seed, 3, 0, 0.0, lambda heat: heat < 2, 4)
+    first = np.flatnonzero(heats >= 2)[0]
+    assert powers[first + 1] < powers[first] / 2
+
+
+@pytest.mark.parametrize("seed", range(1000, 1003))
+def test_where_doing_little_breaks_the_limit_it_soon_leaves_the_gentle_range(seed):
+    assert heated(seed, 0.3, 0, 4.0, lambda heat: heat > 2, 12)[1][8:].min() > 2
+
+
 @pytest.mark.parametrize(("risk", "quantile"), [(0.01, 2.33), (0.1, 1.28), (0.001, 3.09)])
 def test_an_order_meets_a_service_level(risk, quantile):
     demands, amount = np.random.default_rng(0).normal(50, 5, 500), Box(0, 100, (), np.float64)
