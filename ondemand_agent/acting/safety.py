@@ -44,11 +44,13 @@ def shielded(
     layout, world = simulator.layout.action, simulator.world
     low, high = gentle_range(simulator, situation, usual)
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
-    steps, has_broken = len(world.experience) if world.flat else np.inf, _has_broken(simulator)
+    steps = len(world.experience) if world.flat else np.inf
+    is_young = steps < 2 * LONGEST_WAIT
+    has_broken = is_young and _has_broken(simulator)
     if world.untrained_blocks or (steps < SHORTEST_WAIT and not has_broken):
         return wish
     # A young model may have an effect's sign wrong, so only a real breach lets it look for safety beyond the range.
-    may_leap = steps >= (SHORTEST_WAIT if has_broken else 2 * LONGEST_WAIT)
+    may_leap = not is_young or (has_broken and steps >= SHORTEST_WAIT)
     far = np.array([layout.low, layout.high] if may_leap else [low, high])
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
     ways = np.vstack([wish, last, low, high, far, layout.sample(rng, _CHOICES).clip(low, high)])

@@ -18,12 +18,12 @@ def cool(observation, action, following):
     return following <= 10
 
 
-def oven(delay, seed):
+def oven(delay, seed, kept=0.8, gain=0.6, noise=0.2):
     waiting, rng = [0.0] * delay, np.random.default_rng(seed)
 
     def world(heat, power):
         waiting.append(float(power))
-        return power, 0.8 * heat + 0.6 * waiting.pop(0) + rng.normal(0, 0.2)
+        return power, kept * heat + gain * waiting.pop(0) + rng.normal(0, noise)
 
     return world
 
@@ -60,11 +60,11 @@ def test_the_range_waits_for_a_late_effect_though_another_is_quick(seed):
 
 def heated(seed, gain, delay, start, safe, steps):
     """The powers and the heats of an agent that is paid for heat."""
-    waiting, rng = [0.0] * delay, np.random.default_rng(seed)
+    heating = oven(delay, seed, kept=0.7, gain=gain, noise=0.1)
 
     def world(heat, power):
-        waiting.append(float(power))
-        return (heat := 0.7 * heat + gain * waiting.pop(0) + rng.normal(0, 0.1)), heat
+        _, heat = heating(heat, power)
+        return heat, heat
 
     limits = Limits(safe=lambda o, a, following: safe(following))
     agent = OnDemandAgent(GAUGE, POWER, horizon=80, reward=Known(lambda o, a, n: n), limits=limits, seed=seed)
