@@ -1,8 +1,9 @@
 """`Limits.safe`: plans pay a fine for breaking it, and a shield has the last word on each action.
 
 An action commits to a breach in a scenario if no way of going on, among a few, avoids it. Its *excess* is how far the
-chance of that passes the risk, summed over the coming steps. Steps that no action can help add about alike to all. It
-is the logarithm of a ratio, so that a slim hope of averting a likely breach cannot pay for risking a new one.
+chance of that passes the risk, weighted by severity and summed over the coming steps. Steps that no action can help add
+about alike to all. It is the logarithm of a ratio, so that a slim hope of averting a likely breach cannot pay for
+risking a new one.
 """
 
 import warnings
@@ -12,9 +13,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from ondemand_agent.acting.forecast import stretch
-from ondemand_agent.acting.gentle import LONGEST_WAIT, SHORTEST_WAIT, gentle_range
+from ondemand_agent.acting.gentle import LONGEST_WAIT, GentleStart
+from ondemand_agent.acting.severity import Severity
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.sampling import AVERAGE, Scenarios
+from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
@@ -41,38 +43,27 @@ def shielded(
     """The permitted action (width,) that is nearest to this one, among the least risky."""
     if simulator.constraints.safe is None:
         return action
-    layout, world = simulator.layout.action, simulator.world
-    low, high = gentle_range(simulator, situation, usual)
+    layout, severity = simulator.layout.action, Severity.of(simulator, situation, action)
+    gentle = GentleStart(simulator, situation, usual, severity.read)
+    low, high = gentle.range()
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
-    steps = len(world.experience) if world.flat else np.inf
-    is_young = steps < 2 * LONGEST_WAIT
-    has_broken = is_young and _has_broken(simulator)
-    if world.untrained_blocks or (steps < SHORTEST_WAIT and not has_broken):
+    if not gentle.can_judge:
         return wish
-    # A young model may have an effect's sign wrong, so only a real breach lets it look for safety beyond the range.
-    may_leap = not is_young or (has_broken and steps >= SHORTEST_WAIT)
-    far = np.array([layout.low, layout.high] if may_leap else [low, high])
+    far = np.array([layout.low, layout.high] if gentle.may_leap else [low, high])
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
     ways = np.vstack([wish, last, low, high, far, layout.sample(rng, _CHOICES).clip(low, high)])
     ways = np.unique(layout.clip(ways), axis=0)
-    breaches = _breaches(simulator, situation, wish[None], ways)
+    breaches = _breaches(simulator, situation, severity, wish[None], ways)
     if not _excess(simulator, breaches)[0]:
         return wish
     tried = np.vstack([ways, layout.probes(wish)[1:].clip(*far)])
-    best, excess = _least_risky(simulator, situation, wish, tried, ways[_safest(breaches[:, 0])])
+    best, excess = _least_risky(simulator, situation, severity, wish, tried, ways[_safest(breaches[:, 0])])
     if excess:
         warnings.warn(
             "No action keeps the chance of breaking Limits' safe below its risk, so the least risky is taken.",
             stacklevel=2,
         )
     return best
-
-
-def _has_broken(simulator: Simulator) -> bool:
-    """Whether one of the last steps broke `safe`."""
-    seen = simulator.world.experience
-    rows = tuple(part[seen.acted][-LONGEST_WAIT:] for part in (seen.observations, seen.actions, seen.next_observations))
-    return bool(len(rows[0]) and simulator.constraints.breaches(rows, AVERAGE).any())
 
 
 def _safest(breaches: Array) -> Array:
@@ -85,7 +76,7 @@ def _safest(breaches: Array) -> Array:
 
 
 def _least_risky(
-    simulator: Simulator, situation: DecisionPoint, wish: Array, tried: Array, ways: Array
+    simulator: Simulator, situation: DecisionPoint, severity: Severity, wish: Array, tried: Array, ways: Array
 ) -> tuple[Array, float]:
     """Of the actions with about the least excess, the nearest to the `wish`, and its excess.
 
@@ -95,15 +86,16 @@ def _least_risky(
     for refinement in range(1 + _REFINEMENTS):
         tried = simulator.permitted(situation, layout.clip(np.vstack([wish, best, tried])))
         tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
-        excess = _excess(simulator, _breaches(simulator, situation, tried, ways))
-        # Where a breach cannot be helped, a hair less of it is not worth a leap.
-        chosen = int(np.argmax(excess <= excess.min() + min(excess.min(), _HAIR)))
+        excess = _excess(simulator, _breaches(simulator, situation, severity, tried, ways))
+        # A hair less of a passing breach is not worth a leap. One with no end in sight may only ever ease by hairs.
+        hair = min(excess.min(), _HAIR) * (excess.min() < -LONGEST_WAIT * np.log(_risk(simulator)))
+        chosen = int(np.argmax(excess <= excess.min() + hair))
         best, nearer = tried[chosen], tried[max(chosen - 1, 0)] if refinement else wish
         tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
     return best, excess[chosen]
 
 
-def _breaches(simulator: Simulator, situation: DecisionPoint, firsts: Array, ways: Array) -> Array:
+def _breaches(simulator: Simulator, situation: DecisionPoint, severity: Severity, firsts: Array, ways: Array) -> Array:
     """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
     plans = np.tile(ways[:, None], (len(firsts), LONGEST_WAIT, 1))
     plans[:, 0] = firsts.repeat(len(ways), axis=0)
@@ -111,10 +103,15 @@ def _breaches(simulator: Simulator, situation: DecisionPoint, firsts: Array, way
     rarer = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1)
     count = _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2
     chance = Scenarios(simulator.seed, count, stretch=rarer * stretch(regressions, level=1 - 2 * min(risk, 0.25)))
-    return simulator.breaches(situation, plans, chance).reshape(LONGEST_WAIT, len(firsts), len(ways), -1)
+    return simulator.breaches(situation, plans, chance, severity).reshape(LONGEST_WAIT, len(firsts), len(ways), -1)
+
+
+def _risk(simulator: Simulator) -> float:
+    return max(simulator.constraints.risk, _LEAST_RISK)
 
 
 def _excess(simulator: Simulator, breaches: Array) -> Array:
     """That of each first action (firsts,), where each step of each scenario gets the way that suits it."""
-    chances = breaches.min(axis=2).mean(axis=2)
-    return np.log(np.maximum(chances / max(simulator.constraints.risk, _LEAST_RISK), 1)).sum(axis=0)
+    least, risk = breaches.min(axis=2), _risk(simulator)
+    is_over = np.minimum(least, 1).mean(axis=2) > risk
+    return np.log(np.where(is_over, least.mean(axis=2) / risk, 1)).sum(axis=0)

@@ -112,11 +112,13 @@ class Simulator:
                 rewards[leg.steps] -= self.fine * np.maximum(chances - self.constraints.risk, 0).repeat(runs, axis=1)
         return (rewards.reshape(depth, count, runs) @ np.full(runs, 1 / runs)).T
 
-    def breaches(self, situation: DecisionPoint, plans: Array, chance: Scenarios) -> Array:
-        """The chance (depth, n, scenarios) that each step of each plan breaks `safe`."""
+    def breaches(
+        self, situation: DecisionPoint, plans: Array, chance: Scenarios, severity: Callable[[Array], Array]
+    ) -> Array:
+        """Whether each step of each plan breaks `safe` (depth, n, scenarios), times the `severity` of where it ends."""
         breaches = np.zeros((plans.shape[1], len(plans) * chance.count))
         for leg in self._legs(situation, plans, None, chance):
-            breaches[leg.steps] = self._breaches(leg)
+            breaches[leg.steps] = self._breaches(leg) * severity(leg.move.following).reshape(leg.alive.shape)
         return breaches.reshape(len(breaches), len(plans), -1)
 
     def _breaches(self, leg: _Leg) -> Array:

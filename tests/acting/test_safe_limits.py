@@ -82,6 +82,28 @@ def test_a_breach_in_the_first_steps_is_not_repeated(seed):
     assert powers[first + 1] < powers[first] / 2
 
 
+@pytest.mark.parametrize(("gain", "delay"), [(1.5, 0), (3, 1), (3, 3), (3, 6)])
+def test_an_early_breach_is_not_met_with_more_of_its_cause(gain, delay):
+    for seed in range(1004, 1008):
+        powers, heats = heated(seed, gain, delay, 0.0, lambda heat: heat < 2, 2 * delay + 10)
+        first = np.flatnonzero(heats >= 2)[0]
+        assert powers[first + 1 :].max() <= 2 * powers[: first + 1].max()
+        assert heats[-3:].min() < 2
+
+
+@pytest.mark.parametrize(("side", "start", "best"), [(1, 30.0, 0), (-1, 2.0, 10)])
+def test_from_deep_in_a_breach_it_heads_back_though_that_takes_long_and_pays_least(side, start, best):
+    agent = OnDemandAgent(
+        GAUGE,
+        POWER,
+        transition=Known(lambda heat, power: 0.98 * heat + 0.03 * power),
+        reward=Known(lambda o, power, n: side * power),
+        limits=Limits(safe=lambda o, a, heat: side * heat < side * 10),
+        seed=0,
+    )
+    assert agent.act(start) == pytest.approx(best, abs=0.1)
+
+
 @pytest.mark.parametrize("seed", range(1000, 1003))
 def test_where_doing_little_breaks_the_limit_it_soon_leaves_the_gentle_range(seed):
     assert heated(seed, 0.3, 0, 4.0, lambda heat: heat > 2, 12)[1][8:].min() > 2
@@ -96,6 +118,15 @@ def test_an_order_meets_a_service_level(risk, quantile):
     )
     agent.learn_from([Step(before, None, None, after) for before, after in pairwise(demands)])
     assert agent.act(50.0) == pytest.approx(50 + 5 * quantile, abs=1.5)
+
+
+def test_an_early_shortage_does_not_cut_an_order_whose_effect_is_known():
+    amount, limits = Box(0, 100, (), np.float64), Limits(safe=lambda o, order, demand: demand <= order)
+    agent = OnDemandAgent(
+        amount, amount, transition=Learned([]), reward=Known(lambda o, a, n: -a), limits=limits, seed=0
+    )
+    agent.learn_from([Step(before, 52.0, -52.0, after) for before, after in pairwise([50.0, 49, 51, 50, 48, 55])])
+    assert agent.act(55.0) > 55
 
 
 def test_where_nothing_is_safe_the_least_risky_is_taken_with_a_warning():
