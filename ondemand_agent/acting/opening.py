@@ -33,7 +33,8 @@ def opening_action(outlook: Outlook, length: int) -> Array:
     if outlook.can_end:
         # Numbers grow from the nearest thing to doing nothing, so that a harmful one shows before it is fatal.
         idle, reach = np.clip(0, layout.low, layout.high), min(_GENTLEST * 2 ** len(taken), 1)
-        actions = layout.clip(np.where(layout.categorical, actions, idle + reach * (actions - idle)))
+        unit = layout.whole / np.maximum(np.maximum(layout.high - idle, idle - layout.low), 1)  # Less rounds to none.
+        actions = layout.clip(np.where(layout.categorical, actions, idle + np.maximum(reach, unit) * (actions - idle)))
     actions = flat.permitted(start, actions)
     if not len(taken):
         return actions[0]

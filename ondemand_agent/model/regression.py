@@ -76,7 +76,8 @@ class Scales(NamedTuple):
         for group in np.flatnonzero(np.bincount(sample.roles.groups)[1:] > 1) + 1:
             x_span[sample.roles.groups == group] = x_span[sample.roles.groups == group].max()
         y_centre = weights @ y / weights.sum()
-        y_sd = np.sqrt(weights @ (y - y_centre) ** 2 / weights.sum())
+        unit = 2.0 ** np.frexp(np.abs(y).max(axis=0))[1]  # Squares in the user's units may overflow, or vanish.
+        y_sd = unit * np.sqrt(weights @ ((y - y_centre) / unit) ** 2 / weights.sum())
         if sample.pooled:
             y_sd = np.full_like(y_sd, np.sqrt(np.mean(y_sd**2)))
         varies = y_sd > 1e-13 * np.abs(y).max(axis=0)
@@ -98,7 +99,8 @@ class Scales(NamedTuple):
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
         zero = -self.x_centre / self.x_span
         data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, self.x_span, sample.output, sample.capped)
-        return replace(data, growth=sample.growth / self.y_sd, rounding=sample.whole / 12 / np.mean(self.y_sd**2))
+        rounding = 1 / 12 / np.mean(self.y_sd**2) if sample.whole else 0.0
+        return replace(data, growth=sample.growth / self.y_sd, rounding=rounding)
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])

@@ -79,6 +79,14 @@ def test_where_the_episode_can_end_the_first_action_is_near_the_one_that_does_le
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-1, 1), (0, 3)])
+def test_a_gentle_opening_still_varies_a_small_whole_number(low, high, seed):
+    agent = OnDemandAgent(LINE, Box(low, high, (), np.int64), termination=Known(lambda o, a, n: n > 9), seed=seed)
+    actions = play(agent, 0, lambda o, a: (0, a), 3)
+    assert np.ptp(actions) >= 1 >= np.abs(actions).max()
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_otherwise_the_opening_favours_neither_end(seed):
     agent = OnDemandAgent(LINE, Box(0, 1, (3,), np.float64), horizon=200, seed=seed)
     assert np.mean(play(agent, 0, lambda o, a: (a.sum(), 0), 6)) == pytest.approx(0.5, abs=0.12)
@@ -143,6 +151,15 @@ def test_a_far_state_that_is_known_to_pay_is_sought_past_a_near_one():
 
     agent = OnDemandAgent(Discrete(5), Discrete(2), reward=Known(reward), horizon=200, seed=0)
     assert play(agent, 0, chain, 40)[-5:] == [1] * 5
+
+
+@pytest.mark.parametrize("power", [-700, 700])
+def test_the_unit_of_a_learned_reward_changes_no_action(power):
+    def actions(unit):
+        agent = OnDemandAgent(LINE, Box(-1, 1, (), np.float64), horizon=20, seed=0)
+        return np.array(play(agent, 0, lambda o, a: (-unit * (o / 2 + a - 1) ** 2, o / 2 + a), 12))
+
+    assert actions(2.0**power) == pytest.approx(actions(1.0))
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
