@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ondemand_agent.acting.refuge import Refuge
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.levers import levers
 from ondemand_agent.model.sampling import AVERAGE, Scenarios
@@ -22,7 +23,7 @@ class GentleStart:
     simulator: Simulator
     situation: DecisionPoint
     usual: Array | None  # The baseline's action.
-    read: Array  # The columns of the observation that `safe` reads.
+    refuge: Refuge
 
     @property
     def can_judge(self) -> bool:
@@ -32,7 +33,7 @@ class GentleStart:
     @property
     def may_leap(self) -> bool:
         """A young model may have an effect's sign wrong, so only a real breach lets it seek safety beyond the range."""
-        is_forced = self._broken[-1:].any() and self._steps >= _SHORTEST_WAIT and not self._backs_off
+        is_forced = self._broken[-LONGEST_WAIT:].any() and self._steps >= _SHORTEST_WAIT and not self._backs_off
         return not self._is_young or bool(is_forced)
 
     def range(self) -> Array:
@@ -74,7 +75,7 @@ class GentleStart:
 
     @cached_property
     def _backs_off(self) -> bool:
-        """Whether an early breach may be the effect of the first actions, and going back has yet to show.
+        """Whether an early breach may be the effect of the first actions, and going back helps or has yet to show.
 
         Until it shows, a model takes the continuing rise for the effect of backing off, and so has the sign wrong.
         """
@@ -82,10 +83,12 @@ class GentleStart:
             return False
         seen, first = self.simulator.world.experience, int(self._broken.argmax())
         path = np.vstack([seen.observations[seen.acted][0], seen.next_observations[seen.acted][: first + 1]])
-        left = (path[-1] - path)[:, self.read]
+        left = (path[-1] - path)[:, self.refuge.read]
         # A rest and then a steady ramp would leave as much of the way to go, summed over the steps.
         dead_time = 2 * (left[1:] @ left[0]).sum() / (left[0] @ left[0] or 1) - first
-        return bool(len(self._broken) - 1 - first <= np.clip(2 * dead_time, 0, LONGEST_WAIT - 1))
+        wait = int(np.clip(2 * dead_time, 0, LONGEST_WAIT - 1))
+        eases = np.diff(self.refuge.severity(seen.next_observations[seen.acted][first:]))[wait:] < 0
+        return bool(eases.all() and self._broken[first + wait + 1 :].all())
 
     def _wait(self) -> int:
         """The steps until the drawn worlds agree on how the action moves a number that `safe` reads."""
@@ -95,7 +98,7 @@ class GentleStart:
         for step in range(1, LONGEST_WAIT + 1):  # Step 0 would draw no worlds.
             drawn = Scenarios(self.simulator.seed, _WORLDS, fan_out=False, step=step)
             states = self.simulator.world.move(states, actions, drawn, None, False, None).following
-            lower, upper = states[:, self.read].reshape(2, layout.width, _WORLDS, -1)
+            lower, upper = states[:, self.refuge.read].reshape(2, layout.width, _WORLDS, -1)
             effects = upper - lower
             if (np.abs(effects.mean(axis=1)) > _SURE * effects.std(axis=1)).any():
                 break

@@ -1,29 +1,30 @@
 """`Limits.safe`: plans pay a fine for breaking it, and a shield has the last word on each action.
 
-An action commits to a breach in a scenario if no way of going on, among a few, avoids it. Its *excess* is how far the
-chance of that passes the risk, weighted by severity and summed over the coming steps. Steps that no action can help add
-about alike to all. It is the logarithm of a ratio, so that a slim hope of averting a likely breach cannot pay for
-risking a new one.
+An action commits to a breach in a scenario if no way of going on, among a few and their blends, avoids it. Its *excess*
+is how far the chance of that passes the risk, weighted by severity and summed over the coming steps. Steps that no
+action can help add about alike to all. It is the logarithm of a ratio, so that a slim hope of averting a likely breach
+cannot pay for risking a new one.
 """
 
 import warnings
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from ondemand_agent.acting.forecast import stretch
 from ondemand_agent.acting.gentle import LONGEST_WAIT, GentleStart
-from ondemand_agent.acting.severity import Severity
+from ondemand_agent.acting.refuge import Refuge
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.model.sampling import AVERAGE, Scenarios
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
 _CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
-_KEPT_WAYS = 3
+_SAFEST_WAYS = 2
 _REFINEMENTS = 2
-_HAIR = 0.1
+_LEAP_PRICE = 0.15  # The excess that a move across the whole range must save.
 _FINE = 2.0  # In ranges of the reward.
 
 
@@ -43,8 +44,8 @@ def shielded(
     """The permitted action (width,) that is nearest to this one, among the least risky."""
     if simulator.constraints.safe is None:
         return action
-    layout, severity = simulator.layout.action, Severity.of(simulator, situation, action)
-    gentle = GentleStart(simulator, situation, usual, severity.read)
+    layout, refuge = simulator.layout.action, Refuge.of(simulator, situation, action)
+    gentle, shield = GentleStart(simulator, situation, usual, refuge), _Shield(simulator, situation, refuge)
     low, high = gentle.range()
     wish = simulator.permitted(situation, layout.clip(action.clip(low, high)[None]))[0]
     if not gentle.can_judge:
@@ -53,11 +54,11 @@ def shielded(
     last = np.where(np.isnan(situation.last_action), wish, situation.last_action)
     ways = np.vstack([wish, last, low, high, far, layout.sample(rng, _CHOICES).clip(low, high)])
     ways = np.unique(layout.clip(ways), axis=0)
-    breaches = _breaches(simulator, situation, severity, wish[None], ways)
-    if not _excess(simulator, breaches)[0]:
+    prospect = shield.prospect(wish[None], ways)
+    if not shield.excess(prospect)[0]:
         return wish
-    tried = np.vstack([ways, layout.probes(wish)[1:].clip(*far)])
-    best, excess = _least_risky(simulator, situation, severity, wish, tried, ways[_safest(breaches[:, 0])])
+    tried = np.vstack([ways, layout.probes(wish)[1:]]).clip(*far)
+    best, excess = shield.least_risky(wish, tried, ways[prospect.telling_ways()])
     if excess:
         warnings.warn(
             "No action keeps the chance of breaking Limits' safe below its risk, so the least risky is taken.",
@@ -66,52 +67,81 @@ def shielded(
     return best
 
 
-def _safest(breaches: Array) -> Array:
-    """Indices of the few ways that avoid the most `breaches` (steps, ways, scenarios), each beside those before it."""
-    kept: list[int] = []
-    for _ in range(_KEPT_WAYS):
-        kept.append(int(breaches.sum(axis=(0, 2)).argmin()))
-        breaches = np.minimum(breaches, breaches[:, kept[-1], None])
-    return np.unique(kept)
+class _Prospect(NamedTuple):
+    """What comes of some first actions, each followed by each way, held."""
+
+    severities: Array  # (steps, firsts, ways, scenarios): 0 where there is no breach
+    least: Array  # (steps, firsts, scenarios): that of the way, or the blend of ways, that suits each best
+    offsets: Array  # (ways,): to which side of the refuge each leads, and how far
+
+    def telling_ways(self) -> Array:
+        """The two outermost, and the few that avoid the most breaches, each beside those before it."""
+        kept, left = [self.offsets.argmin(), self.offsets.argmax()], self.severities[:, 0]
+        for _ in range(_SAFEST_WAYS):
+            kept.append(left.sum(axis=(0, 2)).argmin())
+            left = np.minimum(left, left[:, kept[-1], None])
+        return np.unique(kept)
 
 
-def _least_risky(
-    simulator: Simulator, situation: DecisionPoint, severity: Severity, wish: Array, tried: Array, ways: Array
-) -> tuple[Array, float]:
-    """Of the actions with about the least excess, the nearest to the `wish`, and its excess.
+class _Shield(NamedTuple):
+    simulator: Simulator
+    situation: DecisionPoint
+    refuge: Refuge
 
-    The search starts among those `tried`, far and wide, and then narrows in on the way back to the wish.
-    """
-    layout, best = simulator.layout.action, wish
-    for refinement in range(1 + _REFINEMENTS):
-        tried = simulator.permitted(situation, layout.clip(np.vstack([wish, best, tried])))
-        tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
-        excess = _excess(simulator, _breaches(simulator, situation, severity, tried, ways))
-        # A hair less of a passing breach is not worth a leap. One with no end in sight may only ever ease by hairs.
-        hair = min(excess.min(), _HAIR) * (excess.min() < -LONGEST_WAIT * np.log(_risk(simulator)))
-        chosen = int(np.argmax(excess <= excess.min() + hair))
-        best, nearer = tried[chosen], tried[max(chosen - 1, 0)] if refinement else wish
-        tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
-    return best, excess[chosen]
+    @property
+    def risk(self) -> float:
+        return max(self.simulator.constraints.risk, _LEAST_RISK)
 
+    def least_risky(self, wish: Array, tried: Array, ways: Array) -> tuple[Array, float]:
+        """The action nearest to the `wish` that has no excess, or else about the least, and its excess.
 
-def _breaches(simulator: Simulator, situation: DecisionPoint, severity: Severity, firsts: Array, ways: Array) -> Array:
-    """(steps, firsts, ways, scenarios), where each first action is followed by each way, held."""
-    plans = np.tile(ways[:, None], (len(firsts), LONGEST_WAIT, 1))
-    plans[:, 0] = firsts.repeat(len(ways), axis=0)
-    risk, regressions = simulator.constraints.risk, [process.regression for process in simulator.world.flat]
-    rarer = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1)
-    count = _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2
-    chance = Scenarios(simulator.seed, count, stretch=rarer * stretch(regressions, level=1 - 2 * min(risk, 0.25)))
-    return simulator.breaches(situation, plans, chance, severity).reshape(LONGEST_WAIT, len(firsts), len(ways), -1)
+        The search starts among those `tried`, far and wide, and then narrows in on the way back to the wish.
+        """
+        layout, best = self.simulator.layout.action, wish
+        for refinement in range(1 + _REFINEMENTS):
+            tried = self.simulator.permitted(self.situation, layout.clip(np.vstack([wish, best, tried])))
+            tried = tried[np.argsort(layout.distance(tried, wish), kind="stable")]
+            excess = self.excess(self.prospect(tried, ways))
+            # A slight gain is not worth a leap. But a breach with no end in sight may only ever ease slightly.
+            is_priced = 0 < excess.min() < -LONGEST_WAIT * np.log(self.risk)
+            chosen = int(np.argmin(excess + is_priced * _LEAP_PRICE * layout.distance(tried, wish)))
+            best, nearer = tried[chosen], tried[max(chosen - 1, 0)] if refinement else wish
+            tried = np.where(layout.categorical, best, np.linspace(best, nearer, _CHOICES + 2)[1:-1])
+        return best, excess[chosen]
 
+    def excess(self, prospect: _Prospect) -> Array:
+        """That of each first action (firsts,)."""
+        is_over = np.minimum(prospect.least, 1).mean(axis=2) > self.risk
+        return np.log(np.where(is_over, prospect.least.mean(axis=2) / self.risk, 1)).sum(axis=0)
 
-def _risk(simulator: Simulator) -> float:
-    return max(simulator.constraints.risk, _LEAST_RISK)
+    def prospect(self, firsts: Array, ways: Array) -> _Prospect:
+        simulator, chance = self.simulator, self._chance()
+        plans = np.tile(ways[:, None], (len(firsts), LONGEST_WAIT, 1))
+        plans[:, 0] = firsts.repeat(len(ways), axis=0)
+        severities = np.zeros((LONGEST_WAIT, len(firsts), len(ways), chance.count))
+        least, offsets = severities[:, :, 0].copy(), np.zeros(len(ways))
+        for leg in simulator.legs(self.situation, plans, None, chance):
+            shape = severities[leg.steps].shape
+            rows = [part.reshape(*shape, -1) for part in leg.move[:3]]
+            severities[leg.steps] = own = simulator.breaches(leg).reshape(shape) * self.refuge.severity(rows[2])
+            least[leg.steps] = self._least(own, rows)
+            offsets += self.refuge.offsets(rows[2][:, 0]).sum(axis=(0, 2, 3))
+        return _Prospect(severities, least, offsets)
 
+    def _least(self, severities: Array, rows: list[Array]) -> Array:
+        """Where ways break a band on both sides, some course between them keeps within it."""
+        least, space = severities.min(axis=2), self.simulator.layout.observation
+        steps, firsts, scenarios = stuck = least.nonzero()
+        if len(steps):
+            observations, actions, ends = (part[steps, firsts, :, scenarios] for part in rows)
+            blend = np.where(space.categorical, ends[:, 0, : space.width], self.refuge.blend(ends[..., : space.width]))
+            broken = self.simulator.constraints.breaches((observations[:, 0], actions[:, 0], blend), AVERAGE)
+            least[stuck] = np.minimum(least[stuck], broken * self.refuge.severity(blend))
+        return least
 
-def _excess(simulator: Simulator, breaches: Array) -> Array:
-    """That of each first action (firsts,), where each step of each scenario gets the way that suits it."""
-    least, risk = breaches.min(axis=2), _risk(simulator)
-    is_over = np.minimum(least, 1).mean(axis=2) > risk
-    return np.log(np.where(is_over, least.mean(axis=2) / risk, 1)).sum(axis=0)
+    def _chance(self) -> Scenarios:
+        risk, world = self.simulator.constraints.risk, self.simulator.world
+        rarer = max(ndtri(min(risk, _LEAST_RISK)) / ndtri(_LEAST_RISK), 1)
+        wider = stretch([process.regression for process in world.flat], level=1 - 2 * min(risk, 0.25))
+        count = _SCENARIOS if risk < 4 * _LEAST_RISK else _SCENARIOS // 2
+        return Scenarios(self.simulator.seed, count, stretch=rarer * wider)

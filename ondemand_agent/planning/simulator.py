@@ -33,7 +33,7 @@ class DecisionPoint(NamedTuple):
         return np.concatenate([self.observation, self.memory])
 
 
-class _Leg(NamedTuple):
+class Leg(NamedTuple):
     """Some steps of a rollout, one after another in one batch."""
 
     first: int
@@ -104,27 +104,19 @@ class Simulator:
         (count, depth, _), runs = plans.shape, scenarios or 1
         chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios)
         rewards = np.zeros((depth, count * runs))
-        for leg in self._legs(situation, plans, gains, chance):
+        for leg in self.legs(situation, plans, gains, chance):
             paid = self._rewards(leg.move, leg.chance, self._shifts(leg.first, count * runs), leg.learned_rewards)
             rewards[leg.steps] = leg.alive * paid.reshape(leg.alive.shape)
             if self.fine:
-                chances = self._breaches(leg).reshape(-1, count, runs).mean(axis=2)
+                chances = self.breaches(leg).reshape(-1, count, runs).mean(axis=2)
                 rewards[leg.steps] -= self.fine * np.maximum(chances - self.constraints.risk, 0).repeat(runs, axis=1)
         return (rewards.reshape(depth, count, runs) @ np.full(runs, 1 / runs)).T
 
-    def breaches(
-        self, situation: DecisionPoint, plans: Array, chance: Scenarios, severity: Callable[[Array], Array]
-    ) -> Array:
-        """Whether each step of each plan breaks `safe` (depth, n, scenarios), times the `severity` of where it ends."""
-        breaches = np.zeros((plans.shape[1], len(plans) * chance.count))
-        for leg in self._legs(situation, plans, None, chance):
-            breaches[leg.steps] = self._breaches(leg) * severity(leg.move.following).reshape(leg.alive.shape)
-        return breaches.reshape(len(breaches), len(plans), -1)
-
-    def _breaches(self, leg: _Leg) -> Array:
+    def breaches(self, leg: Leg) -> Array:
+        """The chance (steps, n) that each step breaks `safe`."""
         return leg.alive * self.constraints.breaches(leg.move[:3], leg.chance).reshape(leg.alive.shape)
 
-    def _legs(self, situation: DecisionPoint, plans: Array, gains: Array | None, chance: Chance) -> Iterator[_Leg]:
+    def legs(self, situation: DecisionPoint, plans: Array, gains: Array | None, chance: Chance) -> Iterator[Leg]:
         """A rollout goes step by step while its shifts last, and from there in one compiled call if it can.
 
         The first step fans each plan out into its scenarios. Rows are stored by column, hence the transposes.
@@ -142,7 +134,7 @@ class Simulator:
                 rows, rewards = program.run(states, last, plans[:, t:steps], gains, situation.observation, chance)
                 going_on = 1 - world.hazards(rows, chance).reshape(steps - t, -1)
                 no_sds = rows[0][:, :0]
-                yield _Leg(t, Move(*rows, no_sds), chance, np.cumprod([*alive, *going_on[:-1]], axis=0), rewards)
+                yield Leg(t, Move(*rows, no_sds), chance, np.cumprod([*alive, *going_on[:-1]], axis=0), rewards)
                 return
             actions = _planned(plans[:, t], gains if t else None, states, situation.observation)
             last = self.taken(states, self.layout.action.in_range(actions), last, situation.feasible, elapsed)
@@ -155,7 +147,7 @@ class Simulator:
             done = t + 1 == steps or not alive[-1].any()
             # A leg's steps share their shifts, so a shifted step is a leg of its own.
             if done or shifts is not None or len(moves) * moves[0].observations.size >= _BATCH:
-                yield _Leg(t + 1 - len(moves), _stacked(moves), chance, np.array(alive[:-1]))
+                yield Leg(t + 1 - len(moves), _stacked(moves), chance, np.array(alive[:-1]))
                 moves, alive = [], alive[-1:]
             if done:
                 return

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import UNIT, play, random_steps
 
-from ondemand_agent import EpsilonGreedy, Known, Learned, Limits, OnDemandAgent, Step
+from ondemand_agent import EpsilonGreedy, Given, Known, Learned, Limits, OnDemandAgent, Step
 
 GAUGE, POWER = Box(-100, 100, (), np.float64), Box(0, 10, (), np.float64)
 MORE = Known(lambda o, a, n: a)
@@ -107,6 +107,59 @@ def test_from_deep_in_a_breach_it_heads_back_though_that_takes_long_and_pays_lea
 @pytest.mark.parametrize("seed", range(1000, 1003))
 def test_where_doing_little_breaks_the_limit_it_soon_leaves_the_gentle_range(seed):
     assert heated(seed, 0.3, 0, 4.0, lambda heat: heat > 2, 12)[1][8:].min() > 2
+
+
+def test_it_stays_backed_off_while_a_breach_eases():
+    for seed in range(1000, 1003):
+        powers, heats = heated(seed, 300, 0, 0.0, lambda heat: heat < 2, 10)
+        assert heats.min() > 2
+        assert not powers[1:].any()
+
+
+def room(gain, noise, seed=0):
+    """Every bit of heating costs."""
+    rng = np.random.default_rng(seed)
+    return lambda heat, power: (-float(power), 0.9 * heat + 1 + gain * float(power) + rng.normal(0, noise))
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+@pytest.mark.parametrize(("space", "gain", "band"), [(Discrete(2), 2, (17, 23)), (UNIT, 4, (19, 22))], ids=str)
+def test_a_band_is_kept_though_few_actions_or_none_can_be_held_in_it(space, gain, band, is_known):
+    limits = Limits(safe=lambda o, a, heat: (band[0] < heat) & (heat < band[1]), risk=0.02)
+    heating = Known(lambda heat, power: 0.9 * heat + 1 + gain * power) if is_known else None
+    agent = OnDemandAgent(GAUGE, space, transition=heating, reward=Known(lambda o, a, n: -a), limits=limits, seed=0)
+    world = room(gain, 0 if is_known else 0.1)
+    agent.learn_from(random_steps(20.0, space, world, 100))
+    play(agent, 20.0, world, 30)
+    heats = np.array([step.next_observation for step in agent.steps[-30:]])
+    assert np.sum((heats < band[0]) | (heats > band[1])) <= 1
+    assert heats.mean() < np.mean(band)
+
+
+@pytest.mark.parametrize(("start", "best"), [(10.0, 1), (60.0, 0)])
+def test_a_narrow_band_that_was_never_seen_is_approached_from_either_side(start, best):
+    agent = OnDemandAgent(
+        GAUGE,
+        UNIT,
+        transition=Known(lambda heat, power: heat + power - 0.5),
+        reward=Known(lambda o, power, n: -np.abs(power - 0.5)),
+        limits=Limits(safe=lambda o, a, heat: np.abs(heat - 30) < 0.5),
+        seed=0,
+    )
+    assert agent.act(start) == pytest.approx(best, abs=0.05)
+
+
+def test_a_breach_that_it_cannot_help_does_not_excuse_another():
+    limits = Limits(safe=lambda o, a, following: (following["wind"] < 7) & (following["heat"] < 25))
+    parts = {"wind": Given(), "heat": Known(lambda o, power: 0.9 * o["heat"] + 1 + 4 * power)}
+    agent = OnDemandAgent(Dict(heat=GAUGE, wind=GAUGE), UNIT, transition=parts, reward=MORE, limits=limits, seed=0)
+    assert 0.9 * 24.5 + 1 + 4 * agent.act({"heat": 24.5, "wind": 9.0}) < 25
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_formula_raises_no_warnings_about_values_that_nobody_saw():
+    limits = Limits(safe=lambda o, a, heat: np.log(heat) < 3)
+    assert OnDemandAgent(GAUGE, POWER, limits=limits, seed=0).act(10.0) < 1
 
 
 @pytest.mark.parametrize(("risk", "quantile"), [(0.01, 2.33), (0.1, 1.28), (0.001, 3.09)])
