@@ -1,5 +1,7 @@
 """Where `Limits.safe` holds. It only says yes or no, so probes show what it reads and how far away safety is."""
 
+from functools import partial
+from operator import is_
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,14 +29,18 @@ class Refuge(NamedTuple):
         seen = np.vstack([here, simulator.world.experience.next_observations[-_RECENT:]])
         scales = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.abs(here) + 1)
         rungs = np.geomspace(_NEAREST, _FARTHEST, max(_RUNGS // len(here), _LEAST_RUNGS))
-        moves = (np.append(rungs, -rungs)[:, None, None] * np.diag(scales)).reshape(-1, len(here))
+        rungs = np.append(rungs, -rungs)[:, None]
+        moves = (rungs[:, None] * np.diag(scales)).reshape(-1, len(here))
+        # Several numbers of a block may be out at once, and are likely to share a limit.
+        blocks = [space.per_column(partial(is_, block)) for block in space.blocks.values() if block.width > 1]
+        levels = [np.where(own, here[own].mean() + rungs * scales[own].mean(), here) for own in blocks]
 
         def breaks(following: Array) -> Array:
             rows = (np.tile(here, (len(following), 1)), np.tile(action, (len(following), 1)), following)
             with np.errstate(all="ignore"):  # A probe may go where the user's formula was never meant to.
                 return simulator.constraints.breaches(rows, AVERAGE)
 
-        probes = space.clip(np.vstack([seen, here + moves]))
+        probes = space.clip(np.vstack([seen, here + moves, *levels]))
         broken = breaks(probes)
         nearest = np.lexsort([np.square((probes - here) / scales).sum(axis=1), broken])[0]
         flips = breaks(space.clip(probes[nearest] + moves)) != broken[nearest]
@@ -51,11 +57,7 @@ class Refuge(NamedTuple):
         return 1 + _WEIGHT * np.log1p(np.square(self.offsets(observations)).sum(axis=-1))
 
     def blend(self, observations: Array) -> Array:
-        """A weighted mean (n, width) of each row's observations (n, k, width), as near as Gilbert's steps get to it."""
-        blend = observations[:, 0]
-        for other in observations.swapaxes(0, 1)[1:]:
-            start = self.offsets(blend)
-            way = self.offsets(other) - start
-            share = -(start * way).sum(axis=1) / np.maximum(np.square(way).sum(axis=1), 1e-300)
-            blend = blend + share.clip(0, 1)[:, None] * (other - blend)
+        """The nearest to it (n, width) that each row's observations (n, k, width) span, number by number."""
+        blend, read = observations[:, 0].copy(), observations[..., self.read]
+        blend[:, self.read] = self.values.clip(read.min(axis=1), read.max(axis=1))
         return blend

@@ -22,20 +22,24 @@ from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _SCENARIOS, _LEAST_RISK = 256, 0.01  # A smaller risk is sampled as this one, with wider noise.
 _CHOICES = 8  # Of the actions, and of the ways of going on, that are tried at a time.
-_SAFEST_WAYS = 2
+_OUTER_WAYS, _SAFEST_WAYS = 4, 2
 _REFINEMENTS = 2
 _LEAP_PRICE = 0.15  # The excess that a move across the whole range must save.
 _FINE = 2.0  # In ranges of the reward.
 
 
 def fined(simulator: Simulator, situation: DecisionPoint, rng: np.random.Generator) -> Simulator:
-    """With a fine that outweighs what one step can gain."""
+    """With a fine that outweighs what one step can gain or, if the transition is known, what a detour costs.
+
+    Under a learned one, so large a fine would keep plans far from the limit.
+    """
     world = simulator.world
     if simulator.constraints.safe is None or world.untrained:
         return simulator
     plans = simulator.layout.action.sample(rng, _CHOICES)[:, None].repeat(LONGEST_WAIT, axis=1)
     rewards = np.append(simulator.rollout(situation, plans, None, None), world.experience.rewards)
-    return replace(simulator, fine=_FINE * float(np.nanmax(rewards) - np.nanmin(rewards)) or 1.0)
+    steps = 1 if world.flat else LONGEST_WAIT
+    return replace(simulator, fine=steps * _FINE * float(np.nanmax(rewards) - np.nanmin(rewards)) or 1.0)
 
 
 def shielded(
@@ -72,11 +76,12 @@ class _Prospect(NamedTuple):
 
     severities: Array  # (steps, firsts, ways, scenarios): 0 where there is no breach
     least: Array  # (steps, firsts, scenarios): that of the way, or the blend of ways, that suits each best
-    offsets: Array  # (ways,): to which side of the refuge each leads, and how far
+    offsets: Array  # (ways, read): to which side of the refuge each leads, and how far
 
     def telling_ways(self) -> Array:
-        """The two outermost, and the few that avoid the most breaches, each beside those before it."""
-        kept, left = [self.offsets.argmin(), self.offsets.argmax()], self.severities[:, 0]
+        """A few that are outermost in the most numbers, and a few that avoid the most breaches between them."""
+        ends, counts = np.unique([self.offsets.argmin(axis=0), self.offsets.argmax(axis=0)], return_counts=True)
+        kept, left = [*ends[np.argsort(-counts, kind="stable")[:_OUTER_WAYS]]], self.severities[:, 0]
         for _ in range(_SAFEST_WAYS):
             kept.append(left.sum(axis=(0, 2)).argmin())
             left = np.minimum(left, left[:, kept[-1], None])
@@ -119,13 +124,13 @@ class _Shield(NamedTuple):
         plans = np.tile(ways[:, None], (len(firsts), LONGEST_WAIT, 1))
         plans[:, 0] = firsts.repeat(len(ways), axis=0)
         severities = np.zeros((LONGEST_WAIT, len(firsts), len(ways), chance.count))
-        least, offsets = severities[:, :, 0].copy(), np.zeros(len(ways))
+        least, offsets = severities[:, :, 0].copy(), np.zeros((len(ways), len(self.refuge.read)))
         for leg in simulator.legs(self.situation, plans, None, chance):
             shape = severities[leg.steps].shape
             rows = [part.reshape(*shape, -1) for part in leg.move[:3]]
             severities[leg.steps] = own = simulator.breaches(leg).reshape(shape) * self.refuge.severity(rows[2])
             least[leg.steps] = self._least(own, rows)
-            offsets += self.refuge.offsets(rows[2][:, 0]).sum(axis=(0, 2, 3))
+            offsets += self.refuge.offsets(rows[2][:, 0]).sum(axis=(0, 2))
         return _Prospect(severities, least, offsets)
 
     def _least(self, severities: Array, rows: list[Array]) -> Array:

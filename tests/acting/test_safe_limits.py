@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from toy_problems import UNIT, play, random_steps
 
 from ondemand_agent import EpsilonGreedy, Given, Known, Learned, Limits, OnDemandAgent, Step
@@ -147,6 +147,36 @@ def test_a_narrow_band_that_was_never_seen_is_approached_from_either_side(start,
         seed=0,
     )
     assert agent.act(start) == pytest.approx(best, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_several_rooms_are_brought_into_a_band_and_kept_there(seed):
+    def heating(heats, powers):
+        return 0.9 * heats + 1 + [4, 3, 5] * powers
+
+    agent = OnDemandAgent(
+        Box(-100, 100, (3,), np.float64),
+        Box(0, 1, (3,), np.float64),
+        transition=Known(heating),
+        reward=Known(lambda o, powers, n: -powers.sum(axis=1)),
+        limits=Limits(safe=lambda o, a, heats: (np.abs(heats - 20.5) < 2).all(axis=1)),
+        seed=seed,
+    )
+    play(agent, np.full(3, 12.0), lambda heats, powers: (-powers.sum(), heating(heats, powers)), 15)
+    assert np.abs(np.array([step.next_observation for step in agent.steps[5:]]) - 20.5).max() < 2
+
+
+def test_a_wall_is_walked_round():
+    def move(cell, way):
+        return (cell + np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])[way]).clip(0, 4)
+
+    limits = Limits(safe=lambda o, a, cell: (cell[:, 0] != 2) | (cell[:, 1] > 2))
+    nearness = Known(lambda o, a, cell: -np.abs(cell - [4, 0]).sum(axis=1))
+    agent = OnDemandAgent(
+        MultiDiscrete([5, 5]), Discrete(4), transition=Known(move), reward=nearness, limits=limits, horizon=40, seed=0
+    )
+    play(agent, np.array([0, 0]), lambda cell, way: (None, move(cell, way)), 12)
+    assert agent.steps[-1].next_observation.tolist() == [4, 0]
 
 
 def test_a_breach_that_it_cannot_help_does_not_excuse_another():
