@@ -3,7 +3,7 @@
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.plans import Plan, Variation
+from ondemand_agent.planning.plans import Plan, Plans, Variation
 from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
@@ -18,16 +18,19 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     Later effects are left out if they add up to a `slight` share of the first.
     """
     rng, layout = np.random.default_rng(flat.problem.seed), flat.action
-    offsets, gains = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
+    plans = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
     # A far payback may take all that an action can give, and a store shows its worth only while nothing is added.
-    offsets[0], offsets[1] = layout.high, np.clip(0, layout.low, layout.high)
+    idle = np.clip(0, layout.low, layout.high)
+    plans.offsets[0], plans.offsets[1] = layout.high, idle
+    # Random amounts soon use up a budget, which hides how long it can be kept. So half of the plans wait, then spend.
+    waits = np.arange(most) < np.arange(_PAIRS)[:, None] * most / _PAIRS
+    plans.offsets[_PAIRS:] = np.where(waits[..., None], idle, layout.high)
     if plan is not None:
-        offsets[_PAIRS:], gains[_PAIRS:] = plan.offsets, plan.gains
-    offsets, gains = np.tile(offsets, (2, 1, 1)), np.tile(gains, (2, 1, 1))
+        plans = plans.joined(Plans.starting_with(plan.offsets[[0] * _PAIRS], plan.offsets, plan.gains))
+    offsets, gains = plans.joined(plans)
     offsets[2:, 0] = layout.sample(rng, len(offsets))[2:]
-    rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(
-        2, -1, 2 * _PAIRS // (1 + bool(plan)), most
-    )
+    offsets.reshape(2, -1, _PAIRS, most, layout.width)[:, 1, :, 0] = np.array([idle, layout.high])[:, None]
+    rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     return min(most, max(_depth(effects, slight, given) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
 
@@ -40,4 +43,9 @@ def _depth(effects: Array, slight: float, given: int) -> int:
     # An effect that outgrows the first is felt, however much it grows from there.
     felt = 1 + np.flatnonzero(later > min(_NEGLIGIBLE * later.max(initial=0), effects[0] or np.inf))
     # The first action pays through those that follow it within the delay, and each of these must see as far.
-    return int(min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH)))
+    depth = min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH))
+    # A longer plan is harder to search, but one that ends before the largest early effect is repaid never invests.
+    # A budget repays about what it gave, so from half of that on, what does come back is waited for.
+    peak = effects[:SHORT_DEPTH].max()
+    payback = np.argmax(np.cumsum(effects) > np.clip((1 - _NEGLIGIBLE) * effects.sum(), 1.5 * peak, 2 * peak))
+    return int(max(depth, 2 * payback + 1))

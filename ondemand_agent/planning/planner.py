@@ -18,7 +18,7 @@ from ondemand_agent.planning.tabular import is_tabular, value_iteration
 from ondemand_agent.planning.view import FlatProblem
 
 _MOST_REACH = 400
-_BUDGET = 32  # Steps of rollouts that each real step pays for.
+_BUDGET = 32  # Steps of rollouts that each real step pays for. A longer plan still gets one round.
 _ROUND = 8  # What a round of the search costs besides its rollout, in such steps.
 _FIRST_BUDGET, _FIRST_ROUNDS, _FIRST_POLISHES = 400, 6, 3  # For a plan that has nothing to start from.
 _THOROUGH = 40  # What a thorough search costs, in rounds.
@@ -54,7 +54,6 @@ class _Planning(WarmStart):
     plan: Plan | None = None
     depth: int = 0
     measured_at: Array | int = -1  # How many steps were seen, and how many upcoming, when the depth was measured.
-    credit: float = 0  # What is left of the budget. A long plan runs into debt, and is followed until that is paid.
     scheduled: SimulatedProblem | None = None  # The one whose upcoming steps the plan was made for.
     steps_held: int = 0  # For how many more of them it serves. Its later half is blind to what lies beyond.
 
@@ -75,18 +74,14 @@ class _Planning(WarmStart):
 
     def _improved(self, search: Search, plan: Plan | None) -> Plan:
         problem, cost = search.flat.problem, search.depth + _ROUND
-        self.credit = min(self.credit + _BUDGET, max(_BUDGET, cost))
-        rounds = int(self.credit // cost)
         # A first search draws on the budget of all the steps before it. A model that needed none is exact.
         saved = min(problem.steps_seen or _MOST_SAVED, _MOST_SAVED) * _BUDGET
         is_due = problem.steps_given or (plan is None and saved >= _THOROUGH * cost * search.flat.breadth**2)
         if is_due and search.depth * search.flat.action.width > 1:  # It takes two numbers to move an amount.
             plan = _plan_or_schedule(search, plan, warm=bool(self.scheduled))
-        elif rounds or plan is None:
-            rounds = rounds if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
-            plan, rounds = search.improved(plan, min(rounds, search.depth))
-            plan = search.polished(plan)
-        self.credit = max(self.credit - rounds * cost, 0)
+        else:
+            rounds = max(_BUDGET // cost, 1) if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
+            plan = search.polished(search.improved(plan, min(rounds, search.depth))[0])
         self.steps_held = search.depth - 1 - min(search.depth // 2, max(_reach(problem) - search.depth, 0))
         self.scheduled = problem if problem.steps_given and self.steps_held and not plan.gains.any() else None
         return plan

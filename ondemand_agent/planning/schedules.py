@@ -186,10 +186,10 @@ def _blocks(steps: Array, plan: Array, singly: int) -> Iterator[Array]:
 
 
 def _retimed(amounts: Array, steps: Array) -> Iterator[Array]:
-    """The same total (depth,) in these `steps`: a turn later or earlier, or in another number of even lots."""
+    """The same total (depth,) in these `steps`: a turn later or earlier, the largest last, or in other even lots."""
     turns = np.arange(len(steps))
-    for shift in (1, -1):
-        yield np.bincount(steps[(turns + shift).clip(0, turns[-1])], amounts[steps], len(amounts))
+    for moved in (turns + 1, turns - 1, amounts[steps].argsort().argsort()):
+        yield np.bincount(steps[moved.clip(0, turns[-1])], amounts[steps], len(amounts))
     busy = np.flatnonzero(amounts[steps])
     shares = np.abs(amounts[steps[busy]]) / np.abs(amounts[steps]).sum()
     # The last lot is taken to be used up at the rate of the others.
