@@ -20,11 +20,12 @@ _FARTHEST = 12.0  # In its own sds, how far an output goes in a drawn world, les
 
 class LearnedTransition:
     def __init__(
-        self, processes: Sequence[tuple[Inputs, list[Process]]], clocks: Clocks, caps: Mapping[str, Cap], seed: int
+        self, processes: Sequence[tuple[Inputs, list[Process]]], clocks: Clocks, caps: Mapping[str, Cap], seen: Array
     ) -> None:
+        """`seen` has the observation of each step that was learned from."""
         self._processes = [process for _, own in processes for process in own]
         self._regressions = [(inputs, process.regression) for inputs, own in processes for process in own]
-        self._clocks, self._caps, self._seed, self._banks = clocks, caps, seed, dict[int | None, Bank]()
+        self._clocks, self._caps, self._seen, self._banks = clocks, caps, seen, dict[int | None, Bank]()
         # Plain numbers are mapped all at once. Each has its output, its column, and whether that output is a change.
         plain, self._others, end = list[tuple[int, int, bool]](), [], 0
         for process in self._processes:
@@ -48,19 +49,20 @@ class LearnedTransition:
         with_sd = with_sd or not isinstance(chance, Average)
         worlds = chance.count if isinstance(chance, Scenarios) and drawn else None if with_sd else 1
         if worlds not in self._banks:
-            self._banks[worlds] = Bank(self._regressions, worlds, self._seed)
+            self._banks[worlds] = Bank(self._regressions, worlds, seed=len(self._seen))
         means, sds = self._banks[worlds].predict((states, actions), with_sd)
         if drawn:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
         expected = outputs = means.T if shifts is None else (means + shifts[:, :-1] * sds).T
         predicted, normals = np.array([means.T, expected, sds.T]) if self._others else means[:0].T, None
+        origins = self._origins(states) if self._kept.any() else 0.0
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)
             outputs, predicted = outputs.repeat(copies, axis=1), predicted.repeat(copies, axis=-1)
         if isinstance(chance, Independent) and self._is_one_category:  # It is drawn by one number, and has no errors.
             normals = np.broadcast_to(chance.normals(1, len(states)), outputs.shape)
         elif self._processes and not isinstance(chance, Average):
-            errors, normals = self.noise.errors(chance, means, sds, copies)
+            errors, normals = self.noise.errors(chance, means, sds, origins, copies)
             outputs = outputs + errors
         following, width = np.empty(states.shape[::-1]), self._clocks.layout.width
         following[:width] = self._clocks.advance(states[:, :width]).T
@@ -97,10 +99,21 @@ class LearnedTransition:
                     values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
         assemble(values, rows[2], picks, chance.rng if isinstance(chance, Independent) else None)
 
+    def _origins(self, states: Array) -> Array:
+        """What each output (n, J) is a change from, if it is a plain number, and else 0."""
+        origins = np.zeros((len(states), self.reach.shape[1]))
+        origins[:, self._outputs] = self._kept.T * states[:, self._columns]
+        return origins
+
     @cached_property
     def noise(self) -> Noise:
         floors = [floor for process in self._processes for floor in process.floors]
-        return Noise([own.regression for own in self._processes], [own.rows for own in self._processes], floors)
+        return Noise(
+            [own.regression for own in self._processes],
+            [own.rows for own in self._processes],
+            self._origins(self._seen),
+            floors,
+        )
 
     @cached_property
     def reach(self) -> Array:

@@ -23,16 +23,21 @@ class Noise:
     """Noise for the J outputs of several regressions, each of which learned from its `rows` of the steps.
 
     A Gaussian process has normal noise of one level and independent outputs, which makes intervals for totals far too
-    narrow. Here the level follows the predicted value, and the shape and the correlations the errors really made.
+    narrow. Here the level follows the predicted value or its change, whichever the errors are likelier under, and the
+    shape and the correlations are those of the errors really made.
 
     Cutting draws off at a bound would raise their mean, by half for goods that seldom sell. So where an output has one
     of the `floors`, all those lowest draws whose mean lies on it are put there.
     """
 
-    def __init__(self, regressions: Sequence[Regression], rows: Sequence[Array], floors: Sequence[float] = ()) -> None:
+    def __init__(
+        self, regressions: Sequence[Regression], rows: Sequence[Array], origins: Array, floors: Sequence[float] = ()
+    ) -> None:
+        """`origins` (steps, J) has what each output was a change from, or 0."""
         self._floors = {output: floor for output, floor in enumerate(floors) if np.isfinite(floor)}
         self._fitted = np.concatenate([regression.held_out.noise_sd for regression in regressions])
         self._levels: list[tuple[Array, Array]] = []  # Per output: predicted values, and the noise's factor at each.
+        self._follows = np.zeros(len(self._fitted))  # 1 where those values include the origin.
         self._shapes: dict[int, tuple[Array, Array]] = {}  # By output: normal quantiles, and what to add to each.
         self._drawn: tuple[tuple[float, ...], Array] = (), np.zeros(0)  # A rollout's steps share one set of draws.
         recent = [own[len(own) - len(r.held_out.means) :] for r, own in zip(regressions, rows, strict=True)]
@@ -43,18 +48,24 @@ class Noise:
             for means, residuals in zip(*(values.T for values in regression.held_out[:2]), strict=True):
                 output, shaped = len(self._levels), regression.data.output not in _DRAWN and _shape(residuals)
                 body = residuals.clip(-_TAIL, _TAIL) if shaped else residuals
-                level = _local_scale(means, body, self._fitted[output])
-                errors[positions, output] = body / (factors := np.interp(means, *level))
+                choices = [means, means + origins[own, output]][: 1 + origins[own, output].any()]
+                levels = [_local_scale(values, body, self._fitted[output]) for values in choices]
+                scales = np.array([np.interp(values, *level) for values, level in zip(choices, levels, strict=True)])
+                self._follows[output] = best = (np.log(scales) + (body / scales) ** 2 / 2).sum(axis=1).argmin()
+                errors[positions, output] = body / (factors := scales[best])
                 if shaped and (shape := _shape(residuals / factors, 1.0)):
                     self._shapes[output] = shape
-                self._levels.append(level)
+                self._levels.append(levels[best])
         scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(self._fitted))
         sds = np.sqrt(np.diag(scatter))
         self._mixer = np.linalg.cholesky(scatter / np.outer(sds, sds)).T
 
-    def errors(self, chance: Independent | Scenarios, means: Array, sds: Array, copies: int = 1) -> tuple[Array, Array]:
+    def errors(
+        self, chance: Independent | Scenarios, means: Array, sds: Array, origins: Array | float = 0.0, copies: int = 1
+    ) -> tuple[Array, Array]:
         """Errors (J, n · copies) around `means` (n, J) with epistemic `sds`, and the normals (J, ·) behind them."""
-        factors = np.array([np.interp(mean, *level) for mean, level in zip(means.T, self._levels, strict=True)])
+        values = (means + self._follows * origins).T
+        factors = np.array([np.interp(own, *level) for own, level in zip(values, self._levels, strict=True)])
         if isinstance(chance, Independent):
             normals, shaped = self._luck(chance.normals(*means.shape), stratified=False)
         else:
@@ -84,9 +95,9 @@ class Noise:
 
     @property
     def table(self) -> Array:
-        """For each output, the first and the last of its evenly spaced knots, and then the sd at each: (J, ·)."""
+        """For each output (J, ·): 1 if its even knots include the origin; the first and last; and the sd at each."""
         knots, factors = np.array(self._levels).swapaxes(0, 1)
-        return np.hstack([knots[:, [0, -1]], self._fitted[:, None] * factors])
+        return np.column_stack([self._follows, knots[:, [0, -1]], self._fitted[:, None] * factors])
 
     def _luck(self, normals: Array, stratified: bool) -> Array:
         """Independent standard normals (n, J) as correlated ones, and then in the errors' own shape: (2, J, n).

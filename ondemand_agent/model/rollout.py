@@ -15,7 +15,7 @@ from ondemand_agent.model.gp.terms import MOST_FACTORS, add_terms
 # categories it has, or 1 for a flag; 1 if its output is a change; a clock's tick and period; its bounds; and the rows
 # in which a size's shares begin and end.
 NOW, NEXT, OUTPUT, CATEGORIES, KEPT, TICK, PERIOD, LOW, HIGH, BEGIN, END = COLUMN_FIELDS = range(11)
-_FIRST_SD = 4  # Its place in a row of `spreads`.
+_FIRST_SD = 5  # Its place in a row of `spreads`.
 
 
 @compiled
@@ -28,7 +28,7 @@ def roll_out(
     indicated: Array,  # (·,): the value that such a row is the indicator of, or NaN
     stages: Array,  # (3, 2): where the terms and the reads of the transitions, and of the reward, begin and end
     columns: Array,  # (·, COLUMN_FIELDS)
-    spreads: Array,  # (J, ·): the least and the most output, the first and the last knot, and the sd at each knot
+    spreads: Array,  # (J, ·): the least and the most output, and then `Noise.table`
     filters: Array,  # From `Memory.recipes`
     box: Array,  # (4, action width): the least, the most, the largest change, and whether it is whole
     starts: Array,  # (·, ·): states, each with its last action
@@ -132,12 +132,13 @@ def _move(sheet: Array, values: Array, fields: Array, sums: Array, spreads: Arra
             for category in range(categories - 1):
                 values[lane] += sums[output + category, lane] < total * dice[output + categories - 1]
     else:
-        least, most, first, last = spreads[output, 0], spreads[output, 1], spreads[output, 2], spreads[output, 3]
+        least, most, follows = spreads[output, 0], spreads[output, 1], spreads[output, 2]
+        first, last = spreads[output, 3], spreads[output, 4]
         gaps = spreads.shape[1] - _FIRST_SD - 1
         density = gaps / (last - first) if last > first else 0.0
         for lane in range(len(values)):
             mean = min(max(sums[output, lane], least), most)
-            place = min(max((mean - first) * density, 0.0), gaps - 1e-9)
+            place = min(max((follows * sheet[column, lane] + mean - first) * density, 0.0), gaps - 1e-9)
             knot = np.uint32(place)
             below, above = spreads[output, _FIRST_SD + knot], spreads[output, _FIRST_SD + 1 + knot]
             sd = below + (place - knot) * (above - below)

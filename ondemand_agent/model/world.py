@@ -197,7 +197,7 @@ class World:
         """Draws (n,) of how far a real reward falls from the expected one, for a run of scenarios."""
         if self.reward is None:
             return np.zeros(scenarios.count)
-        noise = Noise([self.reward], [np.arange(len(self.reward.data))])
+        noise = Noise([self.reward], [np.arange(rows := len(self.reward.data))], np.zeros((rows, 1)))
         return noise.errors(scenarios, outcome.rewards[:, None], outcome.sds[:, -1:])[0][0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
@@ -217,7 +217,7 @@ class World:
 
     @cached_property
     def dynamics(self) -> LearnedTransition:
-        return LearnedTransition(self.processes, self.clocks, self.declarations.caps, seed=len(self.experience))
+        return LearnedTransition(self.processes, self.clocks, self.declarations.caps, self.experience.observations)
 
     def hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
         """The chance (n,) that each step ends the episode."""
