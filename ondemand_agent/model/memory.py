@@ -100,12 +100,13 @@ class Memory:
     def rest(self, experience: Experience) -> Array:
         """The action's features (·,) before the first step, which nobody recorded: 0 if it can be, or the usual.
 
-        A dated record is of a system that was already running, so there it is the usual.
+        A history or a dated record is of a system that was already running, so there it is the usual.
         """
         layout = self._layout.action
         actions, (low, high) = layout.features(experience.actions_taken[:_FIRST_STEPS]), layout.bounds
         idle = layout.features(np.clip(0, low, high)[None])[0]
-        can_idle = ((low <= 0) & (high >= 0))[layout.feature_columns] & (self._date is None)
+        is_fresh = self._date is None and experience.observed == len(experience)
+        can_idle = ((low <= 0) & (high >= 0))[layout.feature_columns] & is_fresh
         return np.where(can_idle, idle, actions.mean(axis=0)) if len(actions) else idle
 
     def along(self, experience: Experience, rest: Array) -> Array:

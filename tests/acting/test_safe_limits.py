@@ -175,7 +175,7 @@ def test_a_wall_is_walked_round():
     agent = OnDemandAgent(
         MultiDiscrete([5, 5]), Discrete(4), transition=Known(move), reward=nearness, limits=limits, horizon=40, seed=0
     )
-    play(agent, np.array([0, 0]), lambda cell, way: (None, move(cell, way)), 12)
+    play(agent, np.array([0, 0]), lambda cell, way: (0, move(cell, way)), 12)
     assert agent.steps[-1].next_observation.tolist() == [4, 0]
 
 

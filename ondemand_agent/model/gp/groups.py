@@ -6,6 +6,10 @@ smooth     bumps along each of the action's numbers and along the own value
 rough      finer bumps along the action's numbers
 products   of the action and the state, as a revenue is a price times sales
 drift      ramps along the date, which make a random walk: of the level, of the state's prices, of the action's effect
+
+With no date, a number that has its own value and a memory for inputs drifts along the rows, in its level and in the
+action's slopes. Otherwise a change that came with time is put down to those inputs, which can reverse an action's
+lasting effect. These ramps have all risen by the present, so only the fit has them as factors.
 """
 
 from collections.abc import Hashable, Iterator
@@ -23,11 +27,13 @@ _SLOPES, _WAVES, _BUMPS = 1.0, 0.25, 0.1  # Variances.
 _COARSE, _FINE, _RAMPS = 3, 9, 16  # Knots in a span.
 _PRICES = 8.0
 _MOST_BENT = 8
+_UNDATED = "undated drift"
+_MOST_UNDATED = 64  # Ramps. A record of fewer rows has none.
 _MOST_TERMS = 256  # A group that would pass this many is left out, unless it is of slopes.
 
 
 class Groups(NamedTuple):
-    names: list[Hashable]
+    names: list[tuple[Hashable, ...]]
     terms: Array  # (m, 3, 6), group by group
     owners: Array  # (m,)
     variances: Array  # (g,): of a weight, before any data
@@ -45,11 +51,18 @@ class Groups(NamedTuple):
         owners = np.arange(len(kept)).repeat(list(map(len, parts)))
         return cls(list(names), np.concatenate(parts), owners, np.array(variances), np.array(thresholds))
 
+    def as_recorded(self, values: Array, owners: Array, times: Array) -> Array:
+        """The `values` (·, n) of terms with these `owners`, as they were at `times` (n,) from 0 to the present, 1."""
+        for group in (group for group, name in enumerate(self.names) if name[0] == _UNDATED):
+            ramps = np.flatnonzero(owners == group)
+            values[ramps] *= (len(ramps) * times - np.arange(len(ramps))[:, None]).clip(0, 1)
+        return values
+
 
 def grid_ends(data: Data) -> Array:
-    """The cells (2, ·) of the finest grid that the data reaches. While they stay the same, so do the groups."""
+    """The cells of the finest grid that the data reaches, and its size. While they stay the same, so do the groups."""
     x = data.x[:, data.roles.action | data.roles.own | data.roles.dates]
-    return np.floor(_RAMPS * np.array([x.min(axis=0), x.max(axis=0)]))
+    return np.append(np.floor(_RAMPS * np.array([x.min(axis=0), x.max(axis=0)])), len(data).bit_length())
 
 
 def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Array, float, float]]:
@@ -91,6 +104,11 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
     if action.sum() * paired.sum() <= _MOST_TERMS:
         yield ("products",), crossed(amounts(action), amounts(paired)), _SLOPES / max(paired.sum(), 1), _ON_TRIAL
     if not roles.dates.any():
+        if len(data) >= _MOST_UNDATED and (own & numbers).any() and (roles.sources == MEMORY).any():
+            count = min(2 ** len(data).bit_length() // _RAMPS, _MOST_UNDATED)
+            yield (_UNDATED,), np.zeros((count, MOST_FACTORS, FIELDS)), 2 * _SLOPES / count, _ON_TRIAL
+            for column, slope in enumerate(lines(action & numbers, RAY)[:_MOST_BENT]):
+                yield (_UNDATED, column), np.tile(slope, (count // 4, 1, 1)), 4 * _SLOPES / count, _ON_TRIAL
         return
     ramps = grid(date := int(roles.dates.argmax()), RAMP, _RAMPS, 1)
     yield ("drift",), ramps, _BUMPS / _RAMPS, _ON_TRIAL

@@ -11,7 +11,7 @@ from ondemand_agent.model.gp.groups import Groups, grid_ends
 from ondemand_agent.model.gp.proposals import Vocabulary
 from ondemand_agent.model.gp.sampler import EMPTY
 from ondemand_agent.model.gp.search import QUANTILES, Structure, inverse_root
-from ondemand_agent.model.gp.terms import FIRST, FORM, SECOND, Functions, features
+from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions, features
 from ondemand_agent.model.protocol import Data
 
 _SEARCH_ROWS = 512  # The structure is sought on about this many. The weights rest on all.
@@ -45,7 +45,7 @@ class Mixture:
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
         x, news = _in_user_units(data, sample.x), len(sample) * (1 - len(last.data) / len(data) if last else 1)
         for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
-            structure = structure.improved(sample, x, reach, groups, vocabulary, rng)
+            structure = structure.improved(sample, x, _times(data)[rows], reach, groups, vocabulary, rng)
         mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
@@ -83,7 +83,7 @@ class Mixture:
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,)."""
         recent, (_, roots), ones = slice(len(self.data) - count, None), self._posterior, np.ones(self.data.y.shape[1])
-        values, y, precisions = self._features(self.data.x[recent]), self.data.y[recent], self._precisions[recent]
+        values, y, precisions = self._as_recorded(recent), self.data.y[recent], self._precisions[recent]
         leverage = ((roots @ values) ** 2).sum(axis=1).mean(axis=0) * precisions
         kept = np.maximum(1 - leverage, 1e-6)[:, None]
         noise = self.structure.noise**0.5
@@ -102,11 +102,19 @@ class Mixture:
             luck = roots[np.arange(len(luck)) % len(roots)].swapaxes(1, 2) @ luck
             weights = means[pairs % len(roots)] + (-1.0) ** np.arange(worlds)[:, None, None] * luck[pairs]
         weights = weights * scale
-        weights[:, 0] += centre  # The first term is the constant.
-        return Functions.of(self.terms, self.reach, weights)
+        kept = self.terms[:, 0, FORM] != ONE
+        weights[:, 0], kept[0] = (
+            centre + weights[:, ~kept].sum(axis=1),
+            True,
+        )  # The first term stands for all constants.
+        return Functions.of(self.terms[kept], self.reach, weights[:, kept])
 
     def _features(self, x: Array) -> Array:
         return features(self.terms, self.reach, _in_user_units(self.data, x))
+
+    def _as_recorded(self, rows: slice) -> Array:
+        owners = self.groups.owners[self._held.any(axis=0)]
+        return self.groups.as_recorded(self._features(self.data.x[rows]), owners, _times(self.data)[rows])
 
     @cached_property
     def _precisions(self) -> Array:
@@ -124,7 +132,7 @@ class Mixture:
         links = np.zeros((count, data.y.shape[1]))
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            weighted = (values := self._features(data.x[rows])) * self._precisions[rows]
+            weighted = (values := self._as_recorded(rows)) * self._precisions[rows]
             precision, links = precision + weighted @ values.T, links + weighted @ data.y[rows]
         roots = np.zeros((len(structure.slots), dense + (structure.slots != EMPTY).sum(axis=1).max(), count))
         for root, held, slots in zip(roots, self._held[:, kept], structure.slots, strict=True):
@@ -147,6 +155,10 @@ class Mixture:
 
 def _in_user_units(data: Data, x: Array) -> Array:
     return (x - data.zero) * data.span
+
+
+def _times(data: Data) -> Array:
+    return np.arange(1, len(data) + 1) / len(data)
 
 
 def _search_rows(count: int) -> Array:

@@ -38,11 +38,19 @@ class Structure:
     noise: float = _NOISE  # Its variance.
 
     def improved(
-        self, data: Data, x: Array, reach: Array, groups: Groups, vocabulary: Vocabulary, rng: np.random.Generator
+        self,
+        data: Data,
+        x: Array,
+        times: Array,
+        reach: Array,
+        groups: Groups,
+        vocabulary: Vocabulary,
+        rng: np.random.Generator,
     ) -> Self:
-        """One round further. `x` has the inputs in the user's units."""
+        """One round further. `x` has the inputs in the user's units, and `times` each row's place in the record."""
         pool = np.concatenate([self.terms, vocabulary.proposals(self.terms, x, rng)])
         dense, sparse = np.split(features(np.concatenate([groups.terms, pool]), reach, x), [len(groups.terms)])
+        dense = groups.as_recorded(dense, groups.owners, times)
         precisions = (sparse.var(axis=1) + _RARE) / _EFFECT
         held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]
         tuned = self._tuned(data, groups, np.vstack([dense, sparse[held]]), precisions[held])
