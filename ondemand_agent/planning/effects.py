@@ -23,13 +23,14 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     idle = np.clip(0, layout.low, layout.high)
     plans.offsets[0], plans.offsets[1] = layout.high, idle
     # Random amounts soon use up a budget, which hides how long it can be kept. So half of the plans wait, then spend.
-    waits = np.arange(most) < np.arange(_PAIRS)[:, None] * most / _PAIRS
-    plans.offsets[_PAIRS:] = np.where(waits[..., None], idle, layout.high)
+    waiting, starts = slice(_PAIRS, 2 * _PAIRS), np.arange(_PAIRS)[:, None, None] * most / _PAIRS
+    plans.offsets[waiting] = np.where(np.arange(most)[:, None] < starts, idle, layout.high)
     if plan is not None:
         plans = plans.joined(Plans.starting_with(plan.offsets[[0] * _PAIRS], plan.offsets, plan.gains))
     offsets, gains = plans.joined(plans)
     offsets[2:, 0] = layout.sample(rng, len(offsets))[2:]
-    offsets.reshape(2, -1, _PAIRS, most, layout.width)[:, 1, :, 0] = np.array([idle, layout.high])[:, None]
+    ones, others = np.split(offsets[:, 0], 2)
+    ones[waiting], others[waiting] = idle, layout.high
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     return min(most, max(_depth(effects, slight, given) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
