@@ -8,6 +8,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
 _MOST_GIVEN = 48  # Upcoming steps.
+_SEEN_PER_STEP = 4  # Of a payback, for a learned transition to be believed.
 _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
@@ -33,7 +34,11 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     ones[waiting], others[waiting] = idle, layout.high
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
-    return min(most, max(_depth(effects, slight, given) for effects in np.abs(rewards[0] - rewards[1]).mean(axis=1)))
+    believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
+    groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)
+    return min(
+        most, max(max(_depth(effects, slight, given), 2 * _payback(effects, believed) + 1) for effects in groups)
+    )
 
 
 def _depth(effects: Array, slight: float, given: int) -> int:
@@ -44,9 +49,12 @@ def _depth(effects: Array, slight: float, given: int) -> int:
     # An effect that outgrows the first is felt, however much it grows from there.
     felt = 1 + np.flatnonzero(later > min(_NEGLIGIBLE * later.max(initial=0), effects[0] or np.inf))
     # The first action pays through those that follow it within the delay, and each of these must see as far.
-    depth = min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH))
-    # A longer plan is harder to search, but one that ends before the largest early effect is repaid never invests.
-    # A budget repays about what it gave, so from half of that on, what does come back is waited for.
+    return int(min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH)))
+
+
+def _payback(effects: Array, believed: int) -> int:
+    """The step, among those `believed`, by which the largest early effect is repaid, or 0. No shorter plan invests."""
     peak = effects[:SHORT_DEPTH].max()
-    payback = np.argmax(np.cumsum(effects) > np.clip((1 - _NEGLIGIBLE) * effects.sum(), 1.5 * peak, 2 * peak))
-    return int(max(depth, 2 * payback + 1))
+    # A budget repays about what it gave, so from half of that on, what does come back is waited for.
+    repaid = np.clip((1 - _NEGLIGIBLE) * effects.sum(), 1.5 * peak, 2 * peak)
+    return int(np.argmax(np.cumsum(effects[: believed + 1]) > repaid))
