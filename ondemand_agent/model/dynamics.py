@@ -55,13 +55,13 @@ class LearnedTransition:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
         expected = outputs = means.T if shifts is None else (means + shifts[:, :-1] * sds).T
         predicted, normals = np.array([means.T, expected, sds.T]) if self._others else means[:0].T, None
-        origins = self._origins(states) if self._kept.any() else 0.0
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)
             outputs, predicted = outputs.repeat(copies, axis=1), predicted.repeat(copies, axis=-1)
         if isinstance(chance, Independent) and self._is_one_category:  # It is drawn by one number, and has no errors.
             normals = np.broadcast_to(chance.normals(1, len(states)), outputs.shape)
         elif self._processes and not isinstance(chance, Average):
+            origins = self._origins(states[::copies]) if self._kept.any() else 0.0
             errors, normals = self.noise.errors(chance, means, sds, origins, copies)
             outputs = outputs + errors
         following, width = np.empty(states.shape[::-1]), self._clocks.layout.width

@@ -36,9 +36,9 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
     groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)
-    return min(
-        most, max(max(_depth(effects, slight, given), 2 * _payback(effects, believed) + 1) for effects in groups)
-    )
+    lasting = max(_depth(effects, slight, given) for effects in groups)
+    payback = max(_payback(effects, believed) for effects in groups)
+    return min(most, max(lasting, 2 * payback + 1))
 
 
 def _depth(effects: Array, slight: float, given: int) -> int:

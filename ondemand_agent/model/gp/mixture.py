@@ -44,8 +44,9 @@ class Mixture:
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
         x, news = _in_user_units(data, sample.x), len(sample) * (1 - len(last.data) / len(data) if last else 1)
+        times = _times(rows, len(data))
         for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
-            structure = structure.improved(sample, x, _times(data)[rows], reach, groups, vocabulary, rng)
+            structure = structure.improved(sample, x, times, reach, groups, vocabulary, rng)
         mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
@@ -103,18 +104,17 @@ class Mixture:
             weights = means[pairs % len(roots)] + (-1.0) ** np.arange(worlds)[:, None, None] * luck[pairs]
         weights = weights * scale
         kept = self.terms[:, 0, FORM] != ONE
-        weights[:, 0], kept[0] = (
-            centre + weights[:, ~kept].sum(axis=1),
-            True,
-        )  # The first term stands for all constants.
+        weights[:, 0] = centre + weights[:, ~kept].sum(axis=1)
+        kept[0] = True  # The first term stands for all constants.
         return Functions.of(self.terms[kept], self.reach, weights[:, kept])
 
     def _features(self, x: Array) -> Array:
         return features(self.terms, self.reach, _in_user_units(self.data, x))
 
     def _as_recorded(self, rows: slice) -> Array:
-        owners = self.groups.owners[self._held.any(axis=0)]
-        return self.groups.as_recorded(self._features(self.data.x[rows]), owners, _times(self.data)[rows])
+        owners, count = self.groups.owners[self._held.any(axis=0)], len(self.data)
+        times = _times(np.arange(*rows.indices(count)), count)
+        return self.groups.as_recorded(self._features(self.data.x[rows]), owners, times)
 
     @cached_property
     def _precisions(self) -> Array:
@@ -157,8 +157,8 @@ def _in_user_units(data: Data, x: Array) -> Array:
     return (x - data.zero) * data.span
 
 
-def _times(data: Data) -> Array:
-    return np.arange(1, len(data) + 1) / len(data)
+def _times(rows: Array, count: int) -> Array:
+    return (rows + 1) / count
 
 
 def _search_rows(count: int) -> Array:
