@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
+from ondemand_agent.compiled import compiled
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.numerics import inverse_mills
 from ondemand_agent.model.regression import Regression
@@ -16,6 +17,9 @@ _MOST_SD_INFLATION = 2.0
 _PRIOR_STEPS = 3.0  # How many steps' worth of trust the fitted noise, and independence, start with.
 _LEAST_SHAPED = 16  # Fewer errors are taken to be normal.
 _ABNORMAL = 3.0  # For n normal errors, n times their squared Wasserstein distance from the normal seldom passes this.
+_FADES = np.array([0.97, 0.85])  # Per step, of an error's weight in the volatility.
+_STEADY = 2.0  # The log odds that the noise does not change with time.
+_FREEDOM = 8  # Of the Student's t that judges the fades, so that one wild error does not decide.
 _TAIL = 4.0  # In sds. Where the errors set the shape, it is left to that to stand for larger ones.
 
 
@@ -23,8 +27,8 @@ class Noise:
     """Noise for the J outputs of several regressions, each of which learned from its `rows` of the steps.
 
     A Gaussian process has normal noise of one level and independent outputs, which makes intervals for totals far too
-    narrow. Here the level follows the predicted value or its change, whichever the errors are likelier under, and the
-    shape and the correlations are those of the errors really made.
+    narrow. Here the level follows the predicted value or its change, whichever the errors are likelier under, and
+    their recent size. The shape and the correlations are those of the errors really made.
 
     Cutting draws off at a bound would raise their mean, by half for goods that seldom sell. So where an output has one
     of the `floors`, all those lowest draws whose mean lies on it are put there.
@@ -52,10 +56,11 @@ class Noise:
                 levels = [_local_scale(values, body, self._fitted[output]) for values in choices]
                 scales = np.array([np.interp(values, *level) for values, level in zip(choices, levels, strict=True)])
                 self._follows[output] = best = (np.log(scales) + (body / scales) ** 2 / 2).sum(axis=1).argmin()
-                errors[positions, output] = body / (factors := scales[best])
+                volatility = _volatility(residuals / scales[best])
+                errors[positions, output] = body / (factors := scales[best] * volatility[:-1])
                 if shaped and (shape := _shape(residuals / factors, 1.0)):
                     self._shapes[output] = shape
-                self._levels.append(levels[best])
+                self._levels.append((levels[best][0], levels[best][1] * volatility[-1]))
         scatter = errors.T @ errors + _PRIOR_STEPS * np.eye(len(self._fitted))
         sds = np.sqrt(np.diag(scatter))
         self._mixer = np.linalg.cholesky(scatter / np.outer(sds, sds)).T
@@ -118,9 +123,29 @@ def _shape(residuals: Array, sd: float | None = None) -> tuple[Array, Array] | N
     if (count := len(residuals)) < _LEAST_SHAPED:
         return None
     normals, sd = ndtri((np.arange(count) + 0.5) / count), sd or float(np.sqrt(np.mean(residuals**2)))
-    excess = np.sort(residuals) / (sd or 1) - normals
+    excess = np.sort(residuals - residuals.mean()) / (sd or 1) - normals
     distance = excess @ excess
     return (normals, excess * (1 - (_ABNORMAL / distance) ** 2)) if sd and distance > _ABNORMAL else None
+
+
+@compiled
+def _volatility(errors: Array) -> Array:
+    """The size (n + 1,) of each standardised error and of the next, as the errors before it foretell.
+
+    It is 1, or a fading root mean square. These are averaged by how well each has lately foretold the errors.
+    """
+    variances, scores = np.ones((len(_FADES) + 1, len(errors) + 1)), np.zeros(len(_FADES) + 1)
+    for index, fade in enumerate(_FADES):
+        squares = count = 0.0
+        for step, error in enumerate(errors):
+            variance = variances[index, step]
+            misfit = (_FREEDOM + 1) * np.log((_FREEDOM - 2 + error**2 / variance) / (_FREEDOM - 2 + error**2))
+            scores[index] = _FADES[0] * scores[index] - (np.log(variance) + misfit) / 2
+            squares, count = fade * squares + error**2, fade * count + 1
+            variances[index, step + 1] = (squares + _PRIOR_STEPS) / (count + _PRIOR_STEPS)
+    scores[-1] = _STEADY
+    weights = np.exp(scores - scores.max())
+    return np.sqrt((weights[:, None] * variances).sum(axis=0) / weights.sum())
 
 
 def _local_scale(means: Array, residuals: Array, noise: float) -> tuple[Array, Array]:

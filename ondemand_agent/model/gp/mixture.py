@@ -17,6 +17,7 @@ from ondemand_agent.model.protocol import Data
 _SEARCH_ROWS = 512  # The structure is sought on about this many. The weights rest on all.
 _MOST_ROUNDS, _WIDE = 15, 128  # More inputs than the second get fewer rounds from a cold start.
 _MARGIN = 0.25  # Beyond the inputs seen by this share of their range, all terms but slopes level off.
+_LEAST_LEVEL = 0.3  # Added to each level, as a share of their mean, since there is noise at 0 too.
 _CHUNK = 4096
 
 
@@ -44,9 +45,9 @@ class Mixture:
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
         x, news = _in_user_units(data, sample.x), len(sample) * (1 - len(last.data) / len(data) if last else 1)
-        times = _times(rows, len(data))
+        times, log_levels = _times(rows, len(data)), _log_levels(data)[rows]
         for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
-            structure = structure.improved(sample, x, times, reach, groups, vocabulary, rng)
+            structure = structure.improved(sample, x, times, log_levels, reach, groups, vocabulary, rng)
         mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
@@ -82,7 +83,10 @@ class Mixture:
         return np.where((x == x[0]).all(axis=1), 1, values[:, 0] @ self._covariance @ values / (sd * sd[0])).clip(-1, 1)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
-        """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,)."""
+        """For the last `count` rows, each predicted from the rest: means and sds (count, k), and the noise (k,).
+
+        The sds are scaled to the usual level, as that noise is.
+        """
         recent, (_, roots), ones = slice(len(self.data) - count, None), self._posterior, np.ones(self.data.y.shape[1])
         values, y, precisions = self._as_recorded(recent), self.data.y[recent], self._precisions[recent]
         leverage = ((roots @ values) ** 2).sum(axis=1).mean(axis=0) * precisions
@@ -90,7 +94,7 @@ class Mixture:
         noise = self.structure.noise**0.5
         return (
             y - (y - values.T @ self._mean) / kept,
-            np.sqrt((1 / kept - 1) / precisions[:, None]) * ones,
+            noise * np.sqrt((1 / kept - 1) / self.data.weights[recent, None]) * ones,
             noise * ones,
         )
 
@@ -118,8 +122,7 @@ class Mixture:
 
     @cached_property
     def _precisions(self) -> Array:
-        """Of each row's noise."""
-        return self.data.weights / self.structure.noise
+        return self.structure.row_precisions(self.data, _log_levels(self.data))
 
     @cached_property
     def _posterior(self) -> tuple[Array, Array]:
@@ -155,6 +158,14 @@ class Mixture:
 
 def _in_user_units(data: Data, x: Array) -> Array:
     return (x - data.zero) * data.span
+
+
+def _log_levels(data: Data) -> Array:
+    """The logarithm (n,) of how far the number's own value was from 0, less its mean."""
+    own = data.roles.own & ~data.roles.categorical
+    levels = np.abs(data.x[:, own] - data.zero[own]).sum(axis=1)
+    logs = np.log(levels + (_LEAST_LEVEL * levels.mean() or 1))
+    return logs - logs.mean()
 
 
 def _times(rows: Array, count: int) -> Array:

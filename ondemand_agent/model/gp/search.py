@@ -23,6 +23,8 @@ CHAINS, _SLOTS = 4, 12
 # lack one that is likely.
 QUANTILES = np.minimum(logit((np.arange(CHAINS) + 0.5) / CHAINS), 0.5)
 _NOISE, _LEAST_NOISE = 0.03, 1e-6
+_POWERS = np.linspace(0, 2, 5)  # 1 is a count's, and 2 that of errors in proportion.
+_UNEVEN = 5.0  # The log odds against a noise that follows the level.
 _TRUST = 0.1  # In a group's prior variance, as a number of well-determined weights.
 _EFFECT = 2.0  # The variance of a term's effect, which is wide so that only clear ones are taken.
 _RARE = 0.003  # A term that varies less than this is taken to have been seen only at its edge.
@@ -35,13 +37,15 @@ class Structure:
     terms: Array = field(default_factory=lambda: np.zeros((0, MOST_FACTORS, FIELDS)))  # Those that any chain holds.
     precisions: Array = field(default_factory=lambda: np.zeros(0))  # Of their weights.
     slots: Array = field(default_factory=lambda: np.full((CHAINS, _SLOTS), EMPTY))
-    noise: float = _NOISE  # Its variance.
+    noise: float = _NOISE  # Its variance, at the usual level.
+    power: float = 0.0  # Of the level, which that variance is proportional to.
 
     def improved(
         self,
         data: Data,
         x: Array,
         times: Array,
+        log_levels: Array,
         reach: Array,
         groups: Groups,
         vocabulary: Vocabulary,
@@ -53,9 +57,9 @@ class Structure:
         dense = groups.as_recorded(dense, groups.owners, times)
         precisions = (sparse.var(axis=1) + _RARE) / _EFFECT
         held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]
-        tuned = self._tuned(data, groups, np.vstack([dense, sparse[held]]), precisions[held])
+        tuned = self._tuned(data, log_levels, groups, np.vstack([dense, sparse[held]]), precisions[held])
 
-        scales = np.sqrt(data.weights / tuned.noise)
+        scales = np.sqrt(tuned.row_precisions(data, log_levels))
         dense, sparse, y = (
             dense[on := tuned.odds[groups.owners] > QUANTILES[-1]] * scales,
             sparse * scales,
@@ -75,15 +79,21 @@ class Structure:
     def dense_precisions(self, groups: Groups) -> Array:
         return 1 / np.array([self.variances[name] for name in groups.names])[groups.owners]
 
-    def _tuned(self, data: Data, groups: Groups, values: Array, held: Array) -> Self:
+    def row_precisions(self, data: Data, log_levels: Array) -> Array:
+        """Of each row's noise. If it were the same at all levels, terms would be spent on fitting the loudest."""
+        return data.weights / self.noise * np.exp(-self.power * log_levels)
+
+    def _tuned(self, data: Data, log_levels: Array, groups: Groups, values: Array, held: Array) -> Self:
         """MacKay's updates, from one regression on all the groups and on a chain's terms, with these precisions."""
         (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
         variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
-        weighted, precisions = values * (data.weights / self.noise), np.append(1 / variances[owners], held)
+        weighted, precisions = values * self.row_precisions(data, log_levels), np.append(1 / variances[owners], held)
         covariance = inverse(weighted @ values.T + np.diag(precisions))
         weights = covariance @ (weighted @ data.y)
         fitted, settled = values.T @ weights, 1 - np.diag(covariance) * precisions
-        squares = data.weights * ((data.y - fitted) ** 2).mean(axis=1)
+        squares = np.exp(-_POWERS[:, None] * log_levels) @ (data.weights * ((data.y - fitted) ** 2).mean(axis=1))
+        misfits = rows * np.log(squares + _LEAST_NOISE) + _POWERS * log_levels.sum()
+        best = (misfits / 2 + _UNEVEN * (_POWERS > 0)).argmin()
 
         # Savage and Dickey's density ratio gives each group's log Bayes factor.
         root = np.linalg.cholesky(covariance[:size, :size] * (owners[:, None] == owners))
@@ -94,7 +104,7 @@ class Structure:
 
         # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
         freedom = 1 + max(rows - settled.sum() - len(held) / 2, 0)
-        noise = max((squares.sum() + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
+        noise = max((squares[best] + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
         noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows + data.rounding
         return replace(
@@ -102,6 +112,7 @@ class Structure:
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
             odds=evidence - groups.thresholds,
             noise=noise,
+            power=_POWERS[best],
         )
 
 

@@ -26,7 +26,8 @@ def test_a_lasting_shift_is_followed_within_two_weeks(rng):
 def test_the_usual_order_is_back_by_the_second_day_after_a_closure(rng, dated, watched_from):
     demands = rng.poisson(24, 120)
     demands[100:114] = 0
-    assert Shop(demands, watched_from, dated=dated, target="level").play()[-5:] == pytest.approx(26, abs=3)
+    orders, usual = Shop(demands, watched_from, dated=dated, target="level").play()[-5:], rng.poisson(24, (9999, 1))
+    assert min(profit(order, usual).mean() for order in orders) > 0.95 * profit(np.array([26]), usual).mean()
 
 
 def test_the_weekday_comes_from_the_date_though_days_are_missing(rng):
