@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from ondemand_agent.acting.comparison import Advantage, compare
+from ondemand_agent.acting.comparison import Advantage, Imitation, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Indicators, Shares
@@ -79,7 +80,7 @@ class Baseline:
 
     def compare(self, simulator: Simulator, situation: DecisionPoint, candidates: Array) -> Advantage:
         """What each action (n, width) gains over the first, which is the rule's."""
-        return compare(simulator, situation, candidates, self._response(simulator))
+        return compare(simulator, situation, candidates, self._imitation(simulator, situation.observation))
 
     def _candidates(self, simulator: Simulator, usual: Array, proposal: Array, rng: np.random.Generator) -> Array:
         """Actions (n, width) to compare, the usual one first."""
@@ -100,20 +101,30 @@ class Baseline:
         on_the_way = np.where(layout.categorical, target, usual + shares * (target - usual))
         return layout.clip(np.vstack([usual, on_the_way, between, last, nearby]))
 
-    def _response(self, simulator: Simulator) -> Array:
-        """How the rule's action moves with each feature: (features, width), from recent real observations.
+    def _imitation(self, simulator: Simulator, observation: Array) -> Imitation:
+        """The rule is never shown a simulated observation, so this stands in for it there, from recent real ones.
 
-        The rule is never shown a simulated observation, so this linear imitation stands in for it there.
+        A number moves as a linear fit does. A category is today's, until the nearest real observation had another.
         """
         recent = simulator.world.experience.observations[-_RECALLED:]
         answers = [
             self._answers[key] if (key := row.tobytes()) in self._answers else self.action(row) for row in recent
         ]
-        features = self._layout.observation.features(recent)
-        features = features - features.mean(axis=0)
+        layout, encode = self._layout.action, self._layout.observation.features
+        features, today = encode(recent), encode(observation[None])
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
-        slopes = ridge(features / sds, answers - answers[0], penalty=0.1)
-        return slopes / sds[:, None] * ~self._layout.action.categorical
+        slopes = ridge((features - features.mean(axis=0)) / sds, answers - answers[0], penalty=0.1) / sds[:, None]
+        places, choices = np.vstack([today, features]) / sds, np.vstack([self._answers[observation.tobytes()], answers])
+
+        def imitation(actions: Array, observations: Array) -> Array:
+            there = encode(observations)
+            moved = actions + (there - today) @ slopes * ~layout.categorical
+            if layout.categorical.any():
+                nearest = choices[cdist(there / sds, places).argmin(axis=1)]
+                moved = np.where(layout.categorical & (nearest != choices[0]), nearest, moved)
+            return layout.clip(moved)
+
+        return imitation
 
 
 def _breaks_new_ground(world: World, observations: Array) -> Array:

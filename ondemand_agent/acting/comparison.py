@@ -1,11 +1,13 @@
 """What it would gain to depart from the user's rule, and how sure that is."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array, Kind
+from ondemand_agent.model.blocks import Indicators
 from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
@@ -15,6 +17,8 @@ _SCENARIOS = 32
 _MOST_VARIED = 16
 _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its range.
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
+
+Imitation = Callable[[Array, Array], Array]  # The actions (n, width) that stand for today's at other observations.
 
 
 class Advantage(NamedTuple):
@@ -35,12 +39,13 @@ class _Runs(NamedTuple):
     highest: Array
 
 
-def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, response: Array) -> Advantage:
-    """Compare each candidate (n, width) with the first, the rule's, whose `response` to each feature is known.
+def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, imitation: Imitation) -> Advantage:
+    """Compare each candidate (n, width) with the first, the rule's.
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
-    that builds slowly, which no single step would. Where it is known, or the gain lies in what is upcoming, one
-    departure is judged, after which the rule takes over. Each learned output is made wrong in turn, both ways.
+    that builds slowly, which no single step would. Where it is known, a learned category cannot stay as it is today,
+    or the gain lies in what is upcoming, one departure is judged, after which the rule takes over. Each learned output
+    is made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
@@ -51,12 +56,14 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, r
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
-    trials = simulator, situation, candidates, errors, response
+    trials = simulator, situation, candidates, errors, imitation
     judge = partial(_judged, world.correlations((observations, candidates, first.following)).T[varied])
     if not world.learns_from_actions:
         return judge(_depart_once(*trials), np.zeros((1, count), dtype=bool))
     runs = _keep_up(*trials)
     kept = judge(runs.rewards, strays := _strays(simulator, runs, count))
+    if any(isinstance(process.delta.quantity, Indicators) for process in world.flat):
+        return judge(_depart_once(*trials), strays)
     if not simulator.upcoming:
         return kept
     once = judge(_depart_once(*trials), strays)
@@ -80,11 +87,10 @@ def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:
 
 
 def _depart_once(
-    simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, response: Array
+    simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, imitation: Imitation
 ) -> Array:
     """For each error and action, the first reward, plus what the rule then earns more than after its own action."""
     world, layout, feasible = simulator.world, simulator.layout, situation.feasible
-    start = layout.observation.features(situation.observation[None])
     shape = (len(errors), len(firsts), _SCENARIOS)
     actions = np.tile(firsts.repeat(_SCENARIOS, axis=0), (len(errors), 1))
     shifts = errors.repeat(len(firsts) * _SCENARIOS, axis=0)
@@ -98,7 +104,7 @@ def _depart_once(
         total = total + simulator.discount**step * (rewards - rewards[:, :1] if step else rewards)
         alive = alive * (1 - outcome.hazards)
         observations = np.where(alive[:, None] > 0, outcome.following, observations)
-        usual = layout.action.clip(firsts[0] + (layout.observation.features(observations) - start) @ response)
+        usual = imitation(firsts[:1], observations)
         actions = simulator.taken(observations, usual, actions, feasible, situation.elapsed + step + 1)
         runs = np.column_stack([observations, actions, alive]).reshape(*shape, -1)
         if (np.abs(runs - runs[:, :1]).mean(axis=2) <= tolerance).all():
@@ -106,10 +112,12 @@ def _depart_once(
     return total.ravel()
 
 
-def _keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, response: Array) -> _Runs:
+def _keep_up(
+    simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, imitation: Imitation
+) -> _Runs:
     """Long runs, in which clocks stand still, as do known blocks that the action does not move."""
     firsts, errors = np.tile(firsts, (len(errors), 1)), errors.repeat(len(firsts), axis=0)
-    world, layout, count = simulator.world, simulator.layout, len(firsts)
+    world, count = simulator.world, len(firsts)
     start = np.tile(situation.observation, (count, 1))
     outcome = first = world.step(start, firsts, shifts=errors)
     # An order in transit reaches the stock through blocks that the first step does not move.
@@ -127,9 +135,8 @@ def _keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, erro
         if len(rewards) == steps or (np.abs(following - observations) <= tolerance).all():
             break
         observations = following
-        drift = (layout.observation.features(observations) - layout.observation.features(start)) @ response
         actions = simulator.constraints.repair(
-            observations, layout.action.clip(firsts + drift), actions, situation.feasible
+            observations, imitation(firsts, observations), actions, situation.feasible
         )
         outcome = world.step(observations, actions, shifts=errors)
     sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors).rewards
