@@ -30,16 +30,17 @@ def elements(layout: SpaceLayout) -> Array:
 
 def value_iteration(flat: FlatProblem, lookahead: int | None) -> Policy:
     """The best policy for transitions and rewards that are estimated by sampling each observation with each action."""
-    return partial(_look_up, flat, elements(flat.action)[_action_values(flat, lookahead).argmax(axis=1)])
+    return partial(_look_up, flat, elements(flat.action)[_action_values(flat, lookahead).argmax(axis=2)])
 
 
 def state_values(flat: FlatProblem) -> Callable[[Array], Array]:
     """The best return (n,) from each of some states (n, size)."""
-    values = _action_values(flat, None).max(axis=1)
+    values = _action_values(flat, None)[0].max(axis=1)
     return lambda states: values[_index(flat.observation, flat.observations(states))]
 
 
 def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
+    """Now, and a step nearer to the horizon: (2, observations, actions)."""
     problem, rng = flat.problem, np.random.default_rng(flat.problem.seed)
     observations, actions = elements(flat.observation), elements(flat.action)
     shape = (len(observations), len(actions))
@@ -51,14 +52,16 @@ def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
         steps.append((_index(flat.observation, flat.observations(following)), *outcomes))
     successors, rewards, ended = map(np.concatenate, zip(*steps, strict=True))
     moves = csr_array((problem.discount * ~ended / samples, (cells, successors)), (shape[0] * shape[1], shape[0]))
-    values = immediate = rewards.reshape(*shape, samples).mean(axis=2)
-    for _ in range(min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS) - 1):
-        values = immediate + (moves @ values.max(axis=1)).reshape(shape)
-    return values
+    values = later = immediate = rewards.reshape(*shape, samples).mean(axis=2)
+    for _ in range((depth := min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS)) - 1):
+        values, later = immediate + (moves @ values.max(axis=1)).reshape(shape), values
+    return np.array([values, later if depth == problem.steps_left else values])
 
 
 def _look_up(flat: FlatProblem, best_actions: Array, state: Array) -> Any:
-    return flat.action.element(best_actions[_index(flat.observation, flat.observations(np.asarray(state)[None]))[0]])
+    observation = flat.observations(np.asarray(state)[None])
+    is_later = not np.allclose(state, flat.states(observation))
+    return flat.action.element(best_actions[int(is_later), _index(flat.observation, observation)[0]])
 
 
 def _counts(layout: SpaceLayout) -> tuple[int, ...]:
