@@ -15,6 +15,7 @@ from ondemand_agent.acting.decision import Choice
 from ondemand_agent.acting.explanation import Explanation, explain
 from ondemand_agent.acting.exploration import Exploration, Greedy
 from ondemand_agent.acting.forecast import Forecast, forecast
+from ondemand_agent.acting.misuse import check_memory
 from ondemand_agent.acting.oddities import OddStep, odd_steps
 from ondemand_agent.acting.optimism import Optimistic
 from ondemand_agent.acting.replanning import TrustFactor
@@ -89,6 +90,7 @@ class OnDemandAgent:
         self._layout = StepLayout(observation_space, action_space)
         subsolver = _checked(Planner() if subsolver is None else subsolver, self._layout)
         declarations = Declarations(self._layout, transition, reward, termination, memory)
+        check_memory(declarations, memory)
         self._controller = Controller(
             declarations,
             Constraints(limits or Limits(), self._layout, declarations.estimated),

@@ -4,6 +4,7 @@ import warnings
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +94,9 @@ class Controller:
 
     def _fit(self, experience: Experience, last: Fit | None) -> Fit:
         """A new model or, if none can be made, the `last` one."""
-        start, layout = None if last is None else last.world, self.declarations.layout
+        # A search that went on from a mistake would keep terms that no corrected step can refute.
+        start = last.world if last and last.experience is not None and experience.extends(last.experience) else None
+        layout = self.declarations.layout
         try:
             credible, outliers = screened(self.declarations, experience)
             return Fit(World.learn(self.declarations, credible, start), outliers, experience)
@@ -222,6 +225,7 @@ class Controller:
             learns_from_actions=world.learns_from_actions,
             learns_reward=not self.declarations.knows_reward,
             can_end=world.can_end,
+            ends=partial(simulator.ends, situation),
             has_baseline=self.baseline is not None,
         )
 

@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 class Drivers(NamedTuple):
     """For each forecast, `{input: effect}` with the largest first. An input is a block's name, or "action".
 
-    An effect is the forecast, less its mean with that one input at each of its recent values.
+    An effect is the forecast, less its mean with that one input, and its memory, at each of their recent values.
     For the date, it is the median.
     """
 
@@ -24,21 +24,22 @@ class Drivers(NamedTuple):
     next_observation: dict[str, dict[str, Any]]  # For each learned block of numbers, with effects in its shape.
 
 
-def drivers(world: World, observation: Array, action: Array) -> Drivers:
-    """The drivers of the forecasts for one observation row and action row."""
+def drivers(world: World, state: Array, action: Array) -> Drivers:
+    """The drivers of the forecasts for one state and action row."""
     experience, layout = world.experience, world.declarations.layout.observation
     # Today's cap would hide how much higher other days are, and a quiet day would look like any other.
     declarations = copy(world.declarations)
     declarations.caps = {}
     uncapped = replace(world, declarations=declarations) if world.declarations.caps else world
 
-    present, recent = np.append(observation, action), experience.observations[-_RECENT:]
-    inputs = {name: (block.columns, recent[:, block.columns]) for name, block in layout.blocks.items()}
-    inputs["action"] = slice(layout.width, None), experience.actions_taken[-_RECENT:]
-    varied = {name: np.tile(present, (len(values), 1)) for name, (_, values) in inputs.items() if len(values)}
-    for name, own in varied.items():
-        own[:, inputs[name][0]] = inputs[name][1]
-    rows = np.hsplit(np.vstack([present, *varied.values()]), [layout.width])
+    memory, present = declarations.memory, np.append(state, action)
+    steps = np.hstack([experience.observations, memory.along(experience, world.rest), experience.actions])
+    owners = [*layout.per_column(lambda block: block.name), *memory.blocks, *["action"] * len(action)]
+    places = {name: np.array([owner == name for owner in owners]) for name in layout.blocks}
+    varied = {name: np.where(own, steps[-_RECENT:], present) for name, own in places.items() if len(steps)}
+    if len(acted := steps[experience.acted][-_RECENT:]):
+        varied["action"] = np.where(np.any([*places.values()], axis=0), present, acted)
+    rows = np.hsplit(np.vstack([present, *varied.values()]), [len(state)])
     outcome = world.step(rows[0], rows[1], with_sd=False)
     hidden = outcome if uncapped is world else uncapped.step(rows[0], rows[1], with_sd=False)
     ends = np.cumsum([1, *map(len, varied.values())])[:-1]

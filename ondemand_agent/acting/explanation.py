@@ -63,7 +63,7 @@ def explain(decision: Choice, controller: Controller, listed: int) -> Explanatio
         depth = 1 if is_last else effect_depth(FlatProblem(SimulatedProblem(simulator, situation, 1, {})))
         course = action[None] if is_last else _course(decision, controller.policy(decision), max(depth, 1 + length))
         low, high, improvable = _nearly_as_good(decision, course if listed and depth > 1 else course[:depth])
-        plan, reasons = course[1 : 1 + length], drivers(simulator.world, situation.observation, action)
+        plan, reasons = course[1 : 1 + length], drivers(simulator.world, situation.state, action)
         # Optimism explores through the policy, and shows as an action that the plain model would improve on.
         trial |= improvable and usual is None and solution is not None and solution.optimistic
         if controller.baseline is not None and usual is not None:

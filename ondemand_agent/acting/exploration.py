@@ -28,6 +28,7 @@ class Outlook:
     learns_from_actions: bool  # Whether other actions can teach the model anything.
     learns_reward: bool
     can_end: bool  # Whether a termination is known, or has been seen.
+    ends: Callable[[Array, np.random.Generator], Array]  # Draws whether each action (n, width) would end it now.
     has_baseline: bool  # If so, an action is only a proposal, which the agent approaches by small steps.
 
 

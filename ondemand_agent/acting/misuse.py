@@ -5,12 +5,22 @@ import warnings
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.declarations import Declarations
 from ondemand_agent.model.sampling import AVERAGE
 from ondemand_agent.model.world import World
 
 _LAST_DAY = 1e7  # Later than the year 9999, from any usual origin.
 _LONGEST_GAP = 1000  # In days.
 _STEPS = 5  # Enough for an order to arrive.
+
+
+def check_memory(declarations: Declarations, steps: int | None) -> None:
+    if steps and not declarations.memory.width:
+        warnings.warn(
+            f"memory={steps} has no effect. Only the default model remembers, from named inputs, and not where "
+            "the observation and the action are all categories. Make one of them an integer Box, or leave memory out.",
+            stacklevel=3,
+        )
 
 
 def check_dates(world: World, observation: Array) -> None:

@@ -36,16 +36,12 @@ def opening_action(outlook: Outlook, length: int) -> Array:
         unit = layout.whole / np.maximum(np.maximum(layout.high - idle, idle - layout.low), 1)  # Less rounds to none.
         actions = layout.clip(np.where(layout.categorical, actions, idle + np.maximum(reach, unit) * (actions - idle)))
     actions = flat.permitted(start, actions)
-    if not len(taken):
-        return actions[0]
     # The maximum-projection criterion: it shuns a value already tried in any one coordinate, so corners do not win.
     gaps = np.where(
         layout.categorical, actions[:, None] != taken, layout.to_unit(actions[:, None]) - layout.to_unit(taken)
     )
-    crowding, risks = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1), np.zeros(len(actions))
-    if outlook.can_end and outlook.trained:
-        ended = flat.step(
-            np.tile(start, (len(actions) * _CANDIDATES, 1)), actions.repeat(_CANDIDATES, axis=0), outlook.rng
-        )[2]
-        risks = ended.reshape(len(actions), -1).mean(axis=1) > 0
-    return actions[np.lexsort([crowding, risks])[0]]
+    crowding = logsumexp(-np.log(gaps**2 + (0.2 / length) ** 2).sum(axis=2), axis=1)
+    if outlook.can_end:
+        ended = outlook.ends(actions.repeat(_CANDIDATES, axis=0), outlook.rng).reshape(len(actions), -1)
+        return actions[np.lexsort([crowding, ended.any(axis=1)])[0]]
+    return actions[crowding.argmin()]

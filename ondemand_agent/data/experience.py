@@ -54,6 +54,14 @@ class Experience:
         taken = self.actions_taken
         return taken[-1] if len(taken) else np.full(taken.shape[1], np.nan)
 
+    def extends(self, earlier: "Experience") -> bool:
+        """Whether these are the `earlier` steps, unchanged, and perhaps more after them."""
+        parts = ("observations", "actions", "rewards", "next_observations")
+        return self.revision == earlier.revision or all(
+            np.array_equal(getattr(self, part)[: len(earlier)], getattr(earlier, part), equal_nan=True)
+            for part in parts
+        )
+
     def by_date(self, date_columns: Array) -> Self:
         """With the `latest` step the one that has an action and the latest date, if one column holds the date."""
         steps = np.arange(len(self))[self.acted][::-1]

@@ -122,8 +122,10 @@ class Declarations:
         series = {n for n, own in learned.items() if dates and own.model is None and blocks[n].kind is Kind.NUMBERS}
         others = [own for name, own in learned.items() if name not in series]
         date = blocks[dates[0]].columns.start if dates else None
-        self.memory = Memory(layout, memory, _remembered([*others, reward or Learned()], layout), date)
-        forgetful = Memory(layout, 0, (), date)
+        remembered = _remembered([*others, reward or Learned()], layout)
+        # A series follows its own past by itself.
+        remembered |= {n for n in _remembered([learned[n] for n in series], layout) if memory or n not in blocks}
+        self.memory, forgetful = Memory(layout, memory, remembered, given, date), Memory(layout, 0, (), given, date)
 
         def inputs_for(knowledge: Learned, label: str, arity: int, remembers: bool) -> Factors | Features:
             return inputs_of(
@@ -134,12 +136,13 @@ class Declarations:
         shared: dict[Hashable, Factors | Features] = {}  # Equal inputs are computed once.
         for name, knowledge in learned.items():
             _check_directed(knowledge, blocks[name], dates)
-            remembers = name not in series and _is_default(knowledge)
+            remembers = _is_default(knowledge)
             key = name if callable(knowledge.inputs) else knowledge.inputs, remembers, *knowledge.directions.items()
             if key not in shared:
                 shared[key] = inputs_for(knowledge, f"block {name!r}", 2, remembers)
             inputs = shared[key] if date is None or name not in series else Dated(shared[key], date)
-            self.learned.append((blocks[name], knowledge, placed(knowledge, blocks[name], inputs, layout)))
+            inputs = placed(knowledge, blocks[name], inputs, layout, self.memory.width)
+            self.learned.append((blocks[name], knowledge, inputs))
         self.parts = parts_of(self.learned, layout.observation)
         if isinstance(transition, Known):
             self.known = [KnownTransition(bind(transition, "transition", 2), layout, None)]
@@ -171,7 +174,7 @@ class Declarations:
 
         self.reward = signal(reward or Learned(), "reward")
         self.knows_reward = isinstance(reward, Known)
-        ends = Learned([name if name in given else f"next.{name}" for name in blocks])
+        ends = Learned([name if name in given else f"next.{name}" for name in blocks] + ["action"])
         self.termination = signal(termination or ends, "termination")
         gaps = frozenset(name for name, knowledge in (learned | given).items() if knowledge.gaps)
         self.gaps = Gaps(gaps, reward.gaps if isinstance(reward, Learned) else self.knows_reward and bool(gaps))

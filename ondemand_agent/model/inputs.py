@@ -142,7 +142,7 @@ class Factors:
         """The places in the memory of those among some inputs that are remembered."""
         (description,) = self._description.values()
         first = len(description.widths) - len(self._places)
-        return self._places[inputs[inputs >= first] - first]
+        return self._places[np.isin(first + np.arange(len(self._places)), inputs)]
 
     def _observed(self, chosen: Collection[str], directed: Collection[str]) -> Iterator[_Piece]:
         """Each block before the step, after it and, unless that could undo a declared direction, its change."""
@@ -275,6 +275,9 @@ class Features:
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         return self._function.matrix(rows[: self._arity])
 
+    def remembered(self, inputs: Array) -> Array:
+        return inputs[:0]
+
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         def under(actions: Array) -> Array:
             return self((experience.observations, actions, experience.next_observations))
@@ -299,6 +302,9 @@ class Dated(NamedTuple):
 
     def __call__(self, rows: tuple[Array, ...]) -> Array:
         return np.concatenate([self.inputs(rows), rows[0][:, self.column, None]], axis=1)
+
+    def remembered(self, inputs: Array) -> Array:
+        return self.inputs.remembered(inputs)
 
     def design(self, experience: Experience, context: Array, dates: Array) -> Design:
         design, date = self.inputs.design(experience, context, dates), (False, False, True, True, False, OBSERVATION, 0)

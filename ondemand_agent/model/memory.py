@@ -35,10 +35,12 @@ class _Filter(NamedTuple):
 class Memory:
     """A *state* is an observation row with the memory after it."""
 
-    def __init__(self, layout: StepLayout, steps: int | None, inputs: Collection[str], date: int | None) -> None:
+    def __init__(
+        self, layout: StepLayout, steps: int | None, inputs: Collection[str], given: Collection[str], date: int | None
+    ) -> None:
         """Remember the blocks among `inputs`, for so many `steps` or else as far as may matter."""
         self._layout, self._date, action, observation = layout, date, layout.action, layout.observation
-        self.start = observation.width
+        self.start, self._given = observation.width, observation.per_column(lambda block: block.name in given)
         acted = action.per_column(lambda block: "action" in inputs or f"action.{block.name}" in inputs)
         observed = observation.per_column(lambda block: block.name in inputs and block.kind is not Kind.CATEGORIES)
         action_names = action.per_column(lambda block: f"action.{block.name}")[action.feature_columns]
@@ -118,6 +120,14 @@ class Memory:
         recent = slice(-_LONGEST - self.width if self._date is None else None, None)
         return self._followed(experience, recent, observation[None], rest)[-1]
 
+    def doubts(self, experience: Experience, memories: Array) -> Array:
+        """How far (n, width) those `memories` may be off, since what came before a start or a break is a guess."""
+        order, joins = self._order(experience, slice(None), experience.observations)
+        values = np.zeros((len(order), self._signals.max(initial=0) + 1))
+        doubts, starts = np.empty(memories.shape), np.tile(memories.std(axis=0), (2, 1))
+        _follow(self._signals, self._sources, self._weights, values, order, joins, starts, doubts)
+        return doubts
+
     def _held(self, features: Array) -> Array:
         """The memory (n, width) of actions with these features, long held."""
         return features.take(self._signals, axis=1, mode="clip") * self._of_action
@@ -133,19 +143,27 @@ class Memory:
         usual = (actions.sum(axis=0, where=taken) + _TINY * rest) / (taken.sum() + _TINY)
         values = np.hstack([np.where(taken, actions, usual), before[: len(after)] - after])
         values = np.vstack([values, np.zeros(values.shape[1])]).copy()  # Nothing follows the `last` observation.
-        order, joins = self._order(before, after, experience.terminated[steps])
+        order, joins = self._order(experience, steps, before)
         starts = self._held(np.array([rest, usual]))
         _follow(self._signals, self._sources, self._weights, values, order, joins, starts, memories)
         return memories
 
-    def _order(self, before: Array, after: Array, terminated: Array) -> tuple[Array, Array]:
-        """The steps by date if there is one, and whether each begins where the one before it ended."""
+    def _order(self, experience: Experience, steps: slice, before: Array) -> tuple[Array, Array]:
+        """The steps by date if there is one, and whether each begins where the one before it ended.
+
+        With no date, the present always does. A gauge may be read again between observed steps, so those may be as far
+        apart as a step has gone. A history's may not, since a log that runs backwards would leak its outcomes.
+        """
+        after, slack = experience.next_observations[steps], np.full(before.shape, np.inf)
         if self._date is None:
-            key, order = slice(None), np.arange(len(before))
+            order, is_observed = np.arange(len(before)), np.arange(len(after), 0, -1) <= experience.observed
+            farthest = np.abs(after - before[: len(after)]).max(axis=0, initial=0)
+            slack[: len(after)] = np.where(self._given, np.inf, np.outer(is_observed, farthest))
         else:
-            key, order = slice(self._date, self._date + 1), np.argsort(before[:, self._date], kind="stable")
+            order, slack[:, self._date] = np.argsort(before[:, self._date], kind="stable"), 0
         earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
-        joins[1:] = (before[order[1:], key] == after[earlier, key]).all(axis=1) & ~terminated[earlier]
+        meets = (np.abs(before[order[1:]] - after[earlier]) <= slack[order[1:]]).all(axis=1)
+        joins[1:] = meets & ~experience.terminated[steps][earlier]
         return order, joins
 
 

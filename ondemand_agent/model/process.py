@@ -34,7 +34,7 @@ class Process:
 
 
 class Fitter:
-    """Fits a quantity's process to the `usable` (n,) steps of an experience.
+    """Fits a quantity's process to the steps of an experience, each as far as it is `usable` (n,), from 0 to 1.
 
     `capped` (n, observation width) marks the next values that were at their caps.
     """
@@ -42,15 +42,15 @@ class Fitter:
     def __init__(
         self,
         quantity: Quantity,
-        usable: Array | bool,
+        usable: Array | float,
         knowledge: Learned,
         design: Design,
         experience: Experience,
         capped: Array | None,
     ) -> None:
         self.quantity, self.knowledge, self.design = quantity, knowledge, design
-        weights = quantity.weights(experience.next_observations)
-        self.rows = rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0) & usable)
+        weights = quantity.weights(experience.next_observations) * usable
+        self.rows = rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0))
         self.before, self.after = experience.observations[rows], experience.next_observations[rows]
         self.weights, self.at_cap = weights[rows], None if capped is None else quantity.read(capped[rows])
         inputs = knowledge.inputs

@@ -17,6 +17,7 @@ from ondemand_agent.model.caps import Cap
 from ondemand_agent.model.declarations import Signal
 from ondemand_agent.model.inputs import Dated, Design, Inputs
 from ondemand_agent.model.knowledge import Learned
+from ondemand_agent.model.memory import Memory
 from ondemand_agent.model.process import Fitter, Process
 from ondemand_agent.model.regression import Regression, Sample
 from ondemand_agent.model.scaling import SURPRISE, spans
@@ -25,6 +26,8 @@ from ondemand_agent.model.shape import Shape
 
 _GUESSES = np.array([0.1, 0.35, 0.65, 0.9])  # Quantiles of the recorded values.
 _MOST_SERIES_APART = 12  # A series is quick to fit, and better with features of its own. Wider blocks share theirs.
+_LEAST_JUDGED = 32  # With fewer steps, the first ones cannot be spared.
+_SLIGHT = 0.01  # What is left of a guess that no longer matters.
 _SPARE_ROWS = 4  # How many more complete steps than inputs it takes to judge what a gap may hide.
 
 
@@ -33,6 +36,7 @@ class Trainer:
     experience: Experience
     context: Array  # (observation width,): the columns that are known or tick
     dates: Array  # (observation width,)
+    memory: Memory
     memories: Array  # (n, ·): before each step
     _designs: dict[Inputs, Design] = field(default_factory=dict)
 
@@ -59,8 +63,14 @@ class Trainer:
             alike, apart = False, set(columns if len(columns) <= _MOST_SERIES_APART else ())
         capped = cap and cap.reached(experience)
         fitter = partial(make, knowledge=knowledge, design=design, experience=experience, capped=capped)
+
+        def fit(quantity: Quantity, usable: Array | float, last: Process | None) -> Process:
+            judge = last or fitter(quantity, usable).fit(None)
+            weights = self._credence(inputs, judge.regression)
+            return fitter(quantity, usable * weights).fit(judge) if last or np.ndim(weights) else judge
+
         if (missing := experience.missing) is None:
-            return [fitter(q, True).fit(earlier.get(q)) for q in quantities_of(block, columns, apart, alike)]
+            return [fit(q, 1.0, earlier.get(q)) for q in quantities_of(block, columns, apart, alike)]
         others = self._other_inputs(inputs)
 
         def screened(quantity: Quantity) -> Process:
@@ -73,7 +83,7 @@ class Trainer:
                     return judge.delta.outputs(guess.observations, experience.next_observations)
 
                 usable, last = self._harmless(usable, complete, judge.regression, others, outputs), judge
-            return replace(fitter(quantity, usable).fit(last), screened=complete is not None)
+            return replace(fit(quantity, usable, last), screened=complete is not None)
 
         gaps = missing[:, 1, columns]
         apart |= set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))
@@ -83,10 +93,12 @@ class Trainer:
         """The regression of the reward or the termination, whose `values` (n,) are NaN where not recorded."""
         design = self._design(signal.inputs)
 
-        def learn(rows: Array) -> Regression:
-            y = values[rows, None]
+        def learn(weights: Array, last: Regression | None = last) -> Regression:
+            y = values[rows := weights > 0, None]
             surprise = SURPRISE * spans(y, np.zeros(1), 1)
-            sample = Sample(design.x[rows], y, np.ones(len(y)), design.roles, design.widths, surprise, output="signal")
+            sample = Sample(
+                design.x[rows], y, 1.0 * weights[rows], design.roles, design.widths, surprise, output="signal"
+            )
             sample = sample._replace(shape=Shape(design.directions, np.zeros_like(design.roles.action)))
             if last is None or last.is_stale(sample):
                 return Regression.fit(signal.model, sample, last)
@@ -98,7 +110,26 @@ class Trainer:
             if (complete := _complete(usable, usable, design, others)) is not None:
                 judge = last if last and len(last.data) >= design.present.sum() + _SPARE_ROWS else learn(complete)
                 usable = self._harmless(usable, complete, judge, others, lambda _: values[:, None])
-        return learn(usable)
+        judge = last or learn(usable)
+        weights = self._credence(signal.inputs, judge)
+        return learn(usable * weights, judge) if last or np.ndim(weights) else judge
+
+    def _credence(self, inputs: Inputs, judge: Regression) -> Array | float:
+        """The weight (n,) of each step, whose noise has the effect of the doubt about its memory added."""
+        if len(judge.data) < _LEAST_JUDGED or isinstance(inputs, Dated) or not len(inputs.remembered(judge.used)):
+            return 1.0
+        experience, weights = self.experience, np.ones(len(self.experience))
+        rows = (self._doubts > _SLIGHT * self._doubts.max(axis=0)).any(axis=1)
+        states = np.hstack([experience.observations[rows], self.memories[rows]])
+        doubts = np.pad(self._doubts[rows], ((0, 0), (self.memory.start, 0)))
+        rest = experience.actions[rows], experience.next_observations[rows]
+        low, high = (judge.predict(inputs((states + side * doubts, *rest)), with_sd=False)[0] for side in (-1, 1))
+        weights[rows] /= 1 + (((high - low) / 2 / judge.held_out.noise_sd) ** 2).mean(axis=1)
+        return weights
+
+    @cached_property
+    def _doubts(self) -> Array:
+        return self.memory.doubts(self.experience, self.memories)
 
     def _design(self, inputs: Inputs) -> Design:
         if inputs not in self._designs:

@@ -13,7 +13,7 @@ from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
 from ondemand_agent.model.dynamics import LearnedTransition
 from ondemand_agent.model.functions import UserFunction
-from ondemand_agent.model.inputs import Factors, Inputs
+from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.noise import Noise
 from ondemand_agent.model.process import Process
 from ondemand_agent.model.regression import Regression
@@ -58,7 +58,7 @@ class World:
         if not len(experience):
             return cls(declarations, experience, clocks, [], None, None, False, memories, rest)
         context = declarations.known_columns | clocks.ticking
-        trainer = Trainer(experience, context, clocks.dates | declarations.date_columns, memories)
+        trainer = Trainer(experience, context, clocks.dates | declarations.date_columns, declarations.memory, memories)
         earlier = {} if last is None else {process.delta.quantity: process for process in last.flat}
         processes = []
         reward, termination = (None, None) if last is None else (last.reward, last.termination)
@@ -81,10 +81,7 @@ class World:
         own, news = self.experience, slice(len(self.experience), None)
         parts = ("observations", "actions", "next_observations", "terminated")
         joined: Any = {part: np.concatenate([getattr(own, part), getattr(experience, part)[news]]) for part in parts}
-        latest = replace(own, **joined)
-        if np.array_equal(observation[None], experience.next_observations[-1:]):  # Even a mistake joins up.
-            observation = latest.next_observations[-1]
-        return self.declarations.memory.at(latest, observation, self.rest)
+        return self.declarations.memory.at(replace(own, **joined, observed=experience.observed), observation, self.rest)
 
     @cached_property
     def flat(self) -> list[Process]:
@@ -118,7 +115,7 @@ class World:
     def remembered(self) -> Array:
         """The numbers of the memory (width,) that some model reads, or that those follow from."""
         fits = self.transition_regressions + self.reward_regressions
-        read = [inputs.remembered(fit.used) for inputs, fit in fits if isinstance(inputs, Factors)]
+        read = [inputs.remembered(fit.used) for inputs, fit in fits]
         return self.declarations.memory.with_sources(np.concatenate([np.zeros(0, dtype=int), *read]))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.program import Program
-from ondemand_agent.model.sampling import AVERAGE, Chance, Scenarios
+from ondemand_agent.model.sampling import AVERAGE, Chance, Independent, Scenarios
 from ondemand_agent.model.world import Move, World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.upcoming import Upcoming
@@ -98,6 +98,12 @@ class Simulator:
         """The actions (n, width), repaired where the limits forbid them in this situation."""
         observations, last = (np.tile(row, (len(actions), 1)) for row in (situation.observation, situation.last_action))
         return self.taken(observations, actions, last, situation.feasible, situation.elapsed)
+
+    def ends(self, situation: DecisionPoint, actions: Array, rng: np.random.Generator) -> Array:
+        """Draws (n,) of whether each action ends the episode. Before the first step, learned blocks stay put."""
+        states, chance = np.tile(situation.state, (len(actions), 1)), Independent(rng)
+        move = self._move(states, actions, chance, None, situation.elapsed)
+        return self.world.hazards(move[:3], chance) > rng.random(len(actions))
 
     def rollout(self, situation: DecisionPoint, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
         """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""

@@ -103,6 +103,71 @@ def test_a_plant_with_a_dead_time_is_held_at_its_target():
     assert np.median([step.reward for step in agent.steps[-20:]]) > -0.05
 
 
+@pytest.mark.parametrize("revised", ["level", "weather"])
+def test_a_reading_that_is_revised_between_steps_keeps_the_memory(revised):
+    agent = OnDemandAgent(Dict(level=GAUGE, weather=GAUGE), UNIT, transition={"weather": Given()}, seed=0)
+    errors = []
+    for time, (before, action, reward, after, _) in enumerate(steps_of(plant(3), 60)):
+        observation = {"level": before, "weather": 0}
+        observation[revised] += 0.001 if revised == "level" else np.sin(time)
+        if time >= 50:
+            errors.append(agent.forecast(observation, action).next_observation.mean["level"] - after)
+        agent.observe(observation, action, reward, {"level": after, "weather": 0})
+    assert np.abs(errors).mean() < 0.03
+
+
+def test_a_log_that_runs_backwards_does_not_leak_its_outcomes():
+    levels = np.cumsum(np.random.default_rng(0).normal(0, 0.5, 101))
+    agent = OnDemandAgent(GAUGE, UNIT, seed=0)
+    agent.learn_from([Step(before, 0.5 - before / 50, 0, after) for before, after in pairwise(levels)][::-1])
+    forecast = agent.forecast(levels[-1], 0.5 - levels[-1] / 50).next_observation
+    assert forecast.high - forecast.low == pytest.approx(2 * 1.645 * 0.5, rel=0.4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_actions_before_the_first_step_are_not_learned_from_as_if_known(seed):
+    rng, agent = np.random.default_rng(seed), OnDemandAgent(GAUGE, UNIT, seed=0)
+    actions, level, errors = [1, 1, *rng.random(60), 0, 0, 0, 0], 12.0, []
+    for due, action in zip(actions, actions[2:], strict=False):
+        expected = agent.forecast(level, action) if len(agent.steps) >= 60 else None
+        agent.observe(level, action, level := 10 + 2 * due + rng.normal(0, 0.05), level)
+        errors += [expected.next_observation.mean - level, expected.reward.mean - level] if expected else []
+    assert np.abs(errors).max() < 0.25
+
+
+@pytest.mark.parametrize("memory", [None, 3])
+def test_a_series_finds_a_dead_time(memory):
+    rng, space = np.random.default_rng(0), Dict(day=Box(0, 999, (), np.float64), level=GAUGE)
+    agent = OnDemandAgent(
+        space,
+        UNIT,
+        transition={"day": Given(time=True)},
+        reward=Known(lambda _, action, following: following["level"] - 2 * action**2),
+        exploration=None,
+        memory=memory,
+        seed=0,
+    )
+    actions = rng.random(82)
+    days = [{"day": day, "level": 10 + 2 * actions[day - 1] + rng.normal(0, 0.05)} for day in range(81)]
+    agent.learn_from([Step(days[day], actions[day + 2], None, days[day + 1]) for day in range(80)])
+    expected = agent.forecast(days[80], 0.5).next_observation
+    assert expected.mean["level"] == pytest.approx(10 + 2 * actions[80], abs=0.1)
+    assert agent.act(days[80]) == pytest.approx(0.5, abs=0.2)
+
+
+def test_a_forecast_is_put_down_to_the_earlier_action_that_drives_it():
+    world, agent, level = plant(3), OnDemandAgent(GAUGE, UNIT, seed=0), 0.5
+    for action in [*np.random.default_rng(0).random(60), 0, 0.5, 0.5]:
+        agent.observe(level, action, *(outcome := world(level, action)))
+        level = outcome[1]
+    assert agent.explain(level).drivers.next_observation["observation"]["action"] == pytest.approx(-0.25, abs=0.05)
+
+
+def test_a_memory_that_nothing_can_use_is_warned_of():
+    with pytest.warns(UserWarning, match="memory=2 has no effect"):
+        OnDemandAgent(Discrete(2), Discrete(3), memory=2)
+
+
 @pytest.mark.parametrize("memory", [-1, 1.5, "long"])
 def test_a_bad_memory_is_refused(memory):
     with pytest.raises(ValueError, match="memory must be an int"):

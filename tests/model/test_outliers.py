@@ -146,3 +146,18 @@ def test_wild_values_are_few_and_the_outermost_whatever_their_sign_and_order(val
     for side in (1, -1):
         assert (sides == side).sum() <= len(values) / 4
         assert (side * values[sides == side]).min(initial=np.inf) > (side * values[sides != side]).max()
+
+
+def test_a_corrected_typo_leaves_no_trace_in_the_advice():
+    def seller():
+        reward = Known(lambda _, price, sold: (price - 1) * sold)
+        return OnDemandAgent(Box(0, 5000, ()), Box(0, 100, ()), reward=reward, exploration=None, seed=0)
+
+    rng, corrected, clean = np.random.default_rng(0), seller(), seller()
+    steps = [(100, price, 0, 210 - 15 * price + rng.normal(0, 3)) for price in rng.uniform(4, 8, 40)]
+    for key, (before, price, reward, after) in enumerate(steps):
+        clean.observe(before, price, reward, after, key=key)
+        corrected.observe(before, price * (10 if key == 20 else 1), reward, after, key=key)
+    corrected.act(100)
+    corrected.observe(*steps[20], key=20, replace=True)
+    assert corrected.forecast(100, 60) == clean.forecast(100, 60)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.knowledge import Effect
-from ondemand_agent.model.protocol import Data
+from ondemand_agent.model.protocol import MEMORY, Data
 from ondemand_agent.model.series.calendar import Calendar
 
 _YEAR, _MONTH = 365.25, 365.25 / 12
@@ -21,7 +21,7 @@ _MOST_PRODUCTS = 192  # Past this many features, no more interactions are put on
 _LEAST_SHARE = 0.1  # Of an input's centre. Below it, a logarithm is held level.
 _ONE = np.array([-1])  # The constant, as a column.
 # The log Bayes factor that a group needs to stay.
-KEPT, PRESUMED, OPEN, ON_TRIAL = -math.inf, -2.0, 0.0, 2.0
+KEPT, PRESUMED, OPEN, ON_TRIAL, _DOUBTED = -math.inf, -2.0, 0.0, 2.0, 4.0
 # The variance of a coefficient, before any data. Inputs have a span of about 1, and outputs a variance.
 _STRONG, _CATEGORY, _WEAK, _INTERACTION, _BEND, _SEASON = 4.0, 0.3, 0.1, 0.3, 1.0, 0.05
 _MOST_INTERACTION = 1.0  # Or one extreme holiday would make anything seem possible on those of other weekdays.
@@ -86,13 +86,16 @@ class Basis:
 def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[Basis, list[Group]]:
     """Every feature that may matter. Inputs with the same `shown` (d,) are the indicators of one category."""
     roles, groups, pairs, growth = data.roles, [], list[tuple[int, int]](), float(np.mean(data.growth))
-    numbers = np.flatnonzero(~roles.categorical & ~roles.dates)
+    numbers = np.flatnonzero(~roles.categorical & ~roles.dates & (roles.sources != MEMORY))
     categories = [np.flatnonzero(roles.categorical & (shown == each)) for each in np.unique(shown[roles.categorical])]
     calendar = Calendar.of(data, categories)
     for firsts, seconds, group in _products(data, [*categories, *numbers[:, None]], calendar, prior, growth):
         if group.size and (group.threshold < ON_TRIAL or len(pairs) + group.size <= _MOST_PRODUCTS):
             groups.append(group)
             pairs += [(first, second) for first in firsts for second in seconds]
+    for column in np.flatnonzero(roles.sources == MEMORY).tolist():
+        groups.append(Group(1, _DOUBTED, _WEAK))
+        pairs.append((column, _ONE[0]))
 
     bent = np.array([c for c in numbers if roles.action[c] or len(np.unique(data.x[:, c])) > 2], dtype=int)
     presumed, tried = Group(_KNOTS, PRESUMED, _WEAK), Group(_KNOTS, ON_TRIAL, _BEND)

@@ -101,6 +101,7 @@ class Spaces:
             ),
             baseline=dynamics.baseline if self.has_baseline else None,
             seed=seed,
+            memory=0,  # The settings name each lag.
         )
 
     def observations(

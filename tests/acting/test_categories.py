@@ -1,0 +1,63 @@
+"""Small problems of categories, whose best actions are plain."""
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Discrete
+from toy_problems import UNIT, play, random_steps
+
+from ondemand_agent import Known, OnDemandAgent, Step
+
+
+def matching(rng):
+    """It pays to name the context, which is drawn at random and is mostly 0."""
+    return lambda context, action: (10.0 if action == context else -10.0, rng.choice(3, p=[0.7, 0.15, 0.15]))
+
+
+@pytest.mark.parametrize("rule", [lambda context: context, lambda _: 0], ids=["perfect", "constant"])
+def test_a_departure_from_a_baseline_is_judged_in_todays_context(rule):
+    world = matching(np.random.default_rng(0))
+    agent = OnDemandAgent(Discrete(3), Discrete(3), baseline=rule, exploration=None, seed=0)
+    agent.learn_from(random_steps(0, Discrete(3), world, 200))
+    assert [agent.act(context) for context in range(3)] == [0, 1, 2]
+
+
+def test_a_baseline_is_not_left_for_a_gain_that_breaks_the_machine():
+    def machine(is_broken, action):
+        """The actions are to run it, to force it, and to mend it."""
+        if is_broken:
+            return -5.0 * (action == 2), int(action != 2 or rng.random() < 0.5)
+        return [1.0, 2.0, 0.0][action], int(action == 1 and rng.random() < 0.4)
+
+    rng = np.random.default_rng(0)
+    agent = OnDemandAgent(Discrete(2), Discrete(3), baseline=lambda is_broken: 2 * is_broken, exploration=None, seed=0)
+    agent.learn_from(random_steps(0, Discrete(3), machine, 400))
+    assert [agent.act(is_broken) for is_broken in (0, 1)] == [0, 2]
+
+
+@pytest.mark.parametrize("fatal", range(3))
+def test_the_first_action_heeds_a_known_termination(fatal):
+    ends = Known(lambda observation, action, following: action == fatal)
+    assert fatal not in [OnDemandAgent(UNIT, Discrete(3), termination=ends, seed=seed).act(0.5) for seed in range(8)]
+
+
+def test_an_action_that_has_always_ended_the_episode_is_learned_to():
+    rng, agent = np.random.default_rng(0), OnDemandAgent(Discrete(4), Discrete(3), horizon=30, seed=0)
+    agent.learn_from([Step(rng.integers(4), a, 1 + a / 5, rng.integers(4), a == 2) for a in rng.integers(3, size=100)])
+    assert 2 not in play(agent, 0, lambda _, action: (1 + action / 5, rng.integers(4)), 10)
+
+
+@pytest.mark.parametrize("horizon", [40, 41])
+def test_an_asset_is_held_for_its_rent_and_sold_in_the_last_step(horizon):
+    def world(held, sells):
+        return held * (1.0 + 99 * sells), held * (1 - sells)
+
+    transition, reward = Known(lambda *step: world(*step)[1]), Known(lambda held, sells, _: world(held, sells)[0])
+    agent = OnDemandAgent(Discrete(2), Discrete(2), horizon=horizon, transition=transition, reward=reward, seed=0)
+    assert play(agent, 1, world, horizon) == [0] * (horizon - 1) + [1]
+
+
+@pytest.mark.parametrize("seed", range(1000, 1004))
+def test_a_cell_is_tried_though_its_row_and_its_column_are_both_poor(seed):
+    agent = OnDemandAgent(Discrete(7), Discrete(2), horizon=140, seed=seed)
+    actions = play(agent, 0, lambda day, action: (float(action == (day > 4)), (day + 1) % 7), 70)
+    assert actions[-7:] == [0, 0, 0, 0, 0, 1, 1]
