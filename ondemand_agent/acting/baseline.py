@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from ondemand_agent.acting.comparison import Advantage, Imitation, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
-from ondemand_agent.model.blocks import Flags, Indicators, Shares
+from ondemand_agent.model.blocks import Flags, Shares
 from ondemand_agent.model.numerics import ridge
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import TrustRegion
@@ -83,7 +83,10 @@ class Baseline:
         return compare(simulator, situation, candidates, self._imitation(simulator, situation.observation))
 
     def _candidates(self, simulator: Simulator, usual: Array, proposal: Array, rng: np.random.Generator) -> Array:
-        """Actions (n, width) to compare, the usual one first."""
+        """Actions (n, width) to compare, the usual one first.
+
+        Their categories are the rule's or the proposal's. Others may gain only by putting off a poor rule's return.
+        """
         layout, world = self._layout.action, simulator.world
         shares = np.array([[0.25], [0.5], [1]])
         on_the_way = np.where(layout.categorical, proposal, usual + shares * (proposal - usual))
@@ -96,45 +99,47 @@ class Baseline:
         region = tried.with_trials(layout, np.maximum(_GROWTH * np.ptp(taken, axis=0), layout.whole))
         target, radius = region.nearest(proposal), np.where(layout.categorical, 0, region.high - taken.max(axis=0))
         moves = rng.uniform(-1, 1, (2, layout.width)) * radius
-        nearby = np.where(layout.categorical, layout.sample(rng, 4), np.vstack([last + moves, usual - moves]))
-        between = np.where(layout.categorical, target, last + shares[:2] * (target - last))
-        on_the_way = np.where(layout.categorical, target, usual + shares * (target - usual))
-        return layout.clip(np.vstack([usual, on_the_way, between, last, nearby]))
+        numbers = [usual + shares * (target - usual), last + shares[:2] * (target - last), last, last + moves]
+        proposed = np.where(layout.categorical, proposal, np.vstack(numbers))
+        candidates = layout.clip(np.vstack([usual, proposed, usual - moves]))
+        return candidates[np.sort(np.unique(candidates, axis=0, return_index=True)[1])]
 
     def _imitation(self, simulator: Simulator, observation: Array) -> Imitation:
-        """The rule is never shown a simulated observation, so this stands in for it there, from recent real ones.
+        """The rule is never shown a simulated observation, so this stands in for it there, from real ones.
 
-        A number moves as a linear fit does. A category is today's, until the nearest real observation had another.
+        A number moves as a linear fit to the recent ones does. A category is the rule's at the nearest, and those are
+        from all over the record, since departures may have led away from where the rule chooses otherwise.
         """
-        recent = simulator.world.experience.observations[-_RECALLED:]
-        answers = [
-            self._answers[key] if (key := row.tobytes()) in self._answers else self.action(row) for row in recent
-        ]
-        layout, encode = self._layout.action, self._layout.observation.features
-        features, today = encode(recent), encode(observation[None])
+        seen, layout = simulator.world.experience.observations, self._layout.action
+        encode, answers = self._layout.observation.features, self._recalled(seen[-_RECALLED:])
+        features, today = encode(seen[-_RECALLED:]), encode(observation[None])
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
         slopes = ridge((features - features.mean(axis=0)) / sds, answers - answers[0], penalty=0.1) / sds[:, None]
-        places, choices = np.vstack([today, features]) / sds, np.vstack([self._answers[observation.tobytes()], answers])
+        spread = np.vstack([observation, seen[-_RECALLED:], seen[:: 2 ** (len(seen) // _RECALLED).bit_length()]])
 
         def imitation(actions: Array, observations: Array) -> Array:
             there = encode(observations)
             moved = actions + (there - today) @ slopes * ~layout.categorical
             if layout.categorical.any():
-                nearest = choices[cdist(there / sds, places).argmin(axis=1)]
-                moved = np.where(layout.categorical & (nearest != choices[0]), nearest, moved)
+                nearest = cdist(there / sds, encode(spread) / sds).argmin(axis=1)
+                moved = np.where(layout.categorical, self._recalled(spread)[nearest], moved)
             return layout.clip(moved)
 
         return imitation
 
+    def _recalled(self, observations: Array) -> Array:
+        known = self._answers
+        return np.array([known[key] if (key := row.tobytes()) in known else self.action(row) for row in observations])
+
 
 def _breaks_new_ground(world: World, observations: Array) -> Array:
-    """Which observations (n,) hold a number, of those the action may move, well past any before it.
+    """Which observations (n,) hold a new category, or a number well past any before it, if actions move them.
 
     This brake does not rest on the model, which is least to be trusted just there.
     """
     breaks = np.zeros(len(observations), dtype=bool)
     for process in world.flat:
-        if world.learns_from_actions and not isinstance(process.delta.quantity, Shares | Indicators | Flags):
+        if world.learns_from_actions and not isinstance(process.delta.quantity, Shares | Flags):
             values = process.delta.quantity.read(observations)
             low, high = np.minimum.accumulate(values)[:-1], np.maximum.accumulate(values)[:-1]
             breaks[1:] |= (np.maximum(low - values[1:], values[1:] - high) > _NEW_GROUND * (high - low)).any(axis=1)

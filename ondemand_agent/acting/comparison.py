@@ -43,9 +43,9 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     """Compare each candidate (n, width) with the first, the rule's.
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
-    that builds slowly, which no single step would. Where it is known, a learned category cannot stay as it is today,
-    or the gain lies in what is upcoming, one departure is judged, after which the rule takes over. Each learned output
-    is made wrong in turn, both ways.
+    that builds slowly, which no single step would. Where it is known, or the gain lies in what is upcoming, one
+    departure is judged, after which the rule takes over. So it is with categories, which have no difference to keep
+    up. Each learned output is made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
@@ -56,17 +56,18 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
-    trials = simulator, situation, candidates, errors, imitation
     judge = partial(_judged, world.correlations((observations, candidates, first.following)).T[varied])
+    depart_once = partial(_depart_once, simulator, situation, candidates, errors, imitation)
     if not world.learns_from_actions:
-        return judge(_depart_once(*trials), np.zeros((1, count), dtype=bool))
-    runs = _keep_up(*trials)
+        return judge(depart_once().rewards, np.zeros((1, count), dtype=bool))
+    is_choice = simulator.layout.action.categorical
+    runs = _keep_up(simulator, situation, np.where(is_choice, candidates[0], candidates), errors, imitation)
     kept = judge(runs.rewards, strays := _strays(simulator, runs, count))
-    if any(isinstance(process.delta.quantity, Indicators) for process in world.flat):
-        return judge(_depart_once(*trials), strays)
+    if is_choice.any() or any(isinstance(process.delta.quantity, Indicators) for process in world.flat):
+        return judge((runs := depart_once()).rewards, strays | _strays(simulator, runs, count))
     if not simulator.upcoming:
         return kept
-    once = judge(_depart_once(*trials), strays)
+    once = judge(depart_once().rewards, strays)
     better = once.gain - once.downside > kept.gain - kept.downside
     gain, downside, upside = np.where(better, once[:3], kept[:3])
     return kept._replace(gain=gain, downside=downside, upside=upside)
@@ -88,28 +89,36 @@ def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:
 
 def _depart_once(
     simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, imitation: Imitation
-) -> Array:
-    """For each error and action, the first reward, plus what the rule then earns more than after its own action."""
+) -> _Runs:
+    """For each error and action, the first reward, plus what the rule then earns more than after its own action.
+
+    Where the action's effect is learned, late harm counts in full, as it does in a difference that is kept up. Each
+    action's first step may be wrong in its own way, so all are held against one of the rule's that has no error.
+    """
     world, layout, feasible = simulator.world, simulator.layout, situation.feasible
+    spare, discount = (1, 1.0) if world.learns_from_actions else (0, simulator.discount)
+    firsts = np.vstack([firsts[:spare], firsts])
     shape = (len(errors), len(firsts), _SCENARIOS)
     actions = np.tile(firsts.repeat(_SCENARIOS, axis=0), (len(errors), 1))
     shifts = errors.repeat(len(firsts) * _SCENARIOS, axis=0)
+    errs = np.broadcast_to(np.arange(len(firsts))[:, None] >= spare, shape).reshape(-1, 1)
     observations, alive, total = np.tile(situation.observation, (len(actions), 1)), np.ones(len(actions)), np.zeros(())
-    tolerance = _SETTLED * np.concatenate([_ranges_seen(simulator)[2], layout.action.span, [1]])
+    tolerance, path = _SETTLED * np.concatenate([_ranges_seen(simulator)[2], layout.action.span, [1]]), []
     for step in range(int(min(_STEPS, simulator.steps_left(situation)))):
         given = simulator.upcoming.given_after(situation.elapsed + step) if simulator.upcoming else None
         chance = Scenarios(simulator.seed + step, _SCENARIOS, fan_out=False)
-        outcome = world.step(observations, actions, chance, shifts, given=given)
+        outcome = world.step(observations, actions, chance, shifts if step else shifts * errs, given=given)
         rewards = (alive * outcome.rewards).reshape(shape).mean(axis=2)
-        total = total + simulator.discount**step * (rewards - rewards[:, :1] if step else rewards)
+        total = total + discount**step * (rewards - rewards[:, :1] if step else rewards)
         alive = alive * (1 - outcome.hazards)
         observations = np.where(alive[:, None] > 0, outcome.following, observations)
         usual = imitation(firsts[:1], observations)
         actions = simulator.taken(observations, usual, actions, feasible, situation.elapsed + step + 1)
-        runs = np.column_stack([observations, actions, alive]).reshape(*shape, -1)
+        runs = np.column_stack([observations, actions, alive]).reshape(*shape, -1)[:, spare:]
+        path.append(runs[..., : observations.shape[1]].mean(axis=2))
         if (np.abs(runs - runs[:, :1]).mean(axis=2) <= tolerance).all():
             break
-    return total.ravel()
+    return _Runs(total[:, spare:].ravel(), path[0], np.min(path, axis=0), np.max(path, axis=0))
 
 
 def _keep_up(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import UNIT, play, random_steps
 
 from ondemand_agent import Known, OnDemandAgent, Step
@@ -61,3 +61,42 @@ def test_a_cell_is_tried_though_its_row_and_its_column_are_both_poor(seed):
     agent = OnDemandAgent(Discrete(7), Discrete(2), horizon=140, seed=seed)
     actions = play(agent, 0, lambda day, action: (float(action == (day > 4)), (day + 1) % 7), 70)
     assert actions[-7:] == [0, 0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("threshold", [17, 20], ids=["poor", "perfect"])
+def test_a_thermostat_ends_at_the_right_temperature_whatever_its_rule(threshold):
+    def room(temperature, is_on):
+        following = temperature + (10 - temperature) / 10 + 2 * is_on + rng.normal(0, 0.1)
+        return -((following - 20) ** 2), following
+
+    rng, reward = np.random.default_rng(0), Known(lambda _, is_on, following: -((following - 20) ** 2))
+    agent = OnDemandAgent(Box(0, 50, ()), Discrete(2), reward=reward, baseline=lambda t: int(t < threshold), seed=0)
+    play(agent, 20.0, room, 50)
+    assert np.mean([step.reward for step in agent.steps[-20:]]) > -1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_optimal_repair_is_not_skipped_for_want_of_data(seed):
+    def machine(wear, repairs):
+        following = 0 if repairs else min(wear + (rng.random() < 0.3), 4)
+        return earnings(wear, repairs, following), following
+
+    def earnings(wear, repairs, _):
+        return np.array([10.0, 9, 7, 4, 0])[wear] - 6 * repairs
+
+    rng, rule = np.random.default_rng(seed), lambda wear: int(wear >= 2)
+    agent = OnDemandAgent(Discrete(5), Discrete(2), reward=Known(earnings), baseline=rule, exploration=None, seed=0)
+    play(agent, 0, machine, 40)
+    assert all(step.action for step in agent.steps if step.observation >= 2)
+
+
+def test_an_idle_flag_does_not_hide_slow_harm_from_a_baseline():
+    def machine(seen, load):
+        wear = 0.95 * seen["wear"] + 0.05 * load + rng.normal(0, 0.001)
+        return 5 + load - 1.8 * wear, {"wear": wear, "rain": rng.integers(2)}
+
+    rng, space = np.random.default_rng(0), Dict(wear=Box(-1, 2, (), np.float64), rain=Discrete(2))
+    reward = Known(lambda _, load, following: 5 + load - 1.8 * following["wear"])
+    agent = OnDemandAgent(space, UNIT, reward=reward, baseline=lambda _: 0.2, exploration=None, seed=0)
+    agent.learn_from(steps := random_steps({"wear": 0.2, "rain": 0}, UNIT, machine, 150))
+    assert max(play(agent, steps[-1].next_observation, machine, 5)) <= 0.2
