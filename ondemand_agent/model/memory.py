@@ -155,12 +155,13 @@ class Memory:
         apart as a step has gone. A history's may not, since a log that runs backwards would leak its outcomes.
         """
         after, slack = experience.next_observations[steps], np.full(before.shape, np.inf)
+        moves = np.abs(after - before[: len(after)])
         if self._date is None:
             order, is_observed = np.arange(len(before)), np.arange(len(after), 0, -1) <= experience.observed
-            farthest = np.abs(after - before[: len(after)]).max(axis=0, initial=0)
-            slack[: len(after)] = np.where(self._given, np.inf, np.outer(is_observed, farthest))
+            slack[: len(after)] = np.where(self._given, np.inf, np.outer(is_observed, moves.max(axis=0, initial=0)))
         else:
-            order, slack[:, self._date] = np.argsort(before[:, self._date], kind="stable"), 0
+            order = np.argsort(before[:, self._date], kind="stable")
+            slack[:, self._date] = moves[:, self._date].min(initial=np.inf) / 2  # Fractions of a day are rounded.
         earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
         meets = (np.abs(before[order[1:]] - after[earlier]) <= slack[order[1:]]).all(axis=1)
         joins[1:] = meets & ~experience.terminated[steps][earlier]

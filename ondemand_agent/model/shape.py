@@ -54,15 +54,24 @@ class Shaped:
 
     def _projected(self, x: Array, mean: Any) -> Array:
         directions, inside = self.shape.directions, x.clip(*self._record)
-        anchors = np.where(directions, self.data.x[-1], inside)
-        base = mean(anchors)
+        anchors = np.where(self._anchored, self.data.x[-1], inside)
+        # The rows of a rollout often differ only in the declared inputs, and each anchor costs a curve along them all.
+        is_new = np.append(True, (anchors[1:] != anchors[:-1]).any(axis=1))[: len(x)]
+        anchors, places = anchors[is_new], is_new.cumsum() - 1
+        base = mean(anchors)[places]
         total = base + (x - inside) @ self._slopes
         for column in np.flatnonzero(directions).tolist():
             knots, weights = self._knots[column]
             curves = directions[column] * isotonic(directions[column] * _along(mean, anchors, column, knots), weights)
             mix = _shares(knots, inside[:, column]) + np.outer((x - inside)[:, column], _slope(knots, weights))
-            total = total + np.einsum("nm,nkm->nk", mix, curves) - base
+            total = total + np.einsum("nm,nkm->nk", mix, curves[places]) - base
         return total
+
+    @cached_property
+    def _anchored(self) -> Array:
+        """The inputs (d,) that are declared, or that the belief does not read."""
+        inputs = np.arange(self.data.x.shape[1])
+        return (self.shape.directions != 0) | ~np.isin(inputs, getattr(self.belief, "used", inputs))
 
     @cached_property
     def _record(self) -> tuple[Array, Array]:

@@ -61,7 +61,7 @@ def test_max_change_counts_from_the_latest_date_whatever_the_order_of_the_histor
 def test_a_declared_direction_holds_against_the_record(direction, sign):
     agent = seller(elasticity=-2 * sign, learned=Learned(inputs=["action"], **{direction: ["action"]}))
     means = [agent.forecast(TODAY, price).next_observation.mean["sold"] for price in np.linspace(1, 5, 17)]
-    assert (sign * np.diff(means) > -0.5).all()  # Means are of rounded draws.
+    assert (sign * np.diff(means) > -0.005 * means[0]).all()  # Means are of draws that are cut off at 0.
 
 
 def test_a_direction_must_name_an_input():

@@ -136,23 +136,26 @@ def test_actions_before_the_first_step_are_not_learned_from_as_if_known(seed):
 
 
 @pytest.mark.parametrize("memory", [None, 3])
-def test_a_series_finds_a_dead_time(memory):
+def test_a_series_finds_a_dead_time_and_its_bend_though_its_hours_are_rounded(memory):
     rng, space = np.random.default_rng(0), Dict(day=Box(0, 999, (), np.float64), level=GAUGE)
     agent = OnDemandAgent(
         space,
         UNIT,
         transition={"day": Given(time=True)},
-        reward=Known(lambda _, action, following: following["level"] - 2 * action**2),
+        reward=Known(lambda _, action, following: following["level"] - action),
         exploration=None,
         memory=memory,
         seed=0,
     )
     actions = rng.random(82)
-    days = [{"day": day, "level": 10 + 2 * actions[day - 1] + rng.normal(0, 0.05)} for day in range(81)]
-    agent.learn_from([Step(days[day], actions[day + 2], None, days[day + 1]) for day in range(80)])
-    expected = agent.forecast(days[80], 0.5).next_observation
-    assert expected.mean["level"] == pytest.approx(10 + 2 * actions[80], abs=0.1)
-    assert agent.act(days[80]) == pytest.approx(0.5, abs=0.2)
+    levels = 10 + 4 * actions - 3 * actions**2
+    hours = [{"day": hour / 24, "level": levels[hour - 1] + rng.normal(0, 0.05)} for hour in range(81)]
+    agent.learn_from(
+        Step(before, action, None, after | {"day": before["day"] + 1 / 24})
+        for (before, after), action in zip(pairwise(hours), actions[2:], strict=True)
+    )
+    assert agent.forecast(hours[80], 0.5).next_observation.mean["level"] == pytest.approx(levels[80], abs=0.1)
+    assert agent.act(hours[80]) == pytest.approx(0.5, abs=0.2)
 
 
 def test_a_forecast_is_put_down_to_the_earlier_action_that_drives_it():

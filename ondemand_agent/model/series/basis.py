@@ -93,13 +93,16 @@ def candidates(data: Data, shown: Array, prior: Mapping[int, Effect]) -> tuple[B
         if group.size and (group.threshold < ON_TRIAL or len(pairs) + group.size <= _MOST_PRODUCTS):
             groups.append(group)
             pairs += [(first, second) for first in firsts for second in seconds]
-    for column in np.flatnonzero(roles.sources == MEMORY).tolist():
-        groups.append(Group(1, _DOUBTED, _WEAK))
-        pairs.append((column, _ONE[0]))
+    remembered = np.flatnonzero(roles.sources == MEMORY).tolist()
+    groups += [Group(1, _DOUBTED, _WEAK)] * len(remembered)
+    pairs += [(column, _ONE[0]) for column in remembered]
 
     bent = np.array([c for c in numbers if roles.action[c] or len(np.unique(data.x[:, c])) > 2], dtype=int)
     presumed, tried = Group(_KNOTS, PRESUMED, _WEAK), Group(_KNOTS, ON_TRIAL, _BEND)
     groups += [presumed if roles.action[c] and c not in prior else tried for c in bent]
+    if len(remembered) * _KNOTS <= _MOST_PRODUCTS:
+        bent = np.array([*bent, *remembered], dtype=int)
+        groups += [Group(_KNOTS, _DOUBTED, _BEND)] * len(remembered)
     low, high = data.x[:, bent].min(axis=0)[:, None], data.x[:, bent].max(axis=0)[:, None]
     widths = np.where(high > low, high - low, 1) / _KNOTS
     knots = (low + high) / 2 + widths * (np.arange(_KNOTS) - (_KNOTS - 1) / 2)

@@ -58,6 +58,12 @@ class Filtered:
         past = Past(*np.concatenate([self.past, np.array(past)[:, np.argsort(order)]], axis=1))
         return replace(self, data=data, trackers=[tracker for tracker, _ in runs], scores=scores, past=past)
 
+    @property
+    def used(self) -> Array:
+        """The inputs that any feature reads, and the date."""
+        inputs, basis = np.arange(self.data.x.shape[1]), self.basis
+        return np.intersect1d(inputs, [*basis.products.flat, *basis.bent, *basis.logged, inputs[-1]])
+
     def mean(self, x: Array) -> Array:
         return self._mean(*self._loadings(x))
 
