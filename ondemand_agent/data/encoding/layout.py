@@ -168,7 +168,7 @@ class ActionLayout(SpaceLayout):
                     "Use an integer Box, and cap its total with Limits(allowed=...)."
                 )
             if isinstance(block.space, spaces.Box) and not block.space.is_bounded():
-                raise ValueError(f"{block.label} is unbounded. Give its Box a finite low and high, or ±1e20 for none.")
+                raise ValueError(f"{block.label} is unbounded. Give its Box the low and the high that you would try.")
         self.bounds = self.low, self.high
         self.follow(np.zeros((0, self.width)))
 
