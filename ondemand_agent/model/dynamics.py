@@ -41,7 +41,14 @@ class LearnedTransition:
         self._low, self._high = layout.low[self._columns, None], layout.high[self._columns, None]
 
     def following(
-        self, states: Array, actions: Array, chance: Chance, copies: int, shifts: Array | None, with_sd: bool
+        self,
+        states: Array,
+        actions: Array,
+        chance: Chance,
+        copies: int,
+        shifts: Array | None,
+        with_sd: bool,
+        most_sds: Array | float,
     ) -> tuple[Array, Array]:
         """Next states, so many `copies` for each row, with clocks and learned blocks moved; and the sds (n, J)."""
         with_sd = with_sd or shifts is not None
@@ -53,7 +60,7 @@ class LearnedTransition:
         means, sds = self._banks[worlds].predict((states, actions), with_sd)
         if drawn:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
-        expected = outputs = means.T if shifts is None else (means + shifts[:, :-1] * sds).T
+        expected = outputs = means.T if shifts is None else (means + shifts[:, :-1] * np.minimum(sds, most_sds)).T
         predicted, normals = np.array([means.T, expected, sds.T]) if self._others else means[:0].T, None
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)

@@ -146,6 +146,7 @@ class SimulatedProblem:
 
         Args:
             shifts: By how many of its epistemic sds each learned output is moved, the reward last: (outputs,).
+                A transition's sd counts up to that output's own spread.
                 For a `rollout` it may have a row for each plan.
             bonus: `(observations, actions, sds) -> (n,)`, added to each reward. It gets flat rows, and the
                 epistemic sds (n, outputs).

@@ -172,7 +172,8 @@ class Simulator:
 
     def _move(self, states: Array, actions: Array, chance: Chance, shifts: Array | None, elapsed: Array | int) -> Move:
         given = self.upcoming.given_after(elapsed) if self.upcoming else None
-        return self.world.move(states, actions, chance, shifts, self._needs_sds, given)
+        # Doubt grows without end beyond the record, and optimism would leap to the bounds.
+        return self.world.move(states, actions, chance, shifts, self._needs_sds, given, self.world.output_sd[:-1])
 
     @property
     def _needs_sds(self) -> bool:

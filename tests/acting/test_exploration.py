@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
-from toy_problems import Spy, play
+from toy_problems import Spy, play, random_steps
 
-from ondemand_agent import Known, OnDemandAgent, Planner, Step, run_episode
+from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step, run_episode
 
 LINE = Box(-np.inf, np.inf, (), np.float64)
 
@@ -168,3 +168,17 @@ def test_a_known_reward_in_any_unit_shows_that_the_state_matters(unit):
     agent = OnDemandAgent(LINE, Box(-1, 1, (), np.float64), reward=cost, horizon=20, seed=0)
     play(agent, 0, lambda o, a: (-unit * (o / 2 + a - 1) ** 2, o / 2 + a), 20)
     assert [step.next_observation for step in agent.steps[10:]] == pytest.approx([1] * 10, abs=0.2)
+
+
+def test_doubt_far_beyond_the_record_does_not_draw_an_order_to_its_bound():
+    def largest_order(rng):
+        def shop(_, order):
+            sold = min(order, round(rng.normal(50, 8)))
+            return 3.0 * sold - order, sold
+
+        space, sales = Box(0, 300, (), np.int64), Learned(at_most=lambda _, order: order)
+        agent = OnDemandAgent(space, space, transition=sales, reward=Known(lambda _, a, sold: 3.0 * sold - a), seed=0)
+        agent.learn_from(random_steps(50, Box(40, 64, (), np.int64), shop, 40))
+        return max(play(agent, 50, shop, 5))
+
+    assert np.quantile([largest_order(np.random.default_rng(seed)) for seed in range(12)], 0.75) < 110
