@@ -20,7 +20,7 @@ _GROWTH = 0.5  # The least trust radius, as a share of the range of the harmless
 _NEW_GROUND = 0.05  # The share of its range by which a number must break its record to send the agent back to the rule.
 _TRIAL_BUDGET = 0.02  # The share of the reward that trials may be expected to cost.
 _RISK_WEIGHT = 0.25  # The share of a trial's downside that counts as its cost.
-_RECALLED = 64
+_RECALLED, _SPREAD = 64, 256  # Observations: the latest, and at most so many from all over the record.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -100,8 +100,8 @@ class Baseline:
         target, radius = region.nearest(proposal), np.where(layout.categorical, 0, region.high - taken.max(axis=0))
         moves = rng.uniform(-1, 1, (2, layout.width)) * radius
         numbers = [usual + shares * (target - usual), last + shares[:2] * (target - last), last, last + moves]
-        proposed = np.where(layout.categorical, proposal, np.vstack(numbers))
-        candidates = layout.clip(np.vstack([usual, proposed, usual - moves]))
+        ruled = np.where(layout.categorical, usual, np.vstack([usual, *numbers, usual - moves]))
+        candidates = layout.clip(np.vstack([ruled, np.where(layout.categorical, proposal, [usual, last, target])]))
         return candidates[np.sort(np.unique(candidates, axis=0, return_index=True)[1])]
 
     def _imitation(self, simulator: Simulator, observation: Array) -> Imitation:
@@ -115,7 +115,7 @@ class Baseline:
         features, today = encode(seen[-_RECALLED:]), encode(observation[None])
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
         slopes = ridge((features - features.mean(axis=0)) / sds, answers - answers[0], penalty=0.1) / sds[:, None]
-        spread = np.vstack([observation, seen[-_RECALLED:], seen[:: 2 ** (len(seen) // _RECALLED).bit_length()]])
+        spread = np.vstack([observation, seen[:: 2 ** (len(seen) // _SPREAD).bit_length()]])
 
         def imitation(actions: Array, observations: Array) -> Array:
             there = encode(observations)

@@ -1,14 +1,13 @@
 """What it would gain to depart from the user's rule, and how sure that is."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array, Kind
-from ondemand_agent.model.blocks import Indicators
 from ondemand_agent.model.sampling import Scenarios
+from ondemand_agent.model.world import World
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
@@ -44,8 +43,8 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
     that builds slowly, which no single step would. Where it is known, or the gain lies in what is upcoming, one
-    departure is judged, after which the rule takes over. So it is with categories, which have no difference to keep
-    up. Each learned output is made wrong in turn, both ways.
+    departure is judged, after which the rule takes over. So is one that chooses or moves a category, which has no
+    difference to keep up. Each learned output is made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
@@ -56,21 +55,33 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
     axes = np.eye(len(world.output_sd))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
-    judge = partial(_judged, world.correlations((observations, candidates, first.following)).T[varied])
-    depart_once = partial(_depart_once, simulator, situation, candidates, errors, imitation)
+    shared = world.correlations((observations, candidates, first.following)).T[varied]
     if not world.learns_from_actions:
-        return judge(depart_once().rewards, np.zeros((1, count), dtype=bool))
-    is_choice = simulator.layout.action.categorical
-    runs = _keep_up(simulator, situation, np.where(is_choice, candidates[0], candidates), errors, imitation)
-    kept = judge(runs.rewards, strays := _strays(simulator, runs, count))
-    if is_choice.any() or any(isinstance(process.delta.quantity, Indicators) for process in world.flat):
-        return judge((runs := depart_once()).rewards, strays | _strays(simulator, runs, count))
-    if not simulator.upcoming:
+        runs = _depart_once(simulator, situation, candidates, errors, imitation)
+        return _judged(shared, runs.rewards, np.zeros((1, count), dtype=bool))
+    numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
+    runs = _keep_up(simulator, situation, numbers, errors, imitation)
+    kept = _judged(shared, runs.rewards, strays := _strays(simulator, runs, count))
+    chooses = (candidates != numbers).any(axis=1) | _moves_a_category(world, situation, candidates)
+    if len(tried := np.union1d([0], np.flatnonzero(chooses | bool(simulator.upcoming)))) == 1:
         return kept
-    once = judge(depart_once().rewards, strays)
-    better = once.gain - once.downside > kept.gain - kept.downside
-    gain, downside, upside = np.where(better, once[:3], kept[:3])
-    return kept._replace(gain=gain, downside=downside, upside=upside)
+    runs = _depart_once(simulator, situation, candidates[tried], errors, imitation)
+    strays = strays[:, tried] | (chooses[tried] & _strays(simulator, runs, len(tried)))
+    once = _judged(shared[:, tried], runs.rewards, strays)
+    better = chooses[tried] | (once.gain - once.downside > (kept.gain - kept.downside)[tried])
+    for name in ("gain", "downside", "upside", "strays", "may_stray"):
+        getattr(kept, name)[tried[better]] = getattr(once, name)[better]
+    return kept
+
+
+def _moves_a_category(world: World, situation: DecisionPoint, candidates: Array) -> Array:
+    """Which candidates (n,) change the chance of a learned category from the first's, by more than the doubt."""
+    rows, moves = (np.tile(situation.state, (len(candidates), 1)), candidates), np.zeros(len(candidates), dtype=bool)
+    for inputs, regression in world.transition_regressions:
+        if regression.data.output == "indicators":
+            chances, sds = regression.predict(inputs(rows))
+            moves |= (np.abs(chances - chances[0]) > CAUTION * np.hypot(sds, sds[0])).any(axis=1)
+    return moves
 
 
 def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:
@@ -124,7 +135,7 @@ def _depart_once(
 def _keep_up(
     simulator: Simulator, situation: DecisionPoint, firsts: Array, errors: Array, imitation: Imitation
 ) -> _Runs:
-    """Long runs, in which clocks stand still, as do known blocks that the action does not move."""
+    """Long runs, in which clocks and learned categories stand still, as do known blocks that no action moves."""
     firsts, errors = np.tile(firsts, (len(errors), 1)), errors.repeat(len(firsts), axis=0)
     world, count = simulator.world, len(firsts)
     start = np.tile(situation.observation, (count, 1))
@@ -132,6 +143,7 @@ def _keep_up(
     # An order in transit reaches the stock through blocks that the first step does not move.
     still = world.declarations.given_columns if world.declarations.uses_outcome else world.declarations.known_columns
     held = world.clocks.ticking | (still & (np.ptp(first.following, axis=0) == 0))
+    held |= simulator.layout.observation.categorical & world.declarations.learned_columns
     tolerance = _SETTLED * _ranges_seen(simulator)[2]
     observations = lowest = highest = start
     steps = int(min(_STEPS, simulator.steps_left(situation)))

@@ -128,6 +128,11 @@ class Memory:
         _follow(self._signals, self._sources, self._weights, values, order, joins, starts, doubts)
         return doubts
 
+    def in_order(self, observations: Array) -> Array:
+        """Their places (n,), by date if there is one."""
+        dates = np.zeros(len(observations)) if self._date is None else observations[:, self._date]
+        return np.argsort(dates, kind="stable")
+
     def _held(self, features: Array) -> Array:
         """The memory (n, width) of actions with these features, long held."""
         return features.take(self._signals, axis=1, mode="clip") * self._of_action
@@ -140,7 +145,9 @@ class Memory:
             return memories
         actions = self._layout.action.features(experience.actions[steps])
         taken = ~np.isnan(actions[:, :1])
-        usual = (actions.sum(axis=0, where=taken) + _TINY * rest) / (taken.sum() + _TINY)
+        # A series can only go on from rows that stay as they were.
+        counted = taken & (self._date is None)
+        usual = (actions.sum(axis=0, where=counted) + _TINY * rest) / (counted.sum() + _TINY)
         values = np.hstack([np.where(taken, actions, usual), before[: len(after)] - after])
         values = np.vstack([values, np.zeros(values.shape[1])]).copy()  # Nothing follows the `last` observation.
         order, joins = self._order(experience, steps, before)
@@ -151,17 +158,17 @@ class Memory:
     def _order(self, experience: Experience, steps: slice, before: Array) -> tuple[Array, Array]:
         """The steps by date if there is one, and whether each begins where the one before it ended.
 
-        With no date, the present always does. A gauge may be read again between observed steps, so those may be as far
-        apart as a step has gone. A history's may not, since a log that runs backwards would leak its outcomes.
+        A gauge may be read again between observed steps, so those may be as far apart as a step has gone. A history's
+        may not, since a log that runs backwards would leak its outcomes.
         """
         after, slack = experience.next_observations[steps], np.full(before.shape, np.inf)
-        moves = np.abs(after - before[: len(after)])
+        moves, order = np.abs(after - before[: len(after)]), self.in_order(before)
         if self._date is None:
-            order, is_observed = np.arange(len(before)), np.arange(len(after), 0, -1) <= experience.observed
-            slack[: len(after)] = np.where(self._given, np.inf, np.outer(is_observed, moves.max(axis=0, initial=0)))
+            is_observed = order >= len(after) - experience.observed
+            slack[:, ~self._given] = np.outer(is_observed, moves.max(axis=0, initial=0)[~self._given])
         else:
-            order = np.argsort(before[:, self._date], kind="stable")
-            slack[:, self._date] = moves[:, self._date].min(initial=np.inf) / 2  # Fractions of a day are rounded.
+            days = moves[:, self._date]
+            slack[:, self._date] = days.min(initial=np.inf, where=days > 0) / 2  # Fractions of a day are rounded.
         earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
         meets = (np.abs(before[order[1:]] - after[earlier]) <= slack[order[1:]]).all(axis=1)
         joins[1:] = meets & ~experience.terminated[steps][earlier]

@@ -62,7 +62,9 @@ class Trainer:
             make = partial(SeriesFitter, SeriesModel(design.columns, dict(inputs.prior)))
             alike, apart = False, set(columns if len(columns) <= _MOST_SERIES_APART else ())
         capped = cap and cap.reached(experience)
-        fitter = partial(make, knowledge=knowledge, design=design, experience=experience, capped=capped)
+        fitter = partial(
+            make, knowledge=knowledge, design=design, experience=experience, capped=capped, order=self._order
+        )
 
         def fit(quantity: Quantity, usable: Array | float, last: Process | None) -> Process:
             judge = last or fitter(quantity, usable).fit(None)
@@ -89,12 +91,18 @@ class Trainer:
         apart |= set(np.compress((gaps != gaps.all(axis=1, keepdims=True)).any(axis=0), columns))
         return list(map(screened, quantities_of(block, columns, apart, alike)))
 
-    def signal(self, signal: Signal, values: Array, last: Regression | None) -> Regression:
-        """The regression of the reward or the termination, whose `values` (n,) are NaN where not recorded."""
+    def signal(self, signal: Signal, values: Array, last: Regression | None, needs_action: bool = True) -> Regression:
+        """The regression of the reward or the termination, whose `values` (n,) are NaN where not recorded.
+
+        Unless it `needs_action`, the mean action stands in where none was recorded.
+        """
         design = self._design(signal.inputs)
+        if not needs_action:
+            means = np.nansum(design.x, axis=0) / np.maximum((~np.isnan(design.x)).sum(axis=0), 1)
+            design = design._replace(x=np.where(np.isnan(design.x), means, design.x))
 
         def learn(weights: Array, last: Regression | None = last) -> Regression:
-            y = values[rows := weights > 0, None]
+            y = values[rows := self._order[weights[self._order] > 0], None]
             surprise = SURPRISE * spans(y, np.zeros(1), 1)
             sample = Sample(
                 design.x[rows], y, 1.0 * weights[rows], design.roles, design.widths, surprise, output="signal"
@@ -126,6 +134,10 @@ class Trainer:
         low, high = (judge.predict(inputs((states + side * doubts, *rest)), with_sd=False)[0] for side in (-1, 1))
         weights[rows] /= 1 + (((high - low) / 2 / judge.held_out.noise_sd) ** 2).mean(axis=1)
         return weights
+
+    @cached_property
+    def _order(self) -> Array:
+        return self.memory.in_order(self.experience.observations)
 
     @cached_property
     def _doubts(self) -> Array:

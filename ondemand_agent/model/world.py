@@ -70,7 +70,7 @@ class World:
             reward = trainer.signal(signal, experience.rewards, reward)
         if isinstance(signal := declarations.termination, Signal) and experience.terminated.any():
             ended = experience.terminated.astype(float)
-            termination = trainer.signal(signal, ended, termination)
+            termination = trainer.signal(signal, ended, termination, needs_action=False)
         else:
             termination = None
         ends = np.array([memories.min(axis=0), memories.max(axis=0)])
@@ -81,7 +81,10 @@ class World:
         own, news = self.experience, slice(len(self.experience), None)
         parts = ("observations", "actions", "next_observations", "terminated")
         joined: Any = {part: np.concatenate([getattr(own, part), getattr(experience, part)[news]]) for part in parts}
-        return self.declarations.memory.at(replace(own, **joined, observed=experience.observed), observation, self.rest)
+        latest = replace(own, **joined, observed=experience.observed)
+        if np.array_equal(observation[None], experience.next_observations[-1:]):  # Even a mistake joins up.
+            observation = latest.next_observations[-1]
+        return self.declarations.memory.at(latest, observation, self.rest)
 
     @cached_property
     def flat(self) -> list[Process]:

@@ -100,3 +100,23 @@ def test_an_idle_flag_does_not_hide_slow_harm_from_a_baseline():
     agent = OnDemandAgent(space, UNIT, reward=reward, baseline=lambda _: 0.2, exploration=None, seed=0)
     agent.learn_from(steps := random_steps({"wear": 0.2, "rain": 0}, UNIT, machine, 150))
     assert max(play(agent, steps[-1].next_observation, machine, 5)) <= 0.2
+
+
+def test_a_baseline_sees_the_harm_that_a_number_does_through_a_category():
+    def machine(is_broken, load):
+        return earnings(is_broken, load, None), int(rng.random() < (0.8 if is_broken else 0.6 * load))
+
+    def earnings(is_broken, load, _):
+        return np.where(is_broken, -3, 1 + load)
+
+    rng = np.random.default_rng(1)
+    agent = OnDemandAgent(Discrete(2), UNIT, reward=Known(earnings), baseline=lambda _: 0.3, exploration=None, seed=0)
+    agent.learn_from(random_steps(0, UNIT, machine, 400))
+    assert agent.act(0) <= 0.3
+
+
+def test_endings_are_learned_from_a_history_that_has_no_actions():
+    rng, walk = np.random.default_rng(0), Known(lambda place, stride: place + stride)
+    agent = OnDemandAgent(Box(0, 20, ()), UNIT, transition=walk, reward=Known(lambda _, stride, __: 1 + stride), seed=0)
+    agent.learn_from([Step(place, None, None, place, place > 7) for place in rng.uniform(0, 10, 300)])
+    assert sum(play(agent, 3.0, lambda place, stride: (1 + stride, place + stride), 15)) < 4

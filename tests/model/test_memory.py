@@ -116,6 +116,15 @@ def test_a_reading_that_is_revised_between_steps_keeps_the_memory(revised):
     assert np.abs(errors).mean() < 0.03
 
 
+def test_a_new_run_does_not_inherit_the_memory_of_a_history_that_ended_far_away():
+    world, agent, steps, level = plant(3), OnDemandAgent(GAUGE, UNIT, seed=0), [], 0.5
+    for action in [*np.random.default_rng(0).random(80), 1, 1, 1]:
+        steps.append(Step(level, action, *world(level, action)))
+        level = steps[-1].next_observation
+    agent.learn_from(steps)
+    assert agent.forecast(-0.5, 0.5).next_observation.mean == pytest.approx(0, abs=0.1)
+
+
 def test_a_log_that_runs_backwards_does_not_leak_its_outcomes():
     levels = np.cumsum(np.random.default_rng(0).normal(0, 0.5, 101))
     agent = OnDemandAgent(GAUGE, UNIT, seed=0)

@@ -170,3 +170,12 @@ def test_a_weekday_that_always_sold_out_keeps_a_wide_interval(rng):
 @pytest.mark.parametrize("demands", [[7], [7, 7], [7] * 40, [0] * 40])
 def test_a_short_or_constant_record_is_forecast_as_it_is(demands):
     assert Shop(demands).expected() == pytest.approx(demands[0], abs=0.5)
+
+
+def test_the_order_of_a_history_does_not_change_the_intervals(rng):
+    shop = Shop(rng.normal(200, np.repeat([1, 10], [200, 40])).round().astype(int), today=0)
+    steps, forecasts = [Step(shop.on(day), None, None, shop.on(day + 1)) for day in range(240)], []
+    for history in (steps, steps[::-1]):
+        (agent := Shop(shop.demands, today=0).agent).learn_from(history)
+        forecasts.append([part["demand"][0] for part in agent.forecast(shop.on(240), [0]).next_observation])
+    assert forecasts[0] == pytest.approx(forecasts[1])
