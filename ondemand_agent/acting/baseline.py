@@ -85,7 +85,8 @@ class Baseline:
     def _candidates(self, simulator: Simulator, usual: Array, proposal: Array, rng: np.random.Generator) -> Array:
         """Actions (n, width) to compare, the usual one first.
 
-        Their categories are the rule's or the proposal's. Others may gain only by putting off a poor rule's return.
+        Their categories are the rule's, the proposal's, or hardly tried. Others may gain only by putting off a poor
+        rule's return.
         """
         layout, world = self._layout.action, simulator.world
         shares = np.array([[0.25], [0.5], [1]])
@@ -101,7 +102,12 @@ class Baseline:
         moves = rng.uniform(-1, 1, (2, layout.width)) * radius
         numbers = [usual + shares * (target - usual), last + shares[:2] * (target - last), last, last + moves]
         ruled = np.where(layout.categorical, usual, np.vstack([usual, *numbers, usual - moves]))
-        candidates = layout.clip(np.vstack([ruled, np.where(layout.categorical, proposal, [usual, last, target])]))
+        drawn = layout.sample(rng, 2)
+        is_rare = (drawn[:, None] == experience.actions).sum(axis=1) < _LEAST_STEPS
+        rare = np.where(layout.categorical & is_rare, drawn, usual)
+        candidates = layout.clip(
+            np.vstack([ruled, rare, np.where(layout.categorical, proposal, [usual, last, target])])
+        )
         return candidates[np.sort(np.unique(candidates, axis=0, return_index=True)[1])]
 
     def _imitation(self, simulator: Simulator, observation: Array) -> Imitation:

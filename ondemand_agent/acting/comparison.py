@@ -42,9 +42,9 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     """Compare each candidate (n, width) with the first, the rule's.
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
-    that builds slowly, which no single step would. Where it is known, or the gain lies in what is upcoming, one
-    departure is judged, after which the rule takes over. So is one that chooses or moves a category, which has no
-    difference to keep up. Each learned output is made wrong in turn, both ways.
+    that builds slowly, which no single step would. Where it is known, or moves a learned category, one departure is
+    judged, after which the rule takes over. Another choice, or a gain in what is upcoming, may be judged either way.
+    Each learned output is made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
@@ -56,31 +56,39 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     axes = np.eye(len(world.output_sd))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     shared = world.correlations((observations, candidates, first.following)).T[varied]
+
+    def judged(run: Callable[..., _Runs], actions: Array, places: Array) -> Advantage:
+        runs = run(simulator, situation, actions[places], errors, imitation)
+        strays = _strays(simulator, runs, len(places)) & world.learns_from_actions
+        return _judged(shared[:, places], runs.rewards, strays)
+
     if not world.learns_from_actions:
-        runs = _depart_once(simulator, situation, candidates, errors, imitation)
-        return _judged(shared, runs.rewards, np.zeros((1, count), dtype=bool))
+        return judged(_depart_once, candidates, np.arange(count))
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
-    runs = _keep_up(simulator, situation, numbers, errors, imitation)
-    kept = _judged(shared, runs.rewards, strays := _strays(simulator, runs, count))
-    chooses = (candidates != numbers).any(axis=1) | _moves_a_category(world, situation, candidates)
-    if len(tried := np.union1d([0], np.flatnonzero(chooses | bool(simulator.upcoming)))) == 1:
+    kept, chooses = judged(_keep_up, candidates, np.arange(count)), (candidates != numbers).any(axis=1)
+    moves = _moves_a_category(world, situation, candidates, chooses)
+    if len(tried := np.union1d([0], np.flatnonzero(chooses | moves | bool(simulator.upcoming)))) == 1:
         return kept
-    runs = _depart_once(simulator, situation, candidates[tried], errors, imitation)
-    strays = strays[:, tried] | (chooses[tried] & _strays(simulator, runs, len(tried)))
-    once = _judged(shared[:, tried], runs.rewards, strays)
-    better = chooses[tried] | (once.gain - once.downside > (kept.gain - kept.downside)[tried])
+    once, alike = judged(_depart_once, candidates, tried), judged(_keep_up, numbers, tried)
+    # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
+    alone = (chooses | moves)[tried]
+    once = once._replace(
+        strays=alike.strays | (alone & once.strays), may_stray=alike.may_stray | (alone & once.may_stray)
+    )
+    better = (moves | (chooses & kept.may_stray))[tried]
+    better |= once.gain - once.downside > (kept.gain - kept.downside)[tried]
     for name in ("gain", "downside", "upside", "strays", "may_stray"):
         getattr(kept, name)[tried[better]] = getattr(once, name)[better]
     return kept
 
 
-def _moves_a_category(world: World, situation: DecisionPoint, candidates: Array) -> Array:
-    """Which candidates (n,) change the chance of a learned category from the first's, by more than the doubt."""
+def _moves_a_category(world: World, situation: DecisionPoint, candidates: Array, chooses: Array) -> Array:
+    """Which candidates (n,) may change the chance of a learned category: any that `chooses`, or that clearly does."""
     rows, moves = (np.tile(situation.state, (len(candidates), 1)), candidates), np.zeros(len(candidates), dtype=bool)
     for inputs, regression in world.transition_regressions:
         if regression.data.output == "indicators":
             chances, sds = regression.predict(inputs(rows))
-            moves |= (np.abs(chances - chances[0]) > CAUTION * np.hypot(sds, sds[0])).any(axis=1)
+            moves |= chooses | (np.abs(chances - chances[0]) > CAUTION * np.hypot(sds, sds[0])).any(axis=1)
     return moves
 
 
@@ -148,6 +156,7 @@ def _keep_up(
     observations = lowest = highest = start
     steps = int(min(_STEPS, simulator.steps_left(situation)))
     actions, alive, rewards = firsts, np.ones(count), []
+    chosen = simulator.layout.action.categorical & (firsts != firsts[0])
     while True:
         rewards.append(alive * outcome.rewards)
         alive = alive * (1 - outcome.hazards)
@@ -156,9 +165,8 @@ def _keep_up(
         if len(rewards) == steps or (np.abs(following - observations) <= tolerance).all():
             break
         observations = following
-        actions = simulator.constraints.repair(
-            observations, imitation(firsts, observations), actions, situation.feasible
-        )
+        wanted = np.where(chosen, firsts, imitation(firsts, observations))
+        actions = simulator.constraints.repair(observations, wanted, actions, situation.feasible)
         outcome = world.step(observations, actions, shifts=errors)
     sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors).rewards
     risk = sampled.reshape(count, -1).mean(axis=1) - rewards[0]

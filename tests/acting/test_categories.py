@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import UNIT, play, random_steps
 
-from ondemand_agent import Known, OnDemandAgent, Step
+from ondemand_agent import Known, OnDemandAgent, Optimistic, Step
 
 
 def matching(rng):
@@ -120,3 +120,33 @@ def test_endings_are_learned_from_a_history_that_has_no_actions():
     agent = OnDemandAgent(Box(0, 20, ()), UNIT, transition=walk, reward=Known(lambda _, stride, __: 1 + stride), seed=0)
     agent.learn_from([Step(place, None, None, place, place > 7) for place in rng.uniform(0, 10, 300)])
     assert sum(play(agent, 3.0, lambda place, stride: (1 + stride, place + stride), 15)) < 4
+
+
+def test_a_baseline_is_left_for_a_choice_whose_fee_only_keeping_it_repays():
+    def shop(_, supplier):
+        return 0.0, {"last": supplier, "margin": 200 + 30 * supplier + rng.normal(0, 3)}
+
+    rng, space = np.random.default_rng(1), Dict(last=Discrete(2), margin=Box(0, 999, ()))
+    agent = OnDemandAgent(
+        space,
+        Discrete(2),
+        transition={"last": Known(lambda _, supplier: supplier)},
+        reward=Known(lambda seen, supplier, following: following["margin"] - 40 * (supplier != seen["last"])),
+        baseline=lambda _: 0,
+        exploration=None,
+        seed=0,
+    )
+    agent.learn_from(random_steps(today := {"last": 0, "margin": 200}, Discrete(2), shop, 70))
+    assert agent.act(today) == 1
+
+
+def test_a_choice_that_the_baseline_never_makes_gets_a_trial():
+    def shop(_, promotes):
+        sold = 100 + 30 * promotes + rng.normal(0, 3)
+        return 2 * sold - 20 * promotes, sold
+
+    rng, reward = np.random.default_rng(0), Known(lambda _, promotes, sold: 2 * sold - 20 * promotes)
+    settings = {"reward": reward, "baseline": lambda _: 0, "exploration": Optimistic(weight=0)}
+    agent = OnDemandAgent(Box(0, 999, ()), Discrete(2), seed=0, **settings)
+    agent.learn_from(random_steps(100, Discrete(1), shop, 70))
+    assert all(play(agent, 100, shop, 40)[-5:])
