@@ -177,3 +177,22 @@ def test_a_clock_change_is_no_repeated_date_and_no_gap(day):
         advice = advise(ORDER | {"given": []}, shop(40)[:-1].assign(date=dates))
         assert advice.date[0] == hours[-1].tz_localize(None) + pd.Timedelta(hours=1)
         assert not [note for note in advice.attrs["notes"] if "gap" in note or "same hour" in note]
+
+
+def test_a_week_that_is_fixed_ahead_tries_a_new_supplier_once():
+    rng, table = np.random.default_rng(0), pd.DataFrame({"date": pd.date_range("2025-01-06", periods=70)})
+    table["supplier"] = rng.choice(["old", "other"], 70)
+    table["sold"] = np.rint(np.where(table.supplier == "old", 100, 80) + rng.normal(0, 10, 70))
+    settings = {
+        "maximize": 'sold * where(supplier == "new", 3, 2)',
+        "decide": {"supplier": {"choices": ["old", "other", "new"], "usual": '"old"'}},
+        "learn": {"sold": {"from": ["supplier"]}},
+    }
+    assert advise(settings, table, ahead=7).supplier.tolist() == ["new"] + ["old"] * 6
+
+
+@pytest.mark.parametrize("words", [["no", "yes"], ["lost", "won"]])
+def test_a_learned_column_is_not_compared_with_a_word(words):
+    table = market().assign(sold=words * 15)
+    with pytest.raises(ValueError, match="write sold for yes"):
+        advise(PRICE | {"maximize": f'price * (sold == "{words[1]}")'}, table)

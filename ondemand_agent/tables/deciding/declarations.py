@@ -35,6 +35,7 @@ class Spaces:
     has_baseline: bool
     has_rule: bool  # Whether some actions must be forbidden, which slows every simulated step.
     priors: tuple[tuple[str, Ref | None, Effect], ...]  # By outcome and input.
+    explores: bool
 
     @classmethod
     def of(cls, situation: Situation) -> Self:
@@ -50,9 +51,9 @@ class Spaces:
         narrowed = (roles.decisions[name].max_change or situation.bounds[name].is_narrowed for name in roles.levers)
         has_rule = bool(roles.conditions) or any(narrowed)
         priors = tuple(effects(record, situation.known, dict(inputs), dict(zip(roles.decisions, grids, strict=True))))
-        return cls(
-            roles, tuple(inputs), outcomes, grids, situation.plans, situation.baseline is not None, has_rule, priors
-        )
+        has_baseline = situation.baseline is not None
+        explores = bool(roles.settings.trials and roles.outcomes) and not situation.awaits_a_trial
+        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, has_baseline, has_rule, priors, explores)
 
     def agent(self, dynamics: Dynamics, lookahead: int, horizon: int | None, seed: int) -> OnDemandAgent:
         roles, settings = self.roles, self.roles.settings
@@ -93,7 +94,7 @@ class Spaces:
             transition={name: knowledge for name, (_, knowledge) in blocks.items()},
             reward=Known(dynamics.reward),
             subsolver=Planner(lookahead),
-            exploration=Optimistic(weight=_OPTIMISM, opening=0) if settings.trials and roles.outcomes else None,
+            exploration=Optimistic(weight=_OPTIMISM, opening=0) if self.explores else None,
             limits=Limits(
                 allowed=dynamics.allowed if self.has_rule else None,
                 safe=dynamics.safe if roles.service_levels else None,

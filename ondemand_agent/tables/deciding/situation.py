@@ -62,6 +62,16 @@ class Situation:
     def usual(self) -> dict[str, float] | None:
         return (decided := self.track.usual(self.now)) and nearest(self.bounds, decided)
 
+    @property
+    def awaits_a_trial(self) -> bool:
+        """Whether a coming period before this one has a choice that the record lacks. Its outcome may be any."""
+        record, roles, coming = self.record, self.record.roles, slice(self.known, self.now)
+        return any(
+            np.setdiff1d(self.track.values[name][coming][record.open[coming]], record.recorded[name][: self.known]).size
+            for name in roles.levers
+            if roles.decisions[name].words
+        )
+
     @cached_property
     def lacking(self) -> str | None:
         """An outcome that has no row to be learned from."""

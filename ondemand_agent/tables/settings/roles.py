@@ -198,6 +198,10 @@ class Roles:
                 spelled = self.spelling[name], self.spelling[texts[0]]
                 raise TableError("{} cannot rise or fall with {}, which holds text. Leave it out.".format(*spelled))
         for formula in self.formulas:
+            # A forecast of yes or no is a chance, which equals neither.
+            if learned := [self.spelling[name] for name, _ in formula.compared_words if name in self.outcomes]:
+                remedy = f"Record it as yes or no, and write {learned[0]} for yes or 1 - {learned[0]} for no."
+                raise formula.error(f"compares {learned[0]} with a word, but it is learned as a number. {remedy}")
             formula.check_text({**dict.fromkeys(columns, ()), **words}, gives.get(formula, ()))
 
     def _add_given(self, names: Iterable[str]) -> None:
