@@ -121,15 +121,14 @@ class Baseline:
         features, today = encode(seen[-_RECALLED:]), encode(observation[None])
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
         slopes = ridge((features - features.mean(axis=0)) / sds, answers - answers[0], penalty=0.1) / sds[:, None]
-        spread = np.vstack([observation, seen[:: 2 ** (len(seen) // _SPREAD).bit_length()]])
+        spread = seen[:: 2 ** (len(seen) // _SPREAD).bit_length()] if layout.categorical.any() else seen[:0]
+        spread = np.vstack([observation, spread])
+        places, choices = encode(spread) / sds, self._recalled(spread)
 
         def imitation(actions: Array, observations: Array) -> Array:
             there = encode(observations)
-            moved = actions + (there - today) @ slopes * ~layout.categorical
-            if layout.categorical.any():
-                nearest = cdist(there / sds, encode(spread) / sds).argmin(axis=1)
-                moved = np.where(layout.categorical, self._recalled(spread)[nearest], moved)
-            return layout.clip(moved)
+            nearest = choices[cdist(there / sds, places).argmin(axis=1)]
+            return layout.clip(np.where(layout.categorical, nearest, actions + (there - today) @ slopes))
 
         return imitation
 

@@ -69,12 +69,11 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     moves = _moves_a_category(world, situation, candidates, chooses)
     if len(tried := np.union1d([0], np.flatnonzero(chooses | moves | bool(simulator.upcoming)))) == 1:
         return kept
-    once, alike = judged(_depart_once, candidates, tried), judged(_keep_up, numbers, tried)
+    once, alone = judged(_depart_once, candidates, tried), (chooses | moves)[tried]
     # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
-    alone = (chooses | moves)[tried]
-    once = once._replace(
-        strays=alike.strays | (alone & once.strays), may_stray=alike.may_stray | (alone & once.may_stray)
-    )
+    drift = judged(_keep_up, numbers, np.arange(count)) if chooses.any() else kept
+    once.strays[:] = drift.strays[tried] | (alone & once.strays)
+    once.may_stray[:] = drift.may_stray[tried] | (alone & once.may_stray)
     better = (moves | (chooses & kept.may_stray))[tried]
     better |= once.gain - once.downside > (kept.gain - kept.downside)[tried]
     for name in ("gain", "downside", "upside", "strays", "may_stray"):
