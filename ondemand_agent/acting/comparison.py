@@ -59,11 +59,11 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
 
     def judged(run: Callable[..., _Runs], actions: Array, places: Array) -> Advantage:
         runs = run(simulator, situation, actions[places], errors, imitation)
-        strays = _strays(simulator, runs, len(places)) & world.learns_from_actions
-        return _judged(shared[:, places], runs.rewards, strays)
+        return _judged(shared[:, places], runs.rewards, _strays(simulator, runs, len(places)))
 
     if not world.learns_from_actions:
-        return judged(_depart_once, candidates, np.arange(count))
+        rewards = _depart_once(simulator, situation, candidates, errors, imitation).rewards
+        return _judged(shared, rewards, np.zeros((1, count), dtype=bool))
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
     kept, chooses = judged(_keep_up, candidates, np.arange(count)), (candidates != numbers).any(axis=1)
     moves = _moves_a_category(world, situation, candidates, chooses)
