@@ -56,13 +56,6 @@ def test_an_asset_is_held_for_its_rent_and_sold_in_the_last_step(horizon):
     assert play(agent, 1, world, horizon) == [0] * (horizon - 1) + [1]
 
 
-@pytest.mark.parametrize("seed", range(1000, 1004))
-def test_a_cell_is_tried_though_its_row_and_its_column_are_both_poor(seed):
-    agent = OnDemandAgent(Discrete(7), Discrete(2), horizon=140, seed=seed)
-    actions = play(agent, 0, lambda day, action: (float(action == (day > 4)), (day + 1) % 7), 70)
-    assert actions[-7:] == [0, 0, 0, 0, 0, 1, 1]
-
-
 @pytest.mark.parametrize("threshold", [17, 20], ids=["poor", "perfect"])
 def test_a_thermostat_ends_at_the_right_temperature_whatever_its_rule(threshold):
     def room(temperature, is_on):

@@ -50,10 +50,7 @@ class Cells:
 
     def _given(self, x: Array, visits: Array, totals: Array) -> tuple[Array, Array]:
         (mean, sd), unknown = self.shared.predict(x), (self.noise / (self.noise + visits))[:, None]
-        # Effects that add up to less than the least ever seen, or to more than the most, may well not add.
-        beyond = mean - mean.clip(self.shared.data.y.min(axis=0), self.shared.data.y.max(axis=0))
-        variance = unknown * (self.departure + unknown * (sd**2 + beyond**2))
-        return mean + totals * unknown / self.noise, np.sqrt(variance)
+        return mean + totals * unknown / self.noise, np.sqrt(unknown * (self.departure + unknown * sd**2))
 
     def _cells(self, x: Array) -> Array:
         cells = np.searchsorted(self.keys, keys := _keys(self.shared.data, x))
