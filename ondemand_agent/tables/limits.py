@@ -20,6 +20,7 @@ PLAN = 120  # The periods that a plan looks ahead.
 FORMULA_CHARACTERS = 2_000
 FORMULA_VALUES = 2_000  # With each row of its windows.
 FORMULA_DEPTH = 100
+SPLIT = 8  # The learned values that formulas need whole. Each doubles their work.
 
 
 def check(count: int, limit: int, subject: str, unit: str, remedy: str) -> None:

@@ -191,8 +191,7 @@ def test_a_week_that_is_fixed_ahead_tries_a_new_supplier_once():
     assert advise(settings, table, ahead=7).supplier.tolist() == ["new"] + ["old"] * 6
 
 
-@pytest.mark.parametrize("words", [["no", "yes"], ["lost", "won"]])
-def test_a_learned_column_is_not_compared_with_a_word(words):
-    table = market().assign(sold=words * 15)
+def test_a_learned_column_is_not_compared_with_a_word():
+    table = market().assign(sold=["lost", "won"] * 15)
     with pytest.raises(ValueError, match="write sold for yes"):
-        advise(PRICE | {"maximize": f'price * (sold == "{words[1]}")'}, table)
+        advise(PRICE | {"maximize": 'price * (sold == "won")'}, table)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from ondemand_agent import NoActionError, OnDemandAgent, SimulatedProblem, Step
 from ondemand_agent.tables import limits
@@ -25,12 +26,24 @@ from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
 
 _NEARLY, _MOST_SPREADS = 0.02, 3  # As for the range that is nearly as good.
+_DRAWS = 2000
+_NORMALS = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS) / ndtri(0.95)  # 1 at the end of a 90% range.
 
 
 class Interval(NamedTuple):
     mean: float
     low: float
     high: float
+
+    def draws(self, rng: np.random.Generator) -> Array:
+        """From a normal on either side of the mean."""
+        normals = rng.permutation(_NORMALS)
+        return self.mean + normals * np.where(normals > 0, self.high - self.mean, self.mean - self.low)
+
+
+def tosses(chance: Any, rng: np.random.Generator) -> Array:
+    """As many draws of yes or no."""
+    return 1.0 * (rng.permutation(_DRAWS) + 0.5 < _DRAWS * chance)
 
 
 _UNKNOWN = Interval(np.nan, np.nan, np.nan)
@@ -157,7 +170,7 @@ class Adviser:
         if self._built_for != (spaces, lookahead, horizon):
             self._built_for, self._spaces = (spaces, lookahead, horizon), spaces
             grids = dict(zip(self._roles.decisions, spaces.grids, strict=True))
-            self._dynamics = Dynamics(self._record, grids, spaces.plans)
+            self._dynamics = Dynamics(self._record, grids, spaces.plans, spaces.wholes)
             self.agent: OnDemandAgent = spaces.agent(self._dynamics, lookahead, horizon, self._seed)
             self._taught = 0
         self.situation, self.alternatives = situation, Alternatives(situation, self._plan, self._problem_of)
@@ -186,7 +199,35 @@ class Adviser:
             if name in roles.uncertain and np.isfinite(value := formula(track.at(situation.now, **values))):
                 place, values[name] = self._dynamics.places[Ref(name, 1)], value
                 columns[name] = Interval(*(float(end["past"][place]) for end in following))
-        return columns, Interval(roles.sign * reward.mean, *sorted([roles.sign * reward.low, roles.sign * reward.high]))
+        objective = Interval(roles.sign * reward.mean, *sorted([roles.sign * reward.low, roles.sign * reward.high]))
+        return self._tossed(track, decisions, columns, objective) if track.layout.flags else (columns, objective)
+
+    def _tossed(
+        self, track: Timeline, decisions: Mapping[str, float], columns: dict[str, Interval], objective: Interval
+    ) -> tuple[dict[str, Interval], Interval]:
+        """The forecasts with each flag drawn as yes or no. The agent's ranges have fractions, and go past 1."""
+        roles, flags, now, rng = self._roles, track.layout.flags, self.situation.now, np.random.default_rng(0)
+        values = track.certain(now, decisions)
+        for name in roles.outcomes:
+            values[name] = tosses(columns[name].mean, rng) if name in flags else columns[name].draws(rng)
+        # An earlier flag may be only a forecast, too.
+        earlier = {ref: tosses(track.at(now)(ref), rng) for ref in track.wholes.split if ref.lag and ref.name in flags}
+
+        def read(ref: Ref) -> Any:
+            return earlier[ref] if ref in earlier else track.at(now, **values)(ref)
+
+        for name, formula in roles.computed.items():
+            values[name] = formula(read)
+
+        def ranged(forecast: Interval, draws: Array) -> Interval:
+            if not len(draws := np.ravel(draws)[np.isfinite(np.ravel(draws))]):
+                return forecast
+            low, high = np.quantile(draws, [0.05, 0.95], method="nearest").tolist()
+            return Interval(float(np.clip(forecast.mean, draws.min(), draws.max())), low, high)
+
+        tossed = [*flags, *(name for name in roles.computed if name in roles.uncertain)]
+        columns = columns | {name: ranged(columns[name], values[name]) for name in tossed}
+        return columns, ranged(objective, roles.objective(read))
 
     def _problem_of(self, situation: Situation) -> SimulatedProblem:
         upcoming = self._spaces.upcoming(self._dynamics, situation)

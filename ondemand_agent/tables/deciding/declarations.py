@@ -14,6 +14,7 @@ from ondemand_agent.tables.deciding.grid import Grid
 from ondemand_agent.tables.deciding.prior import effects
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.deciding.wholes import Wholes
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Ref
 from ondemand_agent.tables.settings.roles import Roles
@@ -36,6 +37,7 @@ class Spaces:
     has_rule: bool  # Whether some actions must be forbidden, which slows every simulated step.
     priors: tuple[tuple[str, Ref | None, Effect], ...]  # By outcome and input.
     explores: bool
+    wholes: Wholes
 
     @classmethod
     def of(cls, situation: Situation) -> Self:
@@ -53,7 +55,8 @@ class Spaces:
         priors = tuple(effects(record, situation.known, dict(inputs), dict(zip(roles.decisions, grids, strict=True))))
         has_baseline = situation.baseline is not None
         explores = bool(roles.settings.trials and roles.outcomes) and not situation.awaits_a_trial
-        return cls(roles, tuple(inputs), outcomes, grids, situation.plans, has_baseline, has_rule, priors, explores)
+        wholes, plans = Wholes.of(record.layout, record.typed.recorded, situation.known), situation.plans
+        return cls(roles, tuple(inputs), outcomes, grids, plans, has_baseline, has_rule, priors, explores, wholes)
 
     def agent(self, dynamics: Dynamics, lookahead: int, horizon: int | None, seed: int) -> OnDemandAgent:
         roles, settings = self.roles, self.roles.settings

@@ -27,6 +27,8 @@ def effect_doubt(
     x = np.column_stack(columns).astype(float)
     x, change = x[:-2][np.isfinite(x[:-2]).all(axis=1)], np.nan_to_num(x[-2] - x[-1])
     noise = (forecast.high - forecast.low) / (2 * ndtri(0.95))
+    if name in record.layout.flags:  # Its range is all or nothing, whatever its noise.
+        noise = float(np.nanstd(record.recorded[name][: now + 1]))
     if not (change.any() and noise > 0):
         return 0.0
     x = x - x.sum(axis=0) / max(len(x), 1)

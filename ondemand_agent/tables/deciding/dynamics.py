@@ -4,7 +4,7 @@ Beside the model's inputs, an observation has the `past` that plans carry, and a
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ondemand_agent.tables.deciding.grid import Grid
 from ondemand_agent.tables.deciding.leftover import unit_worth, valued_stock
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.deciding.wholes import Case, Wholes
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Formula, Ref
 from ondemand_agent.tables.settings.roles import Roles
@@ -32,8 +33,9 @@ def outcome_block(name: str) -> str:
 class Dynamics:
     """With `plans`, earlier rows of the columns that we make are simulated. Otherwise they are in the row."""
 
-    def __init__(self, record: Timeline, grids: Mapping[str, Grid], plans: bool) -> None:
+    def __init__(self, record: Timeline, grids: Mapping[str, Grid], plans: bool, wholes: Wholes) -> None:
         self._record, self.roles, self.grids, self.plans = record, record.roles, grids, plans
+        self.wholes = wholes
         self._stock = valued_stock(self.roles) if plans else None
         self.places = {ref: place for place, ref in enumerate(_carried(self.roles, plans))}
         self.limits = {name: _LIMITS + 3 * place for place, name in enumerate(grids)}
@@ -62,8 +64,8 @@ class Dynamics:
 
     def reward(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
         batch, worth = Batch(self, observation, action, following), observation["row"][:, _WORTH]
-        rewards = self.roles.sign * batch.checked(self.roles.objective)
-        return rewards + _finite(worth * batch(Ref(self._stock))) if self._stock and worth.any() else rewards
+        rewards = self.roles.sign * batch.mean(lambda case: case.checked(self.roles.objective))
+        return rewards + _finite(worth * batch.expected(Ref(self._stock))) if self._stock and worth.any() else rewards
 
     def cap(self, name: str, observation: Blocks, action: Blocks) -> Array:
         batch, formula = Batch(self, observation, action), self.roles.outcomes[name].cap
@@ -74,7 +76,7 @@ class Dynamics:
     def past(self, observation: Blocks, action: Blocks, *, outcome: Blocks) -> Array:
         batch, columns = Batch(self, observation, action, outcome), np.empty(observation["past"].shape[::-1])
         for (name, lag), place in self.places.items():
-            value = batch(Ref(name, max(lag - 1, 0)))
+            value = batch.expected(Ref(name, max(lag - 1, 0)))
             columns[place] = value if lag else np.where(batch.open, value, observation["past"][:, place])
         return _finite(columns.T)
 
@@ -83,7 +85,7 @@ class Dynamics:
     ) -> Array:
         """The next value of an input that is an earlier row of a column that we make."""
         batch = Batch(self, observation, action, outcome)
-        return coded(_finite(batch(Ref(ref.name, ref.lag - 1)) + np.zeros(len(batch.periods))))
+        return coded(_finite(batch.expected(Ref(ref.name, ref.lag - 1)) + np.zeros(len(batch.periods))))
 
     def allowed(self, observation: Blocks, action: Blocks) -> Array:
         batch = Batch(self, observation, action)
@@ -95,7 +97,7 @@ class Dynamics:
 
     def safe(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
         batch = Batch(self, observation, action, following)
-        return batch.meets(self.roles.service_levels) | ~batch.open
+        return batch.likeliest().meets(self.roles.service_levels) | ~batch.open
 
     def baseline(self, observation: Mapping[str, Any]) -> dict[str, Array]:
         row, record = observation["row"], self._record
@@ -110,6 +112,7 @@ class Dynamics:
         formulas = [roles.objective, *roles.conditions, *roles.service_levels]
         formulas += [outcome.cap for outcome in roles.outcomes.values() if outcome.cap]
         pending = [ref for formula in formulas for ref in formula.refs] + [Ref(name, 1) for name in roles.levels]
+        pending += self.wholes.split
         pending += [Ref(name, max(lag - 1, 0)) for name, lag in self.places]
         found = set[Ref]()
         while pending:
@@ -123,16 +126,33 @@ class Dynamics:
 class Batch:
     """The columns of some simulated periods, each worked out when a formula first reads it."""
 
-    def __init__(self, dynamics: Dynamics, observation: Blocks, action: Blocks, outcome: Blocks | None = None) -> None:
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        observation: Blocks,
+        action: Blocks,
+        outcome: Blocks | None = None,
+        case: Case | None = None,
+    ) -> None:
         self._dynamics, self._row = dynamics, observation["row"]
         self._observation, self._action, self._outcome = observation, action, outcome or {}
-        self._values: dict[Ref, Array] = {}
+        self._values: dict[Ref, Array] = dict(case or {})
         self.periods, self.open = np.rint(self._row[:, 0]), self._row[:, _OPEN] > 0.5
 
     def __call__(self, ref: Ref) -> Array:
         if ref not in self._values:
             self._values[ref] = self._read(ref)
         return self._values[ref]
+
+    def mean(self, value: Callable[[Self], Array]) -> Array:
+        """Over the whole numbers that the outcomes stand for."""
+        return self._dynamics.wholes.mean(lambda case: value(self._in(case)), self, self._cap)
+
+    def expected(self, ref: Ref) -> Array:
+        return self.mean(lambda case: case(ref)) if ref.name in self._dynamics.roles.computed else self(ref)
+
+    def likeliest(self) -> Self:
+        return self._in(self._dynamics.wholes.nearest(self))
 
     def meets(self, conditions: list[Formula]) -> Array:
         met = np.ones(len(self.periods), dtype=bool)
@@ -150,6 +170,13 @@ class Batch:
             inputs = ", ".join(f"{ref} is {exact(value)}" for ref, value in read.items())
             raise formula.error(f"has no value where {inputs}. Keep it from dividing by 0, or taking the log of 0.")
         return _finite(values)
+
+    def _in(self, case: Case) -> Self:
+        return type(self)(self._dynamics, self._observation, self._action, self._outcome, case) if case else self
+
+    def _cap(self, name: str) -> Any:
+        formula = self._dynamics.roles.outcomes[name].cap
+        return formula(self) if formula else np.inf
 
     def _read(self, ref: Ref) -> Array:
         dynamics, roles = self._dynamics, self._dynamics.roles

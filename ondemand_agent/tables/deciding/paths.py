@@ -4,15 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
-from ondemand_agent.tables.deciding.adviser import Adviser, Interval
+from ondemand_agent.tables.deciding.adviser import Adviser, Interval, tosses
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.settings.formulas import Formula, Ref
-
-_COUNT = 2000
-_NORMALS = ndtri((np.arange(_COUNT) + 0.5) / _COUNT) / ndtri(0.95)  # 1 at the end of a 90% range.
 
 
 class Paths:
@@ -36,14 +32,15 @@ class Paths:
         decisions = {name: track.values[name][now] for name in roles.decisions}
         hidden = adviser.forecast(track, decisions, capped=False)[0]
         for name, outcome in roles.outcomes.items():
-            (mean, low, high), normals = hidden[name], self._rng.permutation(_NORMALS)
-            values = mean + normals * np.where(normals > 0, high - mean, mean - low)
+            mean, is_flag = hidden[name].mean, name in track.layout.flags
+            values: Any = mean if is_flag else hidden[name].draws(self._rng)
             for ref in outcome.inputs:
                 if (spread := np.std(read(ref))) > 0:
                     moved = track.branch()
                     moved.values[ref.name][now - ref.lag] += spread
                     slope = (adviser.forecast(moved, decisions, capped=False)[0][name].mean - mean) / spread
                     values += slope * (read(ref) - np.mean(read(ref)))
+            values = tosses(values, self._rng) if is_flag else values
             values = values if (self._record.recorded[name] < 0).any() else np.maximum(values, 0)
             self._samples[name, now] = np.fmin(values, np.maximum(outcome.cap(read), 0)) if outcome.cap else values
             self.short[name, now] = float(np.mean(values > self._samples[name, now]))

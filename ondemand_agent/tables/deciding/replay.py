@@ -146,7 +146,9 @@ class _Happened:
             ours, theirs = ([own.at(now)(ref) for ref in outcome.inputs] for own in (track, record))
             if not np.array_equal(ours, theirs, equal_nan=True):
                 # The period keeps its luck, and the model tells what the other inputs would have changed.
-                hidden, estimated = hidden + self._forecast(track)[name].mean - self.expected[name].mean, True
+                before, after, estimated = self.expected[name].mean, self._forecast(track)[name].mean, True
+                is_flag = name in record.layout.flags
+                hidden = _moved_chance(hidden, before, after) if is_flag else hidden + after - before
                 hidden = hidden if (record.recorded[name][: now + 1] < 0).any() else np.maximum(hidden, 0)
                 shift += effect_doubt(record, name, now, ours, theirs, self.expected[name])
             track.put(now, {name: np.minimum(hidden, np.nan_to_num(cap, nan=np.inf)).mean()})
@@ -156,10 +158,10 @@ class _Happened:
             outcomes = {name: track.values[name][now] for name in shifted}
             track.put(now, shifted)
             track.settle(now, counts=False)
-            doubted = float(roles.objective(track.at(now)))
+            doubted = float(track.mean(roles.objective, now))
             track.put(now, outcomes)
         track.settle(now, counts=False)
-        objective = float(roles.objective(track.at(now)))
+        objective = float(track.mean(roles.objective, now))
         return objective if known and np.isfinite(objective) else np.nan, estimated, np.nan_to_num(doubted - objective)
 
     def capped_forecasts(self) -> dict[str, Interval]:
@@ -188,6 +190,13 @@ class _Happened:
         decisions = {name: track.values[name][self.now] for name in track.roles.decisions}
         forecasts, _ = self.adviser.forecast(track, decisions, capped=False)
         return {name: forecasts[name] for name in track.roles.outcomes}
+
+
+def _moved_chance(seen: float, before: float, after: float) -> float:
+    """The chance of yes with the same luck: a yes stays one if its chance rises, and a no if it falls."""
+    if after < before:
+        return seen * after / before
+    return seen + (1 - seen) * (after - before) / (1 - before) if after > before else seen
 
 
 def _above(forecast: Interval, least: float) -> Array:

@@ -24,7 +24,7 @@ def shortfalls(
     for step in plan[: delay + 1]:
         actions, before = {name: np.full(_SAMPLES, value) for name, value in step.items()}, problem.observations(states)
         states, _, _ = problem.step(states, actions, rng)
-        batch = Batch(dynamics, before, actions, problem.observations(states))
+        batch = Batch(dynamics, before, actions, problem.observations(states)).likeliest()
         breaches.append([np.mean(batch.open & ~batch.meets([formula])) for formula in roles.service_levels])
     for formula, chances in zip(roles.service_levels, np.transpose(breaches), strict=True):
         if chances.max() > _SLACK * roles.settings.risk + 10 / _SAMPLES:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from ondemand_agent.tables.deciding.wholes import Case, Wholes
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.reading.estimates import filled
 from ondemand_agent.tables.reading.periods import Array
 from ondemand_agent.tables.reading.rows import Item, Layout
 from ondemand_agent.tables.reading.spread import spread
-from ondemand_agent.tables.settings.formulas import Ref
+from ondemand_agent.tables.settings.formulas import Formula, Ref
 
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -42,6 +44,7 @@ class Timeline:
         self.future = int(np.flatnonzero(self.seen).max(initial=self.first - 1)) + 1
         self.odd, self.wild = list[Odd](), list[Odd]()
         self.original: Self | None = None
+        self.wholes = Wholes.of(layout, self.recorded)
         self.estimate()
 
     @property
@@ -99,9 +102,25 @@ class Timeline:
             # A sale above the stock shows that there was more, and not that less than nothing is left.
             count, value = (
                 self.recorded[name][now],
-                formula(self.at(now, **capped if name in self.roles.stocks else {})),
+                self.mean(formula, now, counts, capped if name in self.roles.stocks else {}),
             )
             self.values[name][now] = np.where(np.isnan(count) | (not counts), value, count)
+
+    def mean(self, formula: Formula, now: Any, counts: bool = False, instead: Mapping[str, Any] | None = None) -> Any:
+        """A formula's value, where a whole outcome may be an estimate or a forecast. `counts` is as in `settle`."""
+        stands = self.at(now, **instead or {})
+
+        def value(case: Case) -> Any:
+            @cache
+            def read(ref: Ref) -> Any:
+                if case and ref.name in self.roles.computed and not ref.lag:
+                    count = self.recorded[ref.name][now]
+                    return np.where(np.isnan(count) | (not counts), self.roles.computed[ref.name](read), count)
+                return case[ref] if ref in case else stands(ref)
+
+            return formula(read)
+
+        return self.wholes.mean(value, stands, partial(self.cap, now=now))
 
     def put(self, now: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():

@@ -51,6 +51,7 @@ class Layout:
     slots: Array  # The periods of each weekday in which any item is open.
     words: dict[str, dict[float, str]] = field(default_factory=dict)  # Of each column of text.
     closed: Array = field(default_factory=lambda: np.zeros(0, int))  # The moments of periods closed for once.
+    flags: tuple[str, ...] = ()  # The outcomes that are yes or no.
 
 
 class Rows:
@@ -75,7 +76,8 @@ class Rows:
         slots = weekly_slots(series.period, dates)
         slots = daily_slots(series.period, dates) if slots is None else slots
         slots = slots if series.zeros is None else series.zeros.slots
-        self.layout = Layout(entries.source, self._particulars.roles(()), series.period, slots, words, series.closed)
+        shared, flags = self._particulars.roles(()), _flags(roles, series.records.values)
+        self.layout = Layout(entries.source, shared, series.period, slots, words, series.closed, flags)
         if series.zeros is None:
             self._note_early_ends(series.period, dates)
 
@@ -105,3 +107,9 @@ class Rows:
             name, last = " / ".join(map(str, self._keys[index])), lasts[index]
             text = f"{name} ends on {period.text(dates[last])}, well before the other items."
             self.notes.append(Note(f"{text} Check its spelling, or remove it.", [self._records.rows[last]]))
+
+
+def _flags(roles: Roles, values: Mapping[str, Array]) -> tuple[str, ...]:
+    """What is capped or added up is an amount, even if no item has had more than 1 of it."""
+    free = (name for name, outcome in roles.outcomes.items() if not (outcome.cap or roles.settings.transactions))
+    return tuple(name for name in free if np.isin(np.nan_to_num(values[name]), (0, 1)).all())

@@ -33,6 +33,7 @@ _COMMA = "_comma"  # Stands for one between digits, which may be a decimal mark.
 _OF_WINDOWS = ("mean", "sum", "min", "max")
 _ARITIES = {"min": (2, 99), "max": (2, 99), "where": (3, 3)}
 _ARITIES |= dict.fromkeys(["abs", "log", "exp", "sqrt", "ceil", "floor", "round", "mean", "sum"], (1, 1))
+_TESTS = ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE", "And", "Or", "Not")
 _ROUNDING = 9  # The decimals that count when a number is made whole: 1.1 * 10 is 11, and no more.
 _LAGS = "Write sold[-7] for 7 periods ago, or mean(sold[-7:]) for the mean of the last 7."
 _GRAMMAR = f"Use numbers, quoted text, columns, + - * / ^, comparisons, and, or, not, {', '.join(_ARITIES)}."
@@ -135,6 +136,20 @@ class Formula:
             for column, word in (call.args, call.args[::-1])
             if isinstance(column, ast.Name) and isinstance(word, ast.Constant) and word.kind
         ]
+
+    @property
+    def tested(self) -> set[Ref]:
+        """What it compares or takes for a condition, outside its windows."""
+
+        def under(node: Any, is_tested: bool) -> set[Ref]:
+            if not isinstance(node, ast.Call):
+                return {self._refs[node.id]} if is_tested and isinstance(node, ast.Name) else set()
+            name = _function(node)
+            parts = enumerate([] if name.startswith("window") else node.args)
+            tests = ((part, name in _TESTS or (name, place) == ("where", 0)) for place, part in parts)
+            return {ref for part, is_test in tests for ref in under(part, is_tested or is_test)}
+
+        return under(self._tree, False)
 
     def error(self, fault: str) -> TableError:
         return TableError(f'{self.key} = "{self.text:.200}" {fault}')

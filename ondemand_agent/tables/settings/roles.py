@@ -11,9 +11,9 @@ from ondemand_agent.spelling import suggestion
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.settings.budgets import is_budget, read_budget
 from ondemand_agent.tables.settings.columns import Outcome, as_numbers, read_decision, spellings
-from ondemand_agent.tables.settings.formulas import Formula, Ref
+from ondemand_agent.tables.settings.formulas import CURVED, Formula, Ref
 from ondemand_agent.tables.settings.keys import HOLIDAYS, Learn, Settings
-from ondemand_agent.tables.words import folded
+from ondemand_agent.tables.words import FLAGS, folded
 
 CALENDAR = ("hour", "weekday")
 
@@ -71,6 +71,21 @@ class Roles:
         for name, formula in self.computed.items():
             names |= {name for ref in formula.refs if ref.name in names and not ref.lag}
         return names
+
+    @cached_property
+    def tested(self) -> set[Ref]:
+        """The outcomes that the objective or a computed column compares, or takes for a condition."""
+        refs = {ref for formula in [self.objective, *self.computed.values()] for ref in formula.tested}
+        for name, formula in reversed(self.computed.items()):
+            refs |= {ref for ref in formula.refs if not ref.lag and Ref(name) in refs}
+        return {ref for ref in refs if ref.name in self.outcomes}
+
+    def curves(self, outcome: str) -> bool:
+        """Whether the objective or a computed column is other than linear in an outcome."""
+        degrees = {outcome: 1}
+        for name, formula in self.computed.items():
+            degrees[name] = formula.degree(degrees)
+        return CURVED in (self.objective.degree(degrees), *degrees.values())
 
     @property
     def formulas(self) -> Iterator[Formula]:
@@ -160,7 +175,9 @@ class Roles:
             def read(ref: Ref) -> Any:
                 if ref.name in self.computed and not ref.lag:
                     return self.computed[ref.name](read)
-                return {Ref(lever): np.array([[10.0], [20]]), Ref(outcome): np.array([0.1, 0.2])}.get(ref, 0.5)
+                # To a condition, all fractions are alike.
+                amounts, other = ([0.0, 1.0], 1.0) if ref in self.tested else ([0.1, 0.2], 0.5)
+                return {Ref(lever): np.array([[10.0], [20]]), Ref(outcome): np.array(amounts)}.get(ref, other)
 
             values = self.sign * self.objective(read) + np.zeros((2, 2))
             return bool(np.diff(np.diff(values), axis=0).item() > 1e-9 * np.abs(values).max())
@@ -198,8 +215,8 @@ class Roles:
                 spelled = self.spelling[name], self.spelling[texts[0]]
                 raise TableError("{} cannot rise or fall with {}, which holds text. Leave it out.".format(*spelled))
         for formula in self.formulas:
-            # A forecast of yes or no is a chance, which equals neither.
-            if learned := [self.spelling[name] for name, _ in formula.compared_words if name in self.outcomes]:
+            worded = (name for name, word in formula.compared_words if folded(word) not in FLAGS)
+            if learned := [self.spelling[name] for name in worded if name in self.outcomes]:
                 remedy = f"Record it as yes or no, and write {learned[0]} for yes or 1 - {learned[0]} for no."
                 raise formula.error(f"compares {learned[0]} with a word, but it is learned as a number. {remedy}")
             formula.check_text({**dict.fromkeys(columns, ()), **words}, gives.get(formula, ()))
