@@ -1,8 +1,10 @@
 """A bonus for going where no step has been, since a reward may be hiding there."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ondemand_agent.acting.exploration import Outlook
 from ondemand_agent.data.encoding import ActionLayout, Array
@@ -15,19 +17,21 @@ _SLIGHT = 1e-3  # A number's prize falls to 0 as the state comes to account for 
 _TIE = 3e-4  # Equal rewards have no range, and this share of their size stands in.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
+_FADE = 0.85  # Per step, of the action's average.
 _PROBES = 128
 _RECENT, _RECALLED = 24, 1024  # Steps: whose rewards give the scale, and whose visits count.
 
 
 @dataclass(frozen=True, eq=False)
 class NewNumbers:
-    """A bonus for the neighbourhood of each of the observation's numbers."""
+    """A bonus for the neighbourhood of each number of the observation and of the action."""
 
-    tables: dict[int, tuple[Array, Array]]  # By the observation's column: values, and the bonus at each.
+    tables: dict[int, tuple[Array, Array]]  # By column, the observation's first: values, and the bonus at each.
     needs_sds = False
 
     def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
-        return np.sum([np.interp(observations[:, column], *table) for column, table in self.tables.items()], axis=0)
+        columns = [*observations.T, *actions.T]
+        return np.sum([np.interp(columns[column], *table) for column, table in self.tables.items()], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,24 +70,35 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: fl
 
 
 def _new_numbers(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
-    seen, tables, places = outlook.observations, {}, np.arange(-_BINS, 2 * _BINS + 1)
-    numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
-    for column in np.flatnonzero(prize * numbers).tolist():
+    """An action is new until it has been held, since a hidden state may follow it slowly and show nothing before."""
+    if not prize:
+        return None
+    tables, places, recent = {}, np.arange(-_BINS, 2 * _BINS + 1), outlook.actions[-_RECALLED:]
+    _, *held = accumulate(recent, lambda mean, action: action + _FADE * (mean - action), initial=recent.mean(axis=0))
+    seen = np.hstack([outlook.observations[-_RECALLED:], held])
+    numbers = np.append(outlook.learned & ~flat.observation.categorical, ~flat.action.categorical)
+    for column in np.flatnonzero(numbers & (np.ptp(seen, axis=0) > 0)).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
-        squares = (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 2
+        squares = (places[:, None] - (seen[:, column] - least) / cell) ** 2
         visits = (1 / (1 + squares**2)).sum(axis=1)
         tables[column] = least + cell * places, prize * _newness(visits, steps_left / _BINS**2)
     return NewNumbers(tables) if tables else None
 
 
 def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
-    """The share of the rewards' variance that a fit to the action alone leaves. A fit to few steps proves little."""
+    """The share of the rewards' variance that is left by a cost of effort: of an action's size, and of its change.
+
+    Any other dependence on the action may be all that there is to find. A fit to few steps proves little.
+    """
     rows = np.linspace(0, len(rewards) - 1, min(len(rewards), 2 * _RECENT)).astype(int)
-    features, y = layout.features(actions[rows]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
-    units = features / np.where(features.any(axis=0), np.abs(features).max(axis=0), 1)
-    x = np.column_stack([np.ones(len(units)), units, np.abs(units), units**2])
-    slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=_SLIGHT**2)
-    return float(np.var(y - x @ slopes) / (np.var(y) or 1) + 0.1 ** (len(y) - rank))
+    idle = np.clip(0, layout.low, layout.high)[None]
+    now, before = layout.features(actions[rows]), layout.features(np.vstack([idle, actions])[rows])
+    moves = np.hstack([now - layout.features(idle), now - before])
+    efforts = np.hstack([moves, -moves]).clip(0)
+    efforts /= np.where(efforts.any(axis=0), efforts.max(axis=0), 1)
+    x, y = np.hstack([efforts, efforts**2]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
+    costs, misfit = nnls(x.mean(axis=0) - x, y - y.mean())
+    return float(misfit**2 / len(y) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
 
 
 def _newness(visits: Array, steps_per_cell: float) -> Array:

@@ -128,6 +128,35 @@ def test_a_learned_cost_of_effort_does_not_keep_the_car_in_its_valley(seed):
     assert np.ptp(positions) > 0.3
 
 
+@pytest.mark.parametrize("seed", [1000, 1001])
+def test_the_best_price_is_not_left_for_new_readings_of_a_running_total(seed):
+    def shop(sold, price):
+        return price * (1 - price), sold + 1 - price
+
+    agent = OnDemandAgent(LINE, Box(0, 1, (), np.float64), horizon=40, seed=seed)
+    assert np.median(play(agent, 0, shop, 40)[10:]) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("is_told", [False, True])
+@pytest.mark.parametrize("seed", [1000, 1001])
+def test_under_a_flat_reward_a_dose_is_held_until_its_slow_effect_shows(is_told, seed):
+    def reward(observation, dose, following):
+        return (following[..., 0] > 0.3) - 1 - 0.01 * np.abs(dose - observation[..., 1])
+
+    rng, level = np.random.default_rng(seed), 0.0
+
+    def patient(observation, dose):
+        nonlocal level
+        level += 0.12 * (dose - level)
+        following = np.array([level**4 + 0.02 * rng.normal(), dose])
+        return reward(observation, dose, following), following
+
+    gauges, known = Box(-1, 2, (2,), np.float64), Known(reward) if is_told else None
+    agent = OnDemandAgent(gauges, Box(0, 1, (), np.float64), reward=known, horizon=100, seed=seed)
+    play(agent, np.zeros(2), patient, 70)
+    assert max(step.reward for step in agent.steps) > -0.5
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_untried_choice_is_hoped_to_lead_to_the_best_category(seed):
     rng, space, best = np.random.default_rng(seed), Discrete(2), 4
