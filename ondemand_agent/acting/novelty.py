@@ -1,4 +1,4 @@
-"""A bonus for going where no step has been, since a reward may be hiding there."""
+"""A bonus for going where no step has been, since a reward may hide there. It is a fine where an ending weighs more."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -13,6 +13,7 @@ from ondemand_agent.planning.tabular import is_tabular
 from ondemand_agent.planning.view import FlatProblem
 
 _PRIZE = 30  # A hidden reward, in ranges of those seen.
+_FINE = 0.1  # The most that a new place costs, as a share of a step's reward.
 _SLIGHT = 1e-3  # A number's prize falls to 0 as the state comes to account for this share of the rewards' variance.
 _TIE = 3e-4  # Equal rewards have no range, and this share of their size stands in.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
@@ -52,10 +53,13 @@ def novelty(outlook: Outlook, steps_left: float, weight: float) -> Bonus | None:
     if not len(rewards := outlook.rewards[recorded]):
         return None
     if is_tabular(flat):
-        return _new_cells(flat, outlook, steps_left, weight * _prize(outlook, rewards, _PRIZE, steps_left))
+        prize = _prize(rewards, steps_left * outlook.can_end)
+        return _new_cells(flat, outlook, steps_left, weight * max(prize, 0))
     # A table's cells run out, but a number can always go further. So any slope that the state shows must outweigh it.
-    ranges = _PRIZE * max(1 - _unexplained(flat.action, outlook.actions[recorded], rewards) / _SLIGHT, 0)
-    return _new_numbers(flat, outlook, steps_left, weight * _prize(outlook, rewards[-_RECENT:], ranges, steps_left))
+    flatness = max(1 - _unexplained(flat.action, outlook.actions[recorded], rewards) / _SLIGHT, 0)
+    # A reward that is paid whatever happens may be for lasting, unless its user declared it and named no ending.
+    steps_at_stake = steps_left * (outlook.can_end or outlook.learns_reward)
+    return _new_numbers(flat, outlook, steps_left, weight * flatness * _prize(rewards[-_RECENT:], steps_at_stake))
 
 
 def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
@@ -105,10 +109,10 @@ def _newness(visits: Array, steps_per_cell: float) -> Array:
     return min(steps_per_cell, 1) * np.exp(-_DECAY * visits)
 
 
-def _prize(outlook: Outlook, rewards: Array, ranges: float, steps_left: float) -> float:
-    """What a new place may be worth, less the rewards that an ending there, unforeseen, would forfeit."""
-    hoped = ranges * (np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1))
-    return max(hoped - outlook.can_end * steps_left * max(rewards.mean(), 0), 0)
+def _prize(rewards: Array, steps_at_stake: float) -> float:
+    """What a new place may be worth, less what an unforeseen ending there would forfeit."""
+    hoped, pay = _PRIZE * (np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1)), max(rewards.mean(), 0)
+    return max(hoped - steps_at_stake * pay, -_FINE * pay)
 
 
 def _control(outlook: Outlook) -> float:

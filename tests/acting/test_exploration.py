@@ -121,6 +121,14 @@ def test_a_flat_reward_is_left_for_new_places_unless_an_ending_would_forfeit_it(
 
 
 @pytest.mark.parametrize("seed", [1000, 1001])
+def test_a_system_that_pays_for_lasting_is_kept_up_though_no_ending_was_declared(seed):
+    rng = np.random.default_rng(seed)
+    agent = OnDemandAgent(LINE, Box(-1, 1, (), np.float64), horizon=100, seed=seed)
+    play(agent, 0, lambda tilt, push: (1, 1.05 * tilt + 0.2 * push + 0.02 * rng.normal()), 60)
+    assert max(abs(step.next_observation) for step in agent.steps) < 1
+
+
+@pytest.mark.parametrize("seed", [1000, 1001])
 def test_a_learned_cost_of_effort_does_not_keep_the_car_in_its_valley(seed):
     env = gym.make("MountainCarContinuous-v0", max_episode_steps=120)
     agent = OnDemandAgent(env.observation_space, env.action_space, horizon=999, seed=seed)
