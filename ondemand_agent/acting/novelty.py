@@ -74,13 +74,14 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: fl
 
 
 def _new_numbers(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
-    """An action is new until it has been held, since a hidden state may follow it slowly and show nothing before."""
-    if not prize:
+    """An action is new until it has been held, since an observed number may follow it slowly and not move before."""
+    observed = outlook.learned & ~flat.observation.categorical
+    if not prize or not observed.any():
         return None
     tables, places, recent = {}, np.arange(-_BINS, 2 * _BINS + 1), outlook.actions[-_RECALLED:]
     _, *held = accumulate(recent, lambda mean, action: action + _FADE * (mean - action), initial=recent.mean(axis=0))
     seen = np.hstack([outlook.observations[-_RECALLED:], held])
-    numbers = np.append(outlook.learned & ~flat.observation.categorical, ~flat.action.categorical)
+    numbers = np.append(observed, ~flat.action.categorical)
     for column in np.flatnonzero(numbers & (np.ptp(seen, axis=0) > 0)).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
         squares = (places[:, None] - (seen[:, column] - least) / cell) ** 2
@@ -101,8 +102,11 @@ def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     efforts = np.hstack([moves, -moves]).clip(0)
     efforts /= np.where(efforts.any(axis=0), efforts.max(axis=0), 1)
     x, y = np.hstack([efforts, efforts**2]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
-    costs, misfit = nnls(x.mean(axis=0) - x, y - y.mean())
-    return float(misfit**2 / len(y) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
+    x, y = x.mean(axis=0) - x, y - y.mean()
+    costs = nnls(x, y)[0]
+    leverage = (np.linalg.qr(x[:, costs > 0])[0] ** 2).sum(axis=1)
+    errors = (y - x @ costs) / (1 - leverage)  # Each as if its step were left out. Centring keeps a leverage below 1.
+    return float(np.mean(errors**2) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
 
 
 def _newness(visits: Array, steps_per_cell: float) -> Array:

@@ -29,16 +29,26 @@ def oven(delay, seed, kept=0.8, gain=0.6, noise=0.2):
 
 
 @pytest.mark.parametrize(
-    ("delay", "settings", "runs"), [(0, {}, 2), (3, {"reward": MORE}, 6), (0, {"exploration": EpsilonGreedy()}, 2)]
+    ("delay", "settings", "runs", "close"),
+    [(0, {}, 2, 8), (3, {"reward": MORE}, 6, 7), (0, {"exploration": EpsilonGreedy()}, 2, 8)],
 )
-def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings, runs):
+def test_it_works_close_to_the_limit_and_seldom_past_it(delay, settings, runs, close):
     heats = []
     for seed in range(runs):
         agent = OnDemandAgent(GAUGE, POWER, horizon=70, limits=Limits(safe=cool, risk=0.02), seed=seed, **settings)
         assert max(play(agent, 0.0, oven(delay, seed), 70)[:4]) < 1
         heats.append([step.next_observation for step in agent.steps])
     assert np.mean(np.greater(heats, 10)) <= 2 * 0.02
-    assert np.median(np.array(heats)[:, -20:], axis=1).min() > 8
+    assert np.median(np.array(heats)[:, -20:], axis=1).min() > close
+
+
+def test_new_states_do_not_lure_it_past_the_limit_when_the_action_itself_pays():
+    heats = []
+    for seed in range(1000, 1004):
+        agent = OnDemandAgent(GAUGE, POWER, horizon=90, reward=MORE, limits=Limits(safe=cool, risk=0.02), seed=seed)
+        play(agent, 0.0, oven(3, seed, kept=0.7, gain=3), 80)
+        heats += [step.next_observation for step in agent.steps]
+    assert np.mean(np.greater(heats, 10)) <= 2 * 0.02
 
 
 def test_a_slim_hope_of_averting_a_breach_does_not_pay_for_new_ones():

@@ -16,6 +16,7 @@ ACTIONS = {
     "±2³⁰": (Box(-(2**30), 2**30, (1,), np.int32), [2**29]),
     "low == high": (Box(np.float32([0, 3]), np.float32([1, 3])), [0.3, 3]),
     "shape ()": (Box(-1, 1, ()), 0.4),
+    "best at rest": (Box(-1, 1, ()), 0),
     "two dimensions": (Box(0, 1, (2, 1)), [[0.3], [0.8]]),
     "near 1e9": (Box(1e9, 1e9 + 1, (1,), np.float64), [1e9 + 0.3]),
     "near 1e-9": (Box(0, 1e-9, (1,), np.float64), [3e-10]),
