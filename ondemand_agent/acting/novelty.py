@@ -105,7 +105,7 @@ def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     x, y = x.mean(axis=0) - x, y - y.mean()
     costs = nnls(x, y)[0]
     leverage = (np.linalg.qr(x[:, costs > 0])[0] ** 2).sum(axis=1)
-    errors = (y - x @ costs) / (1 - leverage)  # Each as if its step were left out. Centring keeps a leverage below 1.
+    errors = (y - x @ costs) / np.maximum(1 - leverage, 1 / len(y))  # Each as if its step were left out.
     return float(np.mean(errors**2) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
 
 

@@ -9,6 +9,8 @@ from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import Spy, play, random_steps
 
 from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step, run_episode
+from ondemand_agent.acting.novelty import _unexplained
+from ondemand_agent.data.encoding import ActionLayout
 
 LINE = Box(-np.inf, np.inf, (), np.float64)
 
@@ -163,6 +165,13 @@ def test_under_a_flat_reward_a_dose_is_held_until_its_slow_effect_shows(is_told,
     agent = OnDemandAgent(gauges, Box(0, 1, (), np.float64), reward=known, horizon=100, seed=seed)
     play(agent, np.zeros(2), patient, 70)
     assert max(step.reward for step in agent.steps) > -0.5
+
+
+def test_a_few_repeated_actions_give_a_finite_share_of_effort():
+    rng, layout = np.random.default_rng(0), ActionLayout(Box(-1, 1, (2,), np.float64))
+    for _ in range(3000):
+        actions = layout.sample(rng, 2)[[0, 1, 0, 0]]
+        assert 0 <= _unexplained(layout, actions, rng.normal(size=4)) < np.inf
 
 
 @pytest.mark.parametrize("seed", range(2))
