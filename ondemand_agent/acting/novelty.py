@@ -1,7 +1,6 @@
 """A bonus for going where no step has been, since a reward may hide there. It is a fine where an ending weighs more."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 from scipy.optimize import nnls
@@ -18,21 +17,19 @@ _SLIGHT = 1e-3  # A number's prize falls to 0 as the state comes to account for 
 _TIE = 3e-4  # Equal rewards have no range, and this share of their size stands in.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
-_FADE = 0.85  # Per step, of the action's average.
 _PROBES = 128
 _RECENT, _RECALLED = 24, 1024  # Steps: whose rewards give the scale, and whose visits count.
 
 
 @dataclass(frozen=True, eq=False)
 class NewNumbers:
-    """A bonus for the neighbourhood of each number of the observation and of the action."""
+    """A bonus for the neighbourhood of each of the observation's numbers."""
 
-    tables: dict[int, tuple[Array, Array]]  # By column, the observation's first: values, and the bonus at each.
+    tables: dict[int, tuple[Array, Array]]  # By the observation's column: values, and the bonus at each.
     needs_sds = False
 
     def __call__(self, observations: Array, actions: Array, sds: Array) -> Array:
-        columns = [*observations.T, *actions.T]
-        return np.sum([np.interp(columns[column], *table) for column, table in self.tables.items()], axis=0)
+        return np.sum([np.interp(observations[:, column], *table) for column, table in self.tables.items()], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +71,11 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: fl
 
 
 def _new_numbers(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
-    """An action is new until it has been held, since an observed number may follow it slowly and not move before."""
-    observed = outlook.learned & ~flat.observation.categorical
-    if not prize or not observed.any():
-        return None
-    tables, places, recent = {}, np.arange(-_BINS, 2 * _BINS + 1), outlook.actions[-_RECALLED:]
-    _, *held = accumulate(recent, lambda mean, action: action + _FADE * (mean - action), initial=recent.mean(axis=0))
-    seen = np.hstack([outlook.observations[-_RECALLED:], held])
-    numbers = np.append(observed, ~flat.action.categorical)
-    for column in np.flatnonzero(numbers & (np.ptp(seen, axis=0) > 0)).tolist():
+    seen, tables, places = outlook.observations, {}, np.arange(-_BINS, 2 * _BINS + 1)
+    numbers = outlook.learned & ~flat.observation.categorical & (np.ptp(seen, axis=0) > 0)
+    for column in np.flatnonzero(prize * numbers).tolist():
         least, cell = seen[:, column].min(), np.ptp(seen[:, column]) / _BINS
-        squares = (places[:, None] - (seen[:, column] - least) / cell) ** 2
+        squares = (places[:, None] - (seen[-_RECALLED:, column] - least) / cell) ** 2
         visits = (1 / (1 + squares**2)).sum(axis=1)
         tables[column] = least + cell * places, prize * _newness(visits, steps_left / _BINS**2)
     return NewNumbers(tables) if tables else None
@@ -102,11 +93,8 @@ def _unexplained(layout: ActionLayout, actions: Array, rewards: Array) -> float:
     efforts = np.hstack([moves, -moves]).clip(0)
     efforts /= np.where(efforts.any(axis=0), efforts.max(axis=0), 1)
     x, y = np.hstack([efforts, efforts**2]), (rewards[rows] - rewards[0]) / (np.ptp(rewards) or 1)
-    x, y = x.mean(axis=0) - x, y - y.mean()
-    costs = nnls(x, y)[0]
-    leverage = (np.linalg.qr(x[:, costs > 0])[0] ** 2).sum(axis=1)
-    errors = (y - x @ costs) / np.maximum(1 - leverage, 1 / len(y))  # Each as if its step were left out.
-    return float(np.mean(errors**2) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
+    costs, misfit = nnls(x.mean(axis=0) - x, y - y.mean())
+    return float(misfit**2 / len(y) / (np.var(y) or 1) + 0.1 ** (len(y) - 1 - 2 * np.count_nonzero(costs)))
 
 
 def _newness(visits: Array, steps_per_cell: float) -> Array:

@@ -9,8 +9,6 @@ from gymnasium.spaces import Box, Dict, Discrete
 from toy_problems import Spy, play, random_steps
 
 from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step, run_episode
-from ondemand_agent.acting.novelty import _unexplained
-from ondemand_agent.data.encoding import ActionLayout
 
 LINE = Box(-np.inf, np.inf, (), np.float64)
 
@@ -145,33 +143,6 @@ def test_the_best_price_is_not_left_for_new_readings_of_a_running_total(seed):
 
     agent = OnDemandAgent(LINE, Box(0, 1, (), np.float64), horizon=40, seed=seed)
     assert np.median(play(agent, 0, shop, 40)[10:]) == pytest.approx(0.5, abs=0.1)
-
-
-@pytest.mark.parametrize("is_told", [False, True])
-@pytest.mark.parametrize("seed", [1000, 1001])
-def test_under_a_flat_reward_a_dose_is_held_until_its_slow_effect_shows(is_told, seed):
-    def reward(observation, dose, following):
-        return (following[..., 0] > 0.3) - 1 - 0.01 * np.abs(dose - observation[..., 1])
-
-    rng, level = np.random.default_rng(seed), 0.0
-
-    def patient(observation, dose):
-        nonlocal level
-        level += 0.12 * (dose - level)
-        following = np.array([level**4 + 0.02 * rng.normal(), dose])
-        return reward(observation, dose, following), following
-
-    gauges, known = Box(-1, 2, (2,), np.float64), Known(reward) if is_told else None
-    agent = OnDemandAgent(gauges, Box(0, 1, (), np.float64), reward=known, horizon=100, seed=seed)
-    play(agent, np.zeros(2), patient, 70)
-    assert max(step.reward for step in agent.steps) > -0.5
-
-
-def test_a_few_repeated_actions_give_a_finite_share_of_effort():
-    rng, layout = np.random.default_rng(0), ActionLayout(Box(-1, 1, (2,), np.float64))
-    for _ in range(3000):
-        actions = layout.sample(rng, 2)[[0, 1, 0, 0]]
-        assert 0 <= _unexplained(layout, actions, rng.normal(size=4)) < np.inf
 
 
 @pytest.mark.parametrize("seed", range(2))
