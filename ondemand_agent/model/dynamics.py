@@ -16,6 +16,7 @@ from ondemand_agent.model.process import Process
 from ondemand_agent.model.sampling import Average, Chance, Independent, Scenarios
 
 _FARTHEST = 12.0  # In its own sds, how far an output goes in a drawn world, lest one that blows up outvote the rest.
+_RECENT = 32  # Steps.
 
 
 class LearnedTransition:
@@ -48,7 +49,7 @@ class LearnedTransition:
         copies: int,
         shifts: Array | None,
         with_sd: bool,
-        most_sds: Array | float,
+        hopes: bool,
     ) -> tuple[Array, Array]:
         """Next states, so many `copies` for each row, with clocks and learned blocks moved; and the sds (n, J)."""
         with_sd = with_sd or shifts is not None
@@ -60,7 +61,9 @@ class LearnedTransition:
         means, sds = self._banks[worlds].predict((states, actions), with_sd)
         if drawn:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
-        expected = outputs = means.T if shifts is None else (means + shifts[:, :-1] * np.minimum(sds, most_sds)).T
+        expected = outputs = means.T
+        if shifts is not None:
+            expected = outputs = (means + shifts[:, :-1] * (self._teachable(sds) if hopes else sds)).T
         predicted, normals = np.array([means.T, expected, sds.T]) if self._others else means[:0].T, None
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)
@@ -69,7 +72,7 @@ class LearnedTransition:
             normals = np.broadcast_to(chance.normals(1, len(states)), outputs.shape)
         elif self._processes and not isinstance(chance, Average):
             origins = self._origins(states[::copies]) if self._kept.any() else 0.0
-            errors, normals = self.noise.errors(chance, means, sds, origins, copies)
+            errors, normals = self.noise.errors(chance, expected.T, sds, origins, copies)
             outputs = outputs + errors
         following, width = np.empty(states.shape[::-1]), self._clocks.layout.width
         following[:width] = self._clocks.advance(states[:, :width]).T
@@ -105,6 +108,21 @@ class LearnedTransition:
                     whole = quantity.block.whole and isinstance(chance, Independent)
                     values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)
         assemble(values, rows[2], picks, chance.rng if isinstance(chance, Independent) else None)
+
+    def _teachable(self, sds: Array) -> Array:
+        """The part of the `sds` (n, J) that is worth an action to learn.
+
+        Even the best-known steps have some doubt, as of a drifting level, and every action teaches that alike.
+        Beyond the record doubt grows without end, so it counts only up to the output's own spread.
+        """
+        least, most = self._doubt_range
+        return (sds - least).clip(0, most)
+
+    @cached_property
+    def _doubt_range(self) -> Array:
+        fits = [process.regression for process in self._processes]
+        ends = [[fit.held_out.sds[-_RECENT:].min(axis=0, initial=np.inf), fit.scales.y_sd] for fit in fits]
+        return np.hstack([np.zeros((2, 0)), *ends])
 
     def _origins(self, states: Array) -> Array:
         """What each output (n, J) is a change from, if it is a plain number, and else 0."""

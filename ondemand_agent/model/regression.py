@@ -112,6 +112,7 @@ class HeldOut(NamedTuple):
 
     means: Array  # (n, k)
     residuals: Array  # (n, k), in predicted standard deviations
+    sds: Array  # (n, k), without the noise
     noise_sd: Array  # (k,)
 
 
@@ -205,7 +206,8 @@ class Regression:
             residuals = self.belief.residuals(count)
         else:
             residuals = (recent.y - means) / np.sqrt(sds**2 + noise**2 / recent.weights[:, None])
-        return HeldOut(self.scales.y_centre + means * self.scales.y_sd, residuals, noise * self.scales.y_sd)
+        unit = self.scales.y_sd
+        return HeldOut(self.scales.y_centre + means * unit, residuals, sds * unit, noise * unit)
 
     def _cross_validate(self, count: int) -> tuple[Array, Array, Array]:
         data, rows = self.data, np.arange(len(self.data))

@@ -146,7 +146,6 @@ class SimulatedProblem:
 
         Args:
             shifts: By how many of its epistemic sds each learned output is moved, the reward last: (outputs,).
-                A transition's sd counts up to that output's own spread.
                 For a `rollout` it may have a row for each plan.
             bonus: `(observations, actions, sds) -> (n,)`, added to each reward. It gets flat rows, and the
                 epistemic sds (n, outputs).
@@ -161,6 +160,7 @@ class SimulatedProblem:
             shifts=np.atleast_2d(shifts) if shifts is not None and np.any(shifts) else None,
             bonus=bonus,
             fade=fade,
+            hopes=False,
         )
         return SimulatedProblem(simulator, self._situation, self.serves, self.memory)
 
@@ -202,6 +202,13 @@ class SimulatedProblem:
             feasible = self._simulator.constraints.feasible_points(observation, last, hints, rng)
             self._visited = key, DecisionPoint(observation, int(elapsed), last, feasible, memory)
         return self._visited[1]
+
+
+def hopeful(problem: SimulatedProblem, shifts: Array | None, bonus: Bonus | None, fade: float = 1) -> SimulatedProblem:
+    """`problem.optimistic(...)`, with transitions shifted only by the doubt that is worth an action to learn."""
+    shifted = problem.optimistic(shifts=shifts, bonus=bonus, fade=fade)
+    shifted._simulator = replace(shifted._simulator, hopes=True)
+    return shifted
 
 
 class WarmStart:

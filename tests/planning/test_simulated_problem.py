@@ -173,3 +173,9 @@ def test_other_exploration_adds_no_bonus(exploration):
 def test_forecasts_are_free_of_optimism():
     optimist, realist = (trained(exploration=exploration)[0] for exploration in (Optimistic(), None))
     assert optimist.forecast(0.2, 1) == realist.forecast(0.2, 1)
+
+
+def test_a_shift_of_ones_own_is_by_whole_sds():
+    _, problem = trained()
+    shifted = problem.optimistic(shifts=np.array([2.0, 0]), bonus=lambda o, a, sds: -2 * sds[:, 0])
+    assert rewards_of(shifted, [0.2, 1]) == pytest.approx(rewards_of(problem.optimistic(), [0.2, 1]))

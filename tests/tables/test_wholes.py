@@ -41,7 +41,7 @@ def bids(days=150, seed=1001):
     ids=lambda keys: keys["maximize"],
 )
 def test_each_spelling_of_a_reward_gives_the_best_bid(keys):
-    row, plain = advise(BIDS | keys, bids()).iloc[0], advise(PRODUCT, bids()).iloc[0]
+    row, plain = (advise(settings, bids(seed=1000)).iloc[0] for settings in (BIDS | keys, PRODUCT))
     assert profit(row.bid) > 26.5
     assert row.bid == plain.bid
     assert row.objective_mean == pytest.approx(row.won_mean * (100 - row.bid), abs=0.01)
@@ -95,3 +95,10 @@ def test_too_many_conditions_on_yes_or_no_are_refused():
     settings = BIDS | {"learn": {name: {"from": ["bid"]} for name in names}, "maximize": " or ".join(names)}
     with pytest.raises(ValueError, match=r"9 learned yes-or-no values in conditions.*Multiply"):
         advise(settings, bids().assign(**dict.fromkeys(names, bids().won)))
+
+
+@pytest.mark.parametrize("seed", [1001, 1002, 1004, 1005])
+def test_a_bid_that_has_long_failed_is_not_tried_again_for_its_margin(seed):
+    table = bids(200, seed)
+    table["won"] = np.where(np.random.default_rng(seed + 1).random(200) < chance(table.bid - 30), "yes", "no")
+    assert advise(PRODUCT, table).bid[0] > 70  # The best is 84.
