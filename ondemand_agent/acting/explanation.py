@@ -37,7 +37,8 @@ class Explanation(NamedTuple):
             actions recorded, and else "best".
         low: With `high`, how far each coordinate can move alone, within the limits, and be expected to lose under 2%
             of one step's reward. Both are elements of the action space.
-        gain: The reward per step over the baseline's, with a 90% interval for the model's error. `None` without one.
+        gain: What this step earns over the baseline's, its later effects included, with a 90% interval for the
+            model's error. `None` without a baseline.
         plan: The actions meant to follow if all goes as expected: one for each upcoming step, or else five.
         drivers: The inputs that move the forecasts of the `.reward` and the `.next_observation` from the usual.
     """

@@ -67,6 +67,15 @@ def test_the_gain_over_the_baseline_is_the_true_one():
     assert 0 < told.gain.low < profit(float(told.action)) - profit(150) < told.gain.high < 25
 
 
+def test_the_gain_counts_what_the_step_earns_later():
+    known = {"transition": Known(lambda o, a: o / 2 + a), "reward": Known(lambda o, a, n: o - a / 2)}
+    agent = OnDemandAgent(Box(0, 2, (), np.float64), UNIT, baseline=lambda _: 0, discount=0.9, seed=0, **known)
+    agent.learn_from([Step(0, 0, 0, 0)] * 3)
+    told = agent.explain(0)
+    assert told.action == 1
+    assert told.gain.mean == pytest.approx(-1 / 2 + 0.9 / (1 - 0.9 / 2))
+
+
 def test_the_baselines_action_and_trials_are_named():
     following = bandit(baseline=lambda _: 0.2).explain(0)
     assert following[:6] == (0.2, "baseline", 0.2, 0.2, None, ())
