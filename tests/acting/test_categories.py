@@ -95,14 +95,15 @@ def test_an_idle_flag_does_not_hide_slow_harm_from_a_baseline():
     assert max(play(agent, steps[-1].next_observation, machine, 5)) <= 0.2
 
 
-def test_a_baseline_sees_the_harm_that_a_number_does_through_a_category():
+@pytest.mark.parametrize("seed", [1, 1000, 1015, 1016, 1022])
+def test_a_baseline_sees_the_harm_that_a_number_does_through_a_category(seed):
     def machine(is_broken, load):
         return earnings(is_broken, load, None), int(rng.random() < (0.8 if is_broken else 0.6 * load))
 
     def earnings(is_broken, load, _):
         return np.where(is_broken, -3, 1 + load)
 
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(seed)
     agent = OnDemandAgent(Discrete(2), UNIT, reward=Known(earnings), baseline=lambda _: 0.3, exploration=None, seed=0)
     agent.learn_from(random_steps(0, UNIT, machine, 400))
     assert agent.act(0) <= 0.3
