@@ -27,6 +27,7 @@ _POWERS = np.linspace(0, 2, 5)  # 1 is a count's, and 2 that of errors in propor
 _UNEVEN = 5.0  # The log odds against a noise that follows the level.
 _TRUST = 0.1  # In a group's prior variance, as a number of well-determined weights.
 _EFFECT = 2.0  # The variance of a term's effect, which is wide so that only clear ones are taken.
+_FREEDOM = 4  # Of the Student's t under which terms are chosen.
 _RARE = 0.003  # A term that varies less than this is taken to have been seen only at its edge.
 
 
@@ -57,9 +58,9 @@ class Structure:
         dense = groups.as_recorded(dense, groups.owners, times)
         precisions = (sparse.var(axis=1) + _RARE) / _EFFECT
         held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]
-        tuned = self._tuned(data, log_levels, groups, np.vstack([dense, sparse[held]]), precisions[held])
+        tuned, errors = self._tuned(data, log_levels, groups, np.vstack([dense, sparse[held]]), precisions[held])
 
-        scales = np.sqrt(tuned.row_precisions(data, log_levels))
+        scales = np.sqrt(_robust(tuned.row_precisions(data, log_levels), data.y, errors))
         dense, sparse, y = (
             dense[on := tuned.odds[groups.owners] > QUANTILES[-1]] * scales,
             sparse * scales,
@@ -83,15 +84,18 @@ class Structure:
         """Of each row's noise. If it were the same at all levels, terms would be spent on fitting the loudest."""
         return data.weights / self.noise * np.exp(-self.power * log_levels)
 
-    def _tuned(self, data: Data, log_levels: Array, groups: Groups, values: Array, held: Array) -> Self:
-        """MacKay's updates, from one regression on all the groups and on a chain's terms, with these precisions."""
+    def _tuned(self, data: Data, log_levels: Array, groups: Groups, values: Array, held: Array) -> tuple[Self, Array]:
+        """MacKay's updates, from one regression on all the groups and on a chain's terms, with these precisions.
+
+        With that regression's leave-one-out errors (n, k).
+        """
         (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
         variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
         weighted, precisions = values * self.row_precisions(data, log_levels), np.append(1 / variances[owners], held)
         covariance = inverse(weighted @ values.T + np.diag(precisions))
         weights = covariance @ (weighted @ data.y)
-        fitted, settled = values.T @ weights, 1 - np.diag(covariance) * precisions
-        squares = np.exp(-_POWERS[:, None] * log_levels) @ (data.weights * ((data.y - fitted) ** 2).mean(axis=1))
+        errors, settled = data.y - values.T @ weights, 1 - np.diag(covariance) * precisions
+        squares = np.exp(-_POWERS[:, None] * log_levels) @ (data.weights * (errors**2).mean(axis=1))
         misfits = rows * np.log(squares + _LEAST_NOISE) + _POWERS * log_levels.sum()
         best = (misfits / 2 + _UNEVEN * (_POWERS > 0)).argmin()
 
@@ -107,13 +111,24 @@ class Structure:
         noise = max((squares[best] + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
         noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows + data.rounding
-        return replace(
+        leverage = ((covariance @ values) * weighted).sum(axis=0)
+        tuned = replace(
             self,
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
             odds=evidence - groups.thresholds,
             noise=noise,
             power=_POWERS[best],
         )
+        return tuned, errors / np.maximum(1 - leverage, 1e-6)[:, None]
+
+
+def _robust(precisions: Array, y: Array, errors: Array) -> Array:
+    """The rows' `precisions` (n,) under Student's t, since among so many terms one always fits a stray row by chance.
+
+    A yes or a no is never stray, however rare.
+    """
+    strays = errors * ((y > y.min(axis=0)) & (y < y.max(axis=0))).any(axis=0)
+    return precisions * np.minimum((_FREEDOM + 1) / (_FREEDOM + precisions * (strays**2).mean(axis=1)), 1)
 
 
 def inverse_root(precision: Array) -> Array:

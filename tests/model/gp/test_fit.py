@@ -95,3 +95,13 @@ def test_a_sharp_law_is_found(law):
     for rows in range(20, 81, 2):
         regression = fit(X[:rows], law(X[:rows]) + NOISE[:rows] / 10, last=regression)
     assert np.median(np.abs(regression.predict(new)[0][:, 0] - law(new))) < 0.05 * law(new).std()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_stray_row_gets_no_term_of_its_own(seed):
+    rng, regression = np.random.default_rng(seed), None
+    x, new, noise = rng.random((200, 3)), rng.random((500, 3)), rng.normal(0, 0.02, 200)
+    noise[0] = 0.4
+    for rows in range(100, 201, 2):
+        regression = fit(x[:rows], (x[:, 0] + noise)[:rows], last=regression)
+        assert np.abs(regression.predict(new)[0][:, 0] - new[:, 0]).max() < 0.4 / 2
