@@ -11,7 +11,7 @@ from ondemand_agent.acting.novelty import novelty
 from ondemand_agent.acting.opening import opening_action, opening_length
 from ondemand_agent.checks import check_count, check_number
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.problem import SimulatedProblem, WarmStart, hopeful
+from ondemand_agent.planning.problem import SimulatedProblem, WarmStart
 from ondemand_agent.planning.simulator import Bonus
 from ondemand_agent.planning.tabular import elements, is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
@@ -59,7 +59,7 @@ class Optimistic:
             optimism.update(outlook, self.weight)
         # While the model lags, what was hoped for has been tried already.
         shifts = optimism.shifts if optimism.elapsed == outlook.elapsed else None
-        return hopeful(outlook.problem, shifts, optimism.bonus, _FADE)
+        return outlook.problem.optimistic(shifts=shifts, bonus=optimism.bonus, fade=_FADE, teachable=True)
 
 
 @dataclass
@@ -116,7 +116,7 @@ def _held_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array
     scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
     probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (len(shifts) * (scenarios or 1))))
     plans = np.tile(probes[:, None], (len(shifts), _PROBE_DEPTH, 1))
-    shifted = FlatProblem(hopeful(problem, shifts.repeat(len(probes), axis=0), bonus))
+    shifted = FlatProblem(problem.optimistic(shifts=shifts.repeat(len(probes), axis=0), bonus=bonus, teachable=True))
     return shifted.rewards(problem.start, plans, scenarios=scenarios).sum(axis=1).reshape(len(shifts), -1)
 
 
@@ -131,7 +131,7 @@ def _best_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array
     actions = flat.action.sample(rng, _TABLE_PROBES)
     seed, returns = rng.integers(2**32), []
     for shift in shifts:
-        shifted = FlatProblem(hopeful(problem, shift, None))
+        shifted = FlatProblem(problem.optimistic(shifts=shift, teachable=True))
         following, rewards, ended = shifted.step(states, actions, np.random.default_rng(seed))
         returns.append(rewards + problem.discount * ~ended * value(following))
     return np.array(returns)

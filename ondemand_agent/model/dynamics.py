@@ -49,7 +49,7 @@ class LearnedTransition:
         copies: int,
         shifts: Array | None,
         with_sd: bool,
-        hopes: bool,
+        teachable: bool,
     ) -> tuple[Array, Array]:
         """Next states, so many `copies` for each row, with clocks and learned blocks moved; and the sds (n, J)."""
         with_sd = with_sd or shifts is not None
@@ -63,7 +63,7 @@ class LearnedTransition:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
         expected = outputs = means.T
         if shifts is not None:
-            expected = outputs = (means + shifts[:, :-1] * (self._teachable(sds) if hopes else sds)).T
+            expected = outputs = (means + shifts[:, :-1] * (self._teachable(sds) if teachable else sds)).T
         predicted, normals = np.array([means.T, expected, sds.T]) if self._others else means[:0].T, None
         if copies > 1:
             states, actions = states.T.repeat(copies, axis=1).T, actions.repeat(copies, axis=0)

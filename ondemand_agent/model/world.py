@@ -170,14 +170,14 @@ class World:
         shifts: Array | None,
         with_sd: bool,
         given: Array | None,
-        hopes: bool = False,
+        teachable: bool = False,
     ) -> Move:
-        """The transition of `step`, whose shifts are only by the doubt that is worth learning if it `hopes`.
+        """The transition of `step`, whose shifts are only by the doubt that is worth learning if `teachable`.
 
         Rows that carry the memory after the observation lead to rows that do.
         """
         copies = chance.count if isinstance(chance, Scenarios) and chance.fan_out else 1
-        following, sds = self.dynamics.following(observations, actions, chance, copies, shifts, with_sd, hopes)
+        following, sds = self.dynamics.following(observations, actions, chance, copies, shifts, with_sd, teachable)
         if copies > 1:
             observations, actions, sds = (rows.T.repeat(copies, axis=1).T for rows in (observations, actions, sds))
             given = given if given is None or len(given) == 1 else given.repeat(copies, axis=0)

@@ -140,7 +140,7 @@ class SimulatedProblem:
         return self._codec.encode(rows, np.full(count, situation.elapsed), np.tile(situation.last_action, (count, 1)))
 
     def optimistic(
-        self, *, shifts: Array | None = None, bonus: Bonus | None = None, fade: float = 1.0
+        self, *, shifts: Array | None = None, bonus: Bonus | None = None, fade: float = 1.0, teachable: bool = False
     ) -> "SimulatedProblem":
         """This problem with an exploration's optimism, in place of any that it has.
 
@@ -150,6 +150,7 @@ class SimulatedProblem:
             bonus: `(observations, actions, sds) -> (n,)`, added to each reward. It gets flat rows, and the
                 epistemic sds (n, outputs).
             fade: The share of the shifts that is left after each further step of a plan.
+            teachable: Whether a transition's sds count only as far as an action can lessen them.
         """
         check_number("fade", fade, 0, 1)
         outputs = len(self._simulator.world.output_sd)
@@ -160,7 +161,7 @@ class SimulatedProblem:
             shifts=np.atleast_2d(shifts) if shifts is not None and np.any(shifts) else None,
             bonus=bonus,
             fade=fade,
-            hopes=False,
+            teachable=teachable,
         )
         return SimulatedProblem(simulator, self._situation, self.serves, self.memory)
 
@@ -202,13 +203,6 @@ class SimulatedProblem:
             feasible = self._simulator.constraints.feasible_points(observation, last, hints, rng)
             self._visited = key, DecisionPoint(observation, int(elapsed), last, feasible, memory)
         return self._visited[1]
-
-
-def hopeful(problem: SimulatedProblem, shifts: Array | None, bonus: Bonus | None, fade: float = 1) -> SimulatedProblem:
-    """`problem.optimistic(...)`, with transitions shifted only by the doubt that is worth an action to learn."""
-    shifted = problem.optimistic(shifts=shifts, bonus=bonus, fade=fade)
-    shifted._simulator = replace(shifted._simulator, hopes=True)
-    return shifted
 
 
 class WarmStart:

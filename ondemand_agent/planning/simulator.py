@@ -57,7 +57,7 @@ class Simulator:
     shifts: Array | None = None  # (1 or n, J + 1): by how many epistemic sds each output and the reward are moved
     bonus: Bonus | None = None
     fade: float = 1.0  # The share of the shifts that is left after each simulated step.
-    hopes: bool = False  # Whether a transition is shifted only by the doubt that is worth an action to learn.
+    teachable: bool = False  # Whether a transition is shifted only by the doubt that is worth an action to learn.
     upcoming: Upcoming | None = None  # With one, even if it is empty, states count their steps from the present.
     fine: float = 0.0  # For each step that breaks `safe`. A rollout pays it only on the chance above the risk.
 
@@ -173,7 +173,7 @@ class Simulator:
 
     def _move(self, states: Array, actions: Array, chance: Chance, shifts: Array | None, elapsed: Array | int) -> Move:
         given = self.upcoming.given_after(elapsed) if self.upcoming else None
-        return self.world.move(states, actions, chance, shifts, self._needs_sds, given, self.hopes)
+        return self.world.move(states, actions, chance, shifts, self._needs_sds, given, self.teachable)
 
     @property
     def _needs_sds(self) -> bool:
