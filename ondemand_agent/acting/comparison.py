@@ -86,7 +86,8 @@ def _moves_a_category(world: World, situation: DecisionPoint, candidates: Array,
     rows, moves = (np.tile(situation.state, (len(candidates), 1)), candidates), np.zeros(len(candidates), dtype=bool)
     for inputs, regression in world.transition_regressions:
         if regression.data.output == "indicators":
-            (chances, sds), shared = regression.predict(inputs(rows)), regression.correlation(inputs(rows))[:, None]
+            x = inputs(rows)
+            (chances, sds), shared = regression.predict(x), regression.correlation(x)[:, None]
             # Nearby actions share most of their doubt, so even a small step can have a clear effect.
             doubt = np.sqrt((sds - sds[0]) ** 2 + 2 * (1 - shared) * sds * sds[0])
             moves |= chooses | (np.abs(chances - chances[0]) > CAUTION * doubt).any(axis=1)
