@@ -1,5 +1,7 @@
 """The flat, scaled states that subsolvers see."""
 
+from functools import cached_property
+
 import numpy as np
 from gymnasium.spaces import Box
 
@@ -41,7 +43,10 @@ class StateCodec:
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
         self._centre, self._radius = lowest + span / 2, span / 2
         self._observed, self._features = len(low), len(low) + len(memory)
-        self.space = Box(-_BOUND, _BOUND, (len(span),), np.float64)
+
+    @cached_property
+    def space(self) -> Box:
+        return Box(-_BOUND, _BOUND, self._centre.shape, np.float64)
 
     def encode(self, observations: Array, elapsed: Array, last: Array) -> Array:
         """States (n, size) from observations with their memory, times (n,) and last actions (n, width)."""
