@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ondemand_agent.checks import check_methods
+from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.protocol import Model
 
 
@@ -117,6 +118,10 @@ class Learned:
     @property
     def directions(self) -> dict[str, int]:
         return dict.fromkeys(self.rises_with, 1) | dict.fromkeys(self.falls_with, -1)
+
+
+def has_default_model(knowledge: Learned) -> bool:
+    return knowledge.model is None or knowledge.model == GaussianProcess()
 
 
 def _names(field: str, value: Any) -> tuple[str, ...]:
