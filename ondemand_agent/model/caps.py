@@ -1,7 +1,7 @@
-"""Numbers that are seen only up to a cap, as demand is through sales, or to a bound, as a stock is down to 0.
+"""Numbers that are seen only up to a cap, as demand is through sales.
 
-A value that lies there is censored. It is replaced by an estimate of the hidden one, and the model is refitted, round
-by round. This is expectation-maximisation for a Tobit model, and asks the model only to fit and predict.
+A value at its cap is right-censored. It is replaced by an estimate of the hidden one, and the model is refitted until
+the estimates settle. This is expectation-maximisation for a Tobit model, and asks the model only to fit and predict.
 """
 
 from collections.abc import Callable, Collection
@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array, Block, Kind
 from ondemand_agent.data.experience import Experience, StepLayout
-from ondemand_agent.model.blocks import Quantity
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.functions import UserFunction
 from ondemand_agent.model.numerics import inverse_mills
@@ -21,13 +21,15 @@ from ondemand_agent.model.regression import Regression, Sample
 
 _MOST_ROUNDS = 8
 _SETTLED = 0.05  # The typical move of the estimates, in noise sds, at which the rounds stop.
-_STALE = 0.15  # And the move, called for by newer steps, at which they are all renewed.
+_STALE = 0.15  # And the move, called for by newer steps, at which they start again.
 _UNSEEN_SPREAD = 0.25  # The sd of a number that has only ever been at its cap, as a share of that cap.
 _WIDEST = 2.5  # The most that a hidden number's sd is taken to be, in sds of the recorded ones.
 _FARTHEST = 30.0  # In sds. Beyond it the moments lose their precision.
 _ROUNDING = 1e-6  # A float32 at its cap may miss it by this share.
 _MOSTLY = 0.75
 _NO_CAP = 1e300
+_NODES = ndtri((np.arange(12) + 0.5) / 12)
+_NODES /= _NODES.std()
 
 
 class Cap:
@@ -74,6 +76,16 @@ def whole_caps(caps: Array) -> Array:
     return np.floor(caps + _ROUNDING)
 
 
+def capped_mean(delta: Delta, observations: Array, outputs: Array, regression: Regression, caps: Array) -> Array:
+    """The mean (n, k) of the smaller of a noisy value and its cap, which is less than the smaller of their means."""
+    sds = regression.held_out.noise_sd
+    draws = delta.values(observations, outputs + _NODES[:, None, None] * sds)
+    # Cutting draws off at a lower bound raises their mean, so they are drawn in towards the least by as much.
+    least, mean = draws.min(axis=0), delta.values(observations, outputs, sds**2)
+    share = np.minimum((mean - least) / (draws.mean(axis=0) - least + 1e-300), 1)
+    return np.minimum(least + share * (draws - least), caps).mean(axis=0)
+
+
 def tail_moments(means: Array, sds: Array, bounds: Array) -> tuple[Array, Array]:
     """The mean and the sd of each normal, given that it is above its bound."""
     z = ((bounds - means) / sds).clip(-_FARTHEST, _FARTHEST)
@@ -83,32 +95,37 @@ def tail_moments(means: Array, sds: Array, bounds: Array) -> tuple[Array, Array]
 
 @dataclass(frozen=True, eq=False)
 class Censored:
-    """Outputs (n, k), of which some are known only to lie past their `bounds`."""
+    """Outputs (n, k), of which those that are `capped` are known only to lie past their `bounds`."""
 
-    sides: Array  # 1 for "at least", -1 for "at most", and 0 for an exact one.
+    capped: Array
     bounds: Array
-    estimates: Array  # The outputs, with an estimate in place of each censored one.
+    estimates: Array  # The outputs, with an estimate in place of each capped one.
+    direction: float  # Whether the output rises with the value, or falls.
+    settled: bool = False  # Whether the estimates carry on from ones that a fit has settled.
 
     @classmethod
-    def of(cls, delta: Delta, before: Array, after: Array, capped: Array | bool, sides: Array | int) -> Self | None:
-        """For next values (n, k) that are `capped`, or `clipped` on these `sides`. `None` if all are exact."""
-        if not (sides := np.where(capped, 1, sides)).any():
+    def of(cls, delta: Delta, before: Array, after: Array, capped: Array) -> Self | None:
+        if not capped.any():
             return None
-        outputs = delta.outputs(before, after)
-        return cls(sides, np.where(capped, delta.bounds(before, after), outputs), outputs)
+        return cls(capped, delta.bounds(before, after), delta.outputs(before, after), delta.sign or 1.0)
 
     def continuing(self, last: "Censored | None", x: Array, regression: Regression) -> Self:
-        """A round on from the last `regression`. Estimates that hardly move stay, so a model need only add rows."""
+        """With the `last` estimates kept and only new rows estimated, so that the model need only add those rows."""
+        old = 0 if last is None else len(last.capped)
+        if last is None or not all(
+            map(np.array_equal, (last.capped, last.bounds), (self.capped[:old], self.bounds[:old]))
+        ):
+            return self
         fresh = self._estimated(x, regression)
-        kept = fresh if last is None else np.vstack([last.estimates, fresh[len(last.estimates) :]])[: len(fresh)]
-        kept = np.where(self.sides, kept, self.estimates)
-        return replace(self, estimates=kept if self._distance(fresh, kept, regression) < _STALE else fresh)
+        kept = np.vstack([last.estimates, fresh[old:]])
+        settled = self._distance(fresh, kept, regression) < _STALE
+        return replace(self, estimates=kept if settled else fresh, settled=settled)
 
-    def fit(self, model: Model, sample: Sample, regression: Regression, rounds: int) -> tuple[Regression, Self]:
+    def fit(self, model: Model, sample: Sample, regression: Regression) -> tuple[Regression, Self]:
         """The regression and the estimates that agree with each other, from a `regression` on the present ones."""
         estimates = self.estimates
         # With no value below its cap the likelihood has no peak, and each round would only raise the estimates.
-        for _ in range(min(rounds, _MOST_ROUNDS, 1 + (self.sides == 0).sum(axis=0).min())):
+        for _ in range(min(_MOST_ROUNDS, 1 + (~self.capped).sum(axis=0).min())):
             earlier, estimates = estimates, self._estimated(sample.x, regression)
             regression = Regression.fit(model, sample._replace(y=estimates), regression)
             if self._distance(estimates, earlier, regression) < _SETTLED:
@@ -116,33 +133,19 @@ class Censored:
         return regression, replace(self, estimates=estimates)
 
     def _distance(self, estimates: Array, others: Array, regression: Regression) -> float:
-        return float(np.sqrt(np.mean(((estimates - others) / regression.held_out.noise_sd)[self.sides != 0] ** 2)))
+        return float(np.sqrt(np.mean(((estimates - others) / regression.held_out.noise_sd)[self.capped] ** 2)))
 
     def _estimated(self, x: Array, regression: Regression) -> Array:
         means, sds = regression.predict(x)
         # Values that were all at one cap show no scatter, which is no evidence that the hidden ones have none.
-        least = _UNSEEN_SPREAD * np.abs(self.bounds).mean(axis=0) / (1 + (self.sides == 0).sum(axis=0)) ** 2
-        least = least + _ROUNDING * regression.held_out.noise_sd  # A wide block may have a number that is always 0.
+        least = _UNSEEN_SPREAD * np.abs(self.bounds).mean(axis=0) / (1 + (~self.capped).sum(axis=0)) ** 2
         # Large estimates make for large noise, and that for larger estimates. The recorded values keep both in check.
         most = np.maximum(_WIDEST * self.bounds.std(axis=0), least)
         noise = regression.held_out.noise_sd.clip(least, most)
         sds = np.minimum(np.hypot(sds, noise), most)
-        mean, sd = tail_moments(self.sides * means, sds, self.sides * self.bounds)
+        mean, sd = tail_moments(self.direction * means, sds, self.direction * self.bounds)
         # Nothing else holds down a weekday that has always sold out.
-        mean = (self.sides * mean).clip(self.bounds.min(axis=0) - most, self.bounds.max(axis=0) + most)
+        mean = np.minimum(mean, (self.direction * self.bounds).max(axis=0) + most)
         # The means alone would understate the noise. One sd up and one down, in turn, matches both moments.
-        turns = np.where(np.cumsum(self.sides, axis=0) % 2, 1, -1)
-        return np.where(self.sides, mean + turns * sd * noise / sds, self.estimates)
-
-
-def clipped(quantity: Quantity, observations: Array) -> Array:
-    """1 for each value (n, k) on its upper bound and -1 on its lower, if others come within their sd of that bound.
-
-    A number that was cut off there also comes close. One that only jumps there, as sales do on a closed day, is exact.
-    """
-    values, (low, high) = quantity.read(observations), quantity.bounds
-    if not (sides := 1 * (values >= high) - (values <= low)).any():
-        return sides
-    others = np.ma.masked_where(sides, values)
-    gaps = np.ma.where(sides > 0, high - others.max(axis=0), others.min(axis=0) - low)
-    return sides * (gaps - quantity.block.whole < others.std(axis=0)).filled(False)
+        turns = np.where(np.cumsum(self.capped, axis=0) % 2, 1, -1)
+        return np.where(self.capped, self.direction * (mean + turns * sd * noise / sds), self.estimates)

@@ -13,7 +13,7 @@ from ondemand_agent.model.caps import Cap
 from ondemand_agent.model.functions import UserFunction, takes_outcome
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Dated, Factors, Features, Inputs, inputs_of
-from ondemand_agent.model.knowledge import Given, Known, Learned, has_default_model
+from ondemand_agent.model.knowledge import Given, Known, Learned
 from ondemand_agent.model.memory import Memory
 from ondemand_agent.model.pooling import parts_of
 from ondemand_agent.model.protocol import Model
@@ -136,7 +136,7 @@ class Declarations:
         shared: dict[Hashable, Factors | Features] = {}  # Equal inputs are computed once.
         for name, knowledge in learned.items():
             _check_directed(knowledge, blocks[name], dates)
-            remembers = has_default_model(knowledge)
+            remembers = _is_default(knowledge)
             key = name if callable(knowledge.inputs) else knowledge.inputs, remembers, *knowledge.directions.items()
             if key not in shared:
                 shared[key] = inputs_for(knowledge, f"block {name!r}", 2, remembers)
@@ -169,7 +169,7 @@ class Declarations:
         def signal(knowledge: Known | Learned, what: str) -> UserFunction | Signal:
             if isinstance(knowledge, Known):
                 return bind(knowledge, what, 3)
-            inputs = inputs_for(knowledge, f"the {what}", 3, what == "reward" and has_default_model(knowledge))
+            inputs = inputs_for(knowledge, f"the {what}", 3, what == "reward" and _is_default(knowledge))
             return Signal(inputs, knowledge.model or GaussianProcess())
 
         self.reward = signal(reward or Learned(), "reward")
@@ -204,11 +204,15 @@ class Declarations:
         (termination.flags if isinstance(termination, UserFunction) else termination.inputs)((*rows, following))
 
 
+def _is_default(knowledge: Learned) -> bool:
+    return knowledge.model is None or knowledge.model == GaussianProcess()
+
+
 def _remembered(parts: list[Known | Learned], layout: StepLayout) -> set[str]:
     """The inputs of those parts that the default model learns. A table of categories is taken to be Markov."""
     if layout.observation.categorical.all() and layout.action.categorical.all():
         return set()
-    inputs = [part.inputs for part in parts if isinstance(part, Learned) and has_default_model(part)]
+    inputs = [part.inputs for part in parts if isinstance(part, Learned) and _is_default(part)]
     everything = [*layout.observation.blocks, "action"]
     return {name for own in inputs if not callable(own) for name in (everything if own is None else own)}
 

@@ -8,7 +8,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.bank import Bank
 from ondemand_agent.model.blocks import Flags, Indicators, Quantity, assemble
-from ondemand_agent.model.caps import Cap, whole_caps
+from ondemand_agent.model.caps import Cap, capped_mean, whole_caps
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.noise import Noise
@@ -28,13 +28,12 @@ class LearnedTransition:
         self._regressions = [(inputs, process.regression) for inputs, own in processes for process in own]
         self._clocks, self._caps, self._seen, self._banks = clocks, caps, seen, dict[int | None, Bank]()
         # Plain numbers are mapped all at once. Each has its output, its column, and whether that output is a change.
-        plain, self._others, self._censored, end = list[tuple[int, int, bool]](), [], [], 0
+        plain, self._others, end = list[tuple[int, int, bool]](), [], 0
         for process in self._processes:
             delta, start = process.delta, end
             end += len(process.regression.scales.y_sd)
             if type(delta.quantity) is Quantity and not delta.sign and delta.quantity.block.name not in caps:
                 plain += [(start + at, own, delta.target == "change") for at, own in enumerate(delta.quantity.columns)]
-                self._censored += [(process, slice(start, end))] * bool(process.censored)
             else:
                 self._others.append((process, slice(start, end)))
         self._is_one_category = [type(process.delta.quantity) for process in self._processes] == [Indicators]
@@ -79,8 +78,6 @@ class LearnedTransition:
         following[:width] = self._clocks.advance(states[:, :width]).T
         values = outputs[self._outputs] + self._kept * following[self._columns]
         following[self._columns] = np.minimum(np.maximum(values, self._low), self._high)
-        for process, own in self._censored * isinstance(chance, Average):
-            following[list(process.delta.quantity.columns)] = process.mean(states, outputs[own].T).T
         if isinstance(chance, Independent):
             whole = self._columns[self._clocks.layout.whole[self._columns]]
             following[whole] = np.rint(following[whole])
@@ -106,7 +103,7 @@ class LearnedTransition:
             if (cap := caps.get(quantity.block.name)) is not None:
                 cap = cap[:, np.array(quantity.columns) - quantity.block.columns.start]
                 if normals is None:
-                    values[quantity] = process.mean(states, outputs[:, own], cap)
+                    values[quantity] = capped_mean(delta, states, outputs[:, own], process.regression, cap)
                 else:
                     whole = quantity.block.whole and isinstance(chance, Independent)
                     values[quantity] = np.minimum(values[quantity], whole_caps(cap) if whole else cap)

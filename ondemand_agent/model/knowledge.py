@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from ondemand_agent.checks import check_methods
-from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.protocol import Model
 
 
@@ -118,10 +117,6 @@ class Learned:
     @property
     def directions(self) -> dict[str, int]:
         return dict.fromkeys(self.rises_with, 1) | dict.fromkeys(self.falls_with, -1)
-
-
-def has_default_model(knowledge: Learned) -> bool:
-    return knowledge.model is None or knowledge.model == GaussianProcess()
 
 
 def _names(field: str, value: Any) -> tuple[str, ...]:

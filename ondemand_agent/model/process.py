@@ -4,26 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
 from ondemand_agent.model.blocks import Flags, Indicators, Quantity, Shares
-from ondemand_agent.model.caps import Censored, clipped
+from ondemand_agent.model.caps import Censored
 from ondemand_agent.model.delta import Delta
 from ondemand_agent.model.flags import FlagsModel
 from ondemand_agent.model.gp import GaussianProcess
 from ondemand_agent.model.inputs import Design
-from ondemand_agent.model.knowledge import Learned, has_default_model
+from ondemand_agent.model.knowledge import Learned
 from ondemand_agent.model.protocol import InputRoles, Model, Output
 from ondemand_agent.model.regression import Regression, Sample, Scales
 from ondemand_agent.model.shape import Shape
 
 # The steps seen cannot show that a level falls back to the mean in new states, where a change lets them persist.
 _PERSISTENCE_LOG_ODDS = 3.0
-_ROWS_PER_ROUND = 4  # Each fit re-estimates what is censored, so only many new rows at once call for more rounds.
-_NODES = ndtri((np.arange(12) + 0.5) / 12)
-_NODES /= _NODES.std()
 _OUTPUTS: dict[type[Quantity], Output] = {Indicators: "indicators", Flags: "flags"}
 
 
@@ -33,18 +29,8 @@ class Process:
     regression: Regression
     rows: Array  # Which steps it learned from, as indices.
     floors: Array  # (k,): the lower bound of each output that often lies on it, and else -inf
-    censored: Censored | None = None  # The outputs that were at their caps or bounds, with their estimates.
+    censored: Censored | None = None  # The outputs that were at their caps, with their estimates.
     screened: bool = False  # Whether steps whose gaps matter were left out.
-
-    def mean(self, observations: Array, outputs: Array, caps: Array | float = np.inf) -> Array:
-        """The mean (n, k) of a noisy value that is cut off at its bounds and `caps`, which is not its mean cut off."""
-        sds = self.regression.held_out.noise_sd
-        draws = self.delta.values(observations, outputs + _NODES[:, None, None] * sds)
-        if self.censored is None or self.censored.sides.min() >= 0:
-            # The fit did not allow for the lower bound, which raises the draws' mean. So they are drawn in by as much.
-            least, mean = draws.min(axis=0), self.delta.values(observations, outputs, sds**2)
-            draws = least + np.minimum((mean - least) / (draws.mean(axis=0) - least + 1e-300), 1) * (draws - least)
-        return np.minimum(draws, caps).mean(axis=0)
 
 
 class Fitter:
@@ -73,22 +59,20 @@ class Fitter:
 
     def fit(self, last: Process | None) -> Process:
         """It reuses what it can of the `last` one."""
-        excess: Array | float = 0.0  # Of the censored outputs, over those recorded.
         if last is not None and last.delta.admits(self.before, self.after):
             delta, sample, hidden = last.delta, self.sample(last.delta), self.censored(last.delta)
             if hidden is not None:
                 hidden = hidden.continuing(last.censored, sample.x, last.regression)
-                sample, excess = sample._replace(y=hidden.estimates), hidden.estimates - sample.y
-            if not last.regression.is_stale(sample):
+                sample = sample._replace(y=hidden.estimates)
+            if not last.regression.is_stale(sample) and (hidden is None or hidden.settled):
                 regression = last.regression.updated(sample)
                 return Process(delta, regression, self.rows, self.floors(delta, regression), hidden, last.screened)
         delta, *rivals = deltas = self.deltas()
         delta = self.best(deltas) if rivals and len(self.rows) else delta
         sample, hidden = self.sample(delta), self.censored(delta)
-        regression = self.refitted(sample._replace(y=sample.y + excess), None if last is None else last.regression)
+        regression = self.refitted(sample, None if last is None else last.regression)
         if hidden is not None:
-            rounds = len(self.rows) if last is None else (len(self.rows) - len(last.rows)) // _ROWS_PER_ROUND
-            regression, hidden = hidden.fit(self.model, sample, regression, rounds)
+            regression, hidden = hidden.fit(self.model, sample, regression)
         return Process(delta, regression, self.rows, self.floors(delta, regression), hidden)
 
     @cached_property
@@ -119,10 +103,8 @@ class Fitter:
         )
 
     def censored(self, delta: Delta) -> Censored | None:
-        """What must be estimated, as the model cannot read a value as "at least" or "at most"."""
-        reads_bounds = type(self.quantity) is Quantity and has_default_model(self.knowledge)
-        sides = clipped(self.quantity, self.after) if reads_bounds else 0
-        return Censored.of(delta, self.before, self.after, self.at_cap is not None and self.at_cap, sides)
+        """What must be estimated, as the model cannot read caps."""
+        return None if self.at_cap is None else Censored.of(delta, self.before, self.after, self.at_cap)
 
     def refitted(self, sample: Sample, last: Regression | None) -> Regression:
         return Regression.fit(self.model, sample, last)
