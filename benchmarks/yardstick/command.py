@@ -45,9 +45,8 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
         if tasks and options.replay:
             print(replay(tasks[0], sides, root / "plots" / f"{re.sub('[/:]', '-', options.replay)}.png"))
         elif tasks:
-            runs = [
-                runner.runs(tasks, side, name) for name, side in {**sides, "ridge": repository.ridge_side()}.items()
-            ]
+            runs = [runner.runs(tasks, side, name, options.retime) for name, side in sides.items()]
+            runs.append(runner.runs(tasks, repository.ridge_side(), "ridge"))
             pairs = [Pair(*parts) for parts in zip(tasks, *runs, strict=True)]
             print(report(pairs, replay_command))
             if options.publish and not broken:
@@ -100,6 +99,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--jobs", type=_count, default=cpu_count(), metavar="N", help="processes (default: one for each core)"
     )
+    parser.add_argument("--retime", action="store_true", help="run both sides anew, for a CPU ratio within one run")
     parser.add_argument("--replay", metavar="FAMILY:SEED:MODE", help="play one problem again, and plot it in plots/")
     parser.add_argument("--publish", action="store_true", help="with --report: write it to docs/results.md")
     parser.set_defaults(size="plain")

@@ -12,6 +12,7 @@ from benchmarks.yardstick.scale import score
 
 _HEADERS = "runs", "new", "old", "new − old, 95%", "below random", "CPU ratio", "CPU s", "constant", "ridge"
 _SHOWN = 5
+_APART = "~ The two sides were timed in different runs. For a ratio within one, add --retime."
 
 
 class Pair(NamedTuple):
@@ -19,6 +20,14 @@ class Pair(NamedTuple):
     new: Run
     old: Run
     ridge: Run
+
+    @property
+    def finished(self) -> bool:
+        return not self.new.crash and not self.old.crash
+
+    @property
+    def timed_apart(self) -> bool:
+        return self.finished and self.new.timed_in != self.old.timed_in
 
 
 def report(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> str:
@@ -33,7 +42,8 @@ def report(pairs: Sequence[Pair], replay: Callable[[Task], str]) -> str:
         groups = grouped(chosen, lambda task: task.case.group)
         groups |= {"all": chosen} if len(groups) > 1 else {}
         totals += [SEPARATING_LINE, *(_row(f"{mode}, {group}", members) for group, members in groups.items())]
-    return "\n\n".join([*tables, _table("totals", totals[1:]), *_worst(pairs, replay)])
+    caveats = [_APART] * any(pair.timed_apart for pair in pairs)
+    return "\n\n".join([*tables, _table("totals", totals[1:]), *caveats, *_worst(pairs, replay)])
 
 
 def sample(pairs: Iterable[Pair], value: Callable[[Pair], float]) -> list[float]:
@@ -53,7 +63,7 @@ def _row(name: str, pairs: Sequence[Pair]) -> list[str]:
         return fmean(sample(pairs, value))
 
     gained, half = mean_interval(sample(pairs, gain))
-    finished = [pair for pair in pairs if not pair.new.crash and not pair.old.crash]
+    finished = [pair for pair in pairs if pair.finished]
     new, old = sum(pair.new.seconds for pair in finished), sum(pair.old.seconds for pair in finished)
     return [
         name,
@@ -62,7 +72,7 @@ def _row(name: str, pairs: Sequence[Pair]) -> list[str]:
         f"{mean(lambda pair: pair.old.score):.2f}",
         cell(sample(pairs, gain), "+.3f") + " *" * (abs(gained) > half),
         f"{mean(lambda pair: pair.new.score < 0):.0%} / {mean(lambda pair: pair.old.score < 0):.0%}",
-        f"{new / old:.2f}" if old else "",
+        "~" * any(pair.timed_apart for pair in pairs) + f"{new / old:.2f}" if old else "",
         f"{new:.0f} / {old:.0f}",
         f"{mean(constant):.2f}",
         f"{mean(lambda pair: pair.ridge.score):.2f}",

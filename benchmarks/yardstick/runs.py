@@ -3,11 +3,12 @@
 import inspect
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from tqdm import tqdm
 
@@ -40,18 +41,20 @@ class Run:
     score: float
     seconds: float = 0.0
     crash: Crash | None = None
+    timed_in: str = ""  # The comparison. Times from two may have met other machines, or other loads.
 
 
 @dataclass(frozen=True)
 class Runner:
     folder: Path
     jobs: int
+    name: str = field(default_factory=lambda: uuid4().hex)
 
     def tasks(self, cases: Sequence[Case], modes: Sequence[str], side: Side) -> tuple[list[Task], dict[str, Crash]]:
         """The tasks, and by name the families that have a problem which cannot be built or scaled."""
         work = [(case.family, {"seed": case.seed}, partial(_scale, case.family, case.seed)) for case in cases]
         tasks, broken = [], {}
-        for case, found in zip(cases, self._results(work, settle, side, "references"), strict=True):
+        for case, found in zip(cases, self._results(work, settle, side, "references", False), strict=True):
             if isinstance(found, Crash):
                 broken[case.name] = found
             else:
@@ -59,27 +62,26 @@ class Runner:
                 tasks += [Task(case, mode, found["drawn"], Scale(*found["scale"])) for mode in playable]
         return tasks, broken
 
-    def runs(self, tasks: Sequence[Task], side: Side, label: str) -> list[Run]:
+    def runs(self, tasks: Sequence[Task], side: Side, label: str, afresh: bool = False) -> list[Run]:
         """A crash has the worst score. It is not stored, as its cause may lie outside the code."""
         work = []
         for task in tasks:
             settings: Plain = {"factory": side.factory, "seed": task.drawn, "told": task.mode == "told"}
-            work.append(
-                (task.case.family, {**settings, "agent": side.code}, partial(_run, task.case.family, **settings))
-            )
+            call = partial(_run, task.case.family, self.name, **settings)
+            work.append((task.case.family, {**settings, "agent": side.code}, call))
         return [
             Run(WORST, crash=found)
             if isinstance(found, Crash)
-            else Run(score(found["return"], task.scale), found["seconds"])
-            for task, found in zip(tasks, self._results(work, run_agent, side, label), strict=True)
+            else Run(score(found["return"], task.scale), found["seconds"], None, found.get("timed in", side.code))
+            for task, found in zip(tasks, self._results(work, run_agent, side, label, afresh), strict=True)
         ]
 
     def _results(
-        self, work: Sequence[tuple[Family, Plain, Callable]], method: Callable, side: Side, label: str
+        self, work: Sequence[tuple[Family, Plain, Callable]], method: Callable, side: Side, label: str, afresh: bool
     ) -> list[Any]:
         store = Store(self.folder)
         identities = [{**settings, **_code(family, method)} for family, settings, _ in work]
-        results = [store.load(identity) for identity in identities]
+        results = [None if afresh else store.load(identity) for identity in identities]
         missing = [index for index, result in enumerate(results) if result is None]
         calls = [partial(_checked, work[index][0], method, identities[index], work[index][2]) for index in missing]
         finished = in_workers(calls, side.folder, self.jobs)
@@ -120,8 +122,8 @@ def _scale(family: Family, seed: int) -> Plain:
     }
 
 
-def _run(family: Family, factory: str, seed: int, told: bool) -> Plain:
+def _run(family: Family, comparison: str, factory: str, seed: int, told: bool) -> Plain:
     steps, seconds = run_agent(family.draw(seed), factory, seed, told)
     if not math.isfinite(earned := total(steps)):
         raise ValueError(f"The episode's return is {earned}.")
-    return {"return": earned, "seconds": seconds}
+    return {"return": earned, "seconds": seconds, "timed in": comparison}

@@ -84,6 +84,16 @@ def test_an_uncommitted_edit_is_the_new_side_and_its_worst_run_can_be_replayed(r
     assert len(list((root / "plots").glob("generated-table-*-told.png"))) == 1
 
 
+def test_a_cpu_ratio_across_runs_is_marked_until_both_sides_are_timed_again(root, capsys):
+    main(FEW, root)
+    acts_by(root, "return 1")
+    for flags, is_marked in (([], True), (["--retime"], False), ([], False)):
+        capsys.readouterr()
+        main(FEW + flags, root)
+        printed = capsys.readouterr().out
+        assert line(printed, "told, generated")[5].startswith("~") == ("--retime" in printed) == is_marked
+
+
 @pytest.mark.parametrize(("statement", "cause"), [("1 / 0", "ZeroDivisionError"), ("return 99", "is not in")])
 def test_a_crash_has_the_worst_score_and_is_named(statement, cause, root, capsys):
     acts_by(root, statement)
