@@ -10,7 +10,7 @@ from ondemand_agent.acting.comparison import Advantage, Imitation, compare
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Shares
-from ondemand_agent.model.numerics import ridge
+from ondemand_agent.model.numerics import distinct, ridge
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import TrustRegion
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
@@ -105,10 +105,8 @@ class Baseline:
         drawn = layout.sample(rng, 2)
         is_rare = (drawn[:, None] == experience.actions).sum(axis=1) < _LEAST_STEPS
         rare = np.where(layout.categorical & is_rare, drawn, usual)
-        candidates = layout.clip(
-            np.vstack([ruled, rare, np.where(layout.categorical, proposal, [usual, last, target])])
-        )
-        return candidates[np.sort(np.unique(candidates, axis=0, return_index=True)[1])]
+        proposed = np.where(layout.categorical, proposal, [usual, last, target])
+        return distinct(layout.clip(np.vstack([ruled, rare, proposed])))
 
     def _imitation(self, simulator: Simulator, observation: Array) -> Imitation:
         """The rule is never shown a simulated observation, so this stands in for it there, from real ones.

@@ -27,7 +27,6 @@ from ondemand_agent.model.world import World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.problem import Policy, SimulatedProblem, Subsolver
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
-from ondemand_agent.planning.states import StateCodec
 from ondemand_agent.planning.upcoming import Upcoming
 
 _YOUNG, _BATCH, _BATCHES = 16, 4, 512  # The model lags by under a 16th of the steps, up to 4 or a 512th of them.
@@ -124,7 +123,7 @@ class Controller:
         """The policy behind a decision, as a copy that can be asked about other states without changing any advice."""
         if (solution := decision.solution) is None:
             problem = SimulatedProblem(decision.simulator, decision.situation, 1, {})
-            return Solution(self._solve(problem), problem, StateCodec(decision.simulator, decision.situation))
+            return Solution(self._solve(problem), problem)
         try:
             return solution._replace(policy=deepcopy(solution.policy, {id(solution.problem): solution.problem}))
         except (TypeError, RuntimeError):  # It holds something that cannot be copied, such as a lock.
@@ -200,10 +199,10 @@ class Controller:
         given = situation.observation[self.declarations.given_columns].tobytes()
         premises = simulator.world.experience.revision, given, simulator.upcoming.key if simulator.upcoming else b""
         if solution is None or situation.elapsed >= solution.expires or solution.premises != premises:
-            problem, codec = self._problem(outlook), StateCodec(simulator, situation)
+            problem = self._problem(outlook)
             expires, optimistic = situation.elapsed + outlook.problem.serves, problem is not outlook.problem
-            solution = Solution(self._solve(problem), problem, codec, expires, premises, optimistic)
-        action = layout.adopt(solution.policy(solution.codec.state(situation)), "The subsolver's policy")
+            solution = Solution(self._solve(problem), problem, expires, premises, optimistic)
+        action = solution.action(situation, layout)
         self._progress.solution = solution
         return action, solution
 

@@ -2,19 +2,20 @@
 
 from typing import NamedTuple
 
-from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.problem import Policy, SimulatedProblem
+from ondemand_agent.data.encoding import ActionLayout, Array
+from ondemand_agent.planning.problem import Policy, SimulatedProblem, codec_of
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
-from ondemand_agent.planning.states import StateCodec
 
 
 class Solution(NamedTuple):
     policy: Policy
     problem: SimulatedProblem
-    codec: StateCodec
     expires: int = 0  # The number of observed steps at which it no longer serves.
     premises: tuple[object, ...] = ()  # New history, a corrected step or other given values end it early.
     optimistic: bool = False
+
+    def action(self, situation: DecisionPoint, layout: ActionLayout) -> Array:
+        return layout.adopt(self.policy(codec_of(self.problem).state(situation)), "The subsolver's policy")
 
 
 class Choice(NamedTuple):

@@ -87,9 +87,7 @@ def _course(decision: Choice, solution: Solution, steps: int) -> Array:
             break
         observation, memory = np.split(following[0], [len(situation.observation)])
         situation = DecisionPoint(observation, situation.elapsed + 1, actions[-1], situation.feasible, memory)
-        action = simulator.layout.action.adopt(
-            solution.policy(solution.codec.state(situation)), "The subsolver's policy"
-        )
+        action = solution.action(situation, simulator.layout.action)
         actions.append(simulator.permitted(situation, action[None])[0])
     return np.array(actions)
 

@@ -95,19 +95,18 @@ def tail_moments(means: Array, sds: Array, bounds: Array) -> tuple[Array, Array]
 
 @dataclass(frozen=True, eq=False)
 class Censored:
-    """Outputs (n, k), of which those that are `capped` are known only to lie past their `bounds`."""
+    """Outputs (n, k), of which those that are `capped` are known only to lie above their `bounds`."""
 
     capped: Array
     bounds: Array
     estimates: Array  # The outputs, with an estimate in place of each capped one.
-    direction: float  # Whether the output rises with the value, or falls.
     settled: bool = False  # Whether the estimates carry on from ones that a fit has settled.
 
     @classmethod
     def of(cls, delta: Delta, before: Array, after: Array, capped: Array) -> Self | None:
         if not capped.any():
             return None
-        return cls(capped, delta.bounds(before, after), delta.outputs(before, after), delta.sign or 1.0)
+        return cls(capped, delta.bounds(before, after), delta.outputs(before, after))
 
     def continuing(self, last: "Censored | None", x: Array, regression: Regression) -> Self:
         """With the `last` estimates kept and only new rows estimated, so that the model need only add those rows."""
@@ -143,9 +142,9 @@ class Censored:
         most = np.maximum(_WIDEST * self.bounds.std(axis=0), least)
         noise = regression.held_out.noise_sd.clip(least, most)
         sds = np.minimum(np.hypot(sds, noise), most)
-        mean, sd = tail_moments(self.direction * means, sds, self.direction * self.bounds)
+        mean, sd = tail_moments(means, sds, self.bounds)
         # Nothing else holds down a weekday that has always sold out.
-        mean = np.minimum(mean, (self.direction * self.bounds).max(axis=0) + most)
+        mean = np.minimum(mean, self.bounds.max(axis=0) + most)
         # The means alone would understate the noise. One sd up and one down, in turn, matches both moments.
         turns = np.where(np.cumsum(self.capped, axis=0) % 2, 1, -1)
-        return np.where(self.capped, self.direction * (mean + turns * sd * noise / sds), self.estimates)
+        return np.where(self.capped, mean + turns * sd * noise / sds, self.estimates)

@@ -78,8 +78,8 @@ class Fitter:
     @cached_property
     def roles(self) -> InputRoles:
         quantity = self.quantity
-        own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[0]
-        return self.design.roles._replace(own=np.isin(self.design.columns, own))
+        own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[:1]
+        return self.design.roles._replace(own=np.equal.outer(own, self.design.columns).any(axis=0))
 
     @cached_property
     def model(self) -> Model:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.numerics import distinct
 from ondemand_agent.planning.view import FlatProblem
 
 _STRIDE_LEVELS = 5  # Each is a third of the one before.
@@ -47,7 +48,7 @@ class FirstMoves:
             trades = up - self._rng.choice(spare, _MOST_MOVES)
             trades *= sizes[self._rng.integers(self._levels, size=_MOST_MOVES)].max(axis=1, keepdims=True)
             tried = np.vstack([tried, self._permitted(centre + trades)])
-        self._tried = np.vstack([centre, np.unique(tried, axis=0)])
+        self._tried = np.vstack([centre, distinct(tried[np.lexsort(tried.T[::-1])])])
         return self._tried
 
     def learn(self, returns: Array) -> None:

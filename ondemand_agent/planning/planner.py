@@ -68,7 +68,7 @@ class _Planning(WarmStart):
         plan = self.plan and self.plan.advanced(observation, depth)
         self.steps_held -= 1
         if plan is None or self.scheduled is not problem or self.steps_held < 0 or np.array_equal(state, problem.start):
-            plan = self._improved(Search(flat, state, depth), plan)
+            plan = self._improved(Search(flat, state, observation, depth), plan)
         self.plan = plan
         return flat.action.element(flat.action.in_range(plan.offsets[:1])[0])
 
@@ -81,7 +81,7 @@ class _Planning(WarmStart):
             plan = _plan_or_schedule(search, plan, warm=bool(self.scheduled))
         else:
             rounds = max(_BUDGET // cost, 1) if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
-            plan = search.polished(search.improved(plan, min(rounds, search.depth))[0])
+            plan = search.polished(search.improved(plan, min(rounds, search.depth)))
         self.steps_held = search.depth - 1 - min(search.depth // 2, max(_reach(problem) - search.depth, 0))
         self.scheduled = problem if problem.steps_given and self.steps_held and not plan.gains.any() else None
         return plan
@@ -90,10 +90,10 @@ class _Planning(WarmStart):
 def _plan_or_schedule(search: Search, plan: Plan | None, warm: bool) -> Plan:
     """The better of the two. It is `warm` where a schedule won last time, and so is likely to again."""
     if warm:
-        plan, _ = search.improved(plan, 1)
+        plan = search.improved(plan, 1)
     else:
-        plan, _ = search.improved(plan, max(_FIRST_BUDGET // (search.depth + _ROUND), _FIRST_ROUNDS))
-        plan = search.polished(plan, _FIRST_POLISHES)
+        rounds = max(_FIRST_BUDGET // (search.depth + _ROUND), _FIRST_ROUNDS)
+        plan = search.polished(search.improved(plan, rounds), _FIRST_POLISHES)
     schedule = Schedules(search.flat, search.state, search.depth, warm).better_than(plan.offsets, plan.gains)
     return plan if schedule is None else Plan(schedule, 0 * plan.gains, plan.origin)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -39,9 +40,15 @@ class SimulatedProblem:
         memory: A dict that lasts as long as the agent, in which a subsolver keeps what it needs between solves.
     """
 
-    def __init__(self, _simulator: Simulator, _situation: DecisionPoint, _serves: int, _memory: dict[Any, Any]) -> None:
-        self._simulator = _simulator
-        self._situation = _situation
+    def __init__(
+        self,
+        _simulator: Simulator,
+        _situation: DecisionPoint,
+        _serves: int,
+        _memory: dict[Any, Any],
+        _codec: StateCodec | None = None,
+    ) -> None:
+        self._simulator, self._situation, self._inherited_codec = _simulator, _situation, _codec
         self._layout = _simulator.layout
         self._visited = b"", _situation  # The last other state asked about, as a search asks many times.
         self.observation_space: gym.Space = self._layout.observation.space
@@ -163,7 +170,7 @@ class SimulatedProblem:
             fade=fade,
             teachable=teachable,
         )
-        return SimulatedProblem(simulator, self._situation, self.serves, self.memory)
+        return SimulatedProblem(simulator, self._situation, self.serves, self.memory, self._codec)
 
     def as_env(self) -> gym.Env:
         """The problem as a Gymnasium environment, whose every episode begins at `start`."""
@@ -171,7 +178,7 @@ class SimulatedProblem:
 
     @cached_property
     def _codec(self) -> StateCodec:
-        return StateCodec(self._simulator, self._situation)
+        return self._inherited_codec or StateCodec(self._simulator, self._situation)
 
     def _simulating(self, optimism: bool) -> Simulator:
         if untrained := self._simulator.world.untrained:
@@ -203,6 +210,10 @@ class SimulatedProblem:
             feasible = self._simulator.constraints.feasible_points(observation, last, hints, rng)
             self._visited = key, DecisionPoint(observation, int(elapsed), last, feasible, memory)
         return self._visited[1]
+
+
+# For the agent, which shows a policy later situations. As an attribute it would be public.
+codec_of: Callable[[SimulatedProblem], StateCodec] = attrgetter("_codec")
 
 
 class WarmStart:

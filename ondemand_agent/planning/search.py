@@ -22,11 +22,12 @@ _SAMPLED_STEPS = 64  # A short plan meets more scenarios, since the best order o
 class Search:
     flat: FlatProblem
     state: Array
+    observation: Array  # What a plan's feedback acts on.
     depth: int
 
-    def improved(self, plan: Plan | None, rounds: int) -> tuple[Plan, int]:
-        """The best plan found from this one in so many rounds at most, and how many it took."""
-        flat, observation = self.flat, self.flat.feedback_inputs(self.state)
+    def improved(self, plan: Plan | None, rounds: int) -> Plan:
+        """The best plan found from this one in so many rounds at most."""
+        flat, observation = self.flat, self.observation
         rng = np.random.default_rng([flat.problem.seed, *np.frombuffer(observation.tobytes(), np.uint32)])
         vary = Variation(flat.action, self.depth, flat.spans[: len(observation)] * (self.depth > 1), rng)
         moves, scenarios = FirstMoves(flat, self.state, rng), flat.scenarios * max(_SAMPLED_STEPS // self.depth // 8, 1)
@@ -47,7 +48,7 @@ class Search:
             ):
                 break
             plans = vary.offspring(elite, _POPULATION)
-        return Plan(elite.offsets[0], elite.gains[0], observation), taken
+        return Plan(elite.offsets[0], elite.gains[0], observation)
 
     def polished(self, plan: Plan, least: int = 0) -> Plan:
         """The plan with its first action refined alone, in many scenarios.
