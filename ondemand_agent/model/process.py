@@ -79,7 +79,7 @@ class Fitter:
     def roles(self) -> InputRoles:
         quantity = self.quantity
         own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[:1]
-        return self.design.roles._replace(own=np.equal.outer(own, self.design.columns).any(axis=0))
+        return self.design.roles._replace(own=np.equal.outer(own, self.design.columns).sum(axis=0) > 0)
 
     @cached_property
     def model(self) -> Model:

@@ -10,7 +10,7 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.gp.groups import Groups, grid_ends
 from ondemand_agent.model.gp.proposals import Vocabulary
 from ondemand_agent.model.gp.sampler import EMPTY
-from ondemand_agent.model.gp.search import QUANTILES, Structure, inverse_root
+from ondemand_agent.model.gp.search import CHAINS, QUANTILES, Structure, inverse_root
 from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions, features
 from ondemand_agent.model.protocol import Data
 
@@ -72,7 +72,7 @@ class Mixture:
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
         values = self._features(x)
-        mean, variance = values.T @ self._mean, ((self._covariance @ values) * values).sum(axis=0)
+        mean, variance = values.T @ self._mean, _variances(self._covariance, values)
         if not self.seen.all():  # Each has a weight that no row has touched.
             variance = variance + ((x - self.data.zero)[:, ~self.seen] ** 2).sum(axis=1)
         return mean, np.sqrt(np.maximum(variance, 1e-14))[:, None].repeat(mean.shape[1], axis=1)
@@ -87,9 +87,9 @@ class Mixture:
 
         The sds are scaled to the usual level, as that noise is.
         """
-        recent, (_, roots), ones = slice(len(self.data) - count, None), self._posterior, np.ones(self.data.y.shape[1])
+        recent, ones = slice(len(self.data) - count, None), np.ones(self.data.y.shape[1])
         values, y, precisions = self._as_recorded(recent), self.data.y[recent], self._precisions[recent]
-        leverage = ((roots @ values) ** 2).sum(axis=1).mean(axis=0) * precisions
+        leverage = _variances(self._within_chains, values) * precisions
         kept = np.maximum(1 - leverage, 1e-6)[:, None]
         noise = self.structure.noise**0.5
         return (
@@ -129,18 +129,18 @@ class Mixture:
         """Each chain's mean weights (chains, m, k), and R (chains, ·, m) such that RᵀR is their covariance."""
         data, structure, count = self.data, self.structure, len(self.terms)
         dense = count - len(structure.terms)
-        precision = np.diag(
-            np.append(structure.dense_precisions(self.groups)[kept := self._held.any(axis=0)], structure.precisions)
+        priors = np.append(
+            structure.dense_precisions(self.groups)[kept := self._held.any(axis=0)], structure.precisions
         )
-        links = np.zeros((count, data.y.shape[1]))
+        gram, links, scales = np.zeros((count, count)), np.zeros((count, data.y.shape[1])), np.sqrt(self._precisions)
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            weighted = (values := self._as_recorded(rows)) * self._precisions[rows]
-            precision, links = precision + weighted @ values.T, links + weighted @ data.y[rows]
+            values = self._as_recorded(rows) * scales[rows]
+            gram, links = gram + values @ values.T, links + values @ (scales[rows, None] * data.y[rows])
         roots = np.zeros((len(structure.slots), dense + (structure.slots != EMPTY).sum(axis=1).max(), count))
         for root, held, slots in zip(roots, self._held[:, kept], structure.slots, strict=True):
             own = np.append(np.flatnonzero(held), dense + slots[slots != EMPTY])
-            root[: len(own), own] = inverse_root(precision[own][:, own])
+            root[: len(own), own] = inverse_root(gram[own].take(own, axis=1), priors[own])
         return roots.swapaxes(1, 2) @ (roots @ links), roots
 
     @cached_property
@@ -148,12 +148,21 @@ class Mixture:
         return self._posterior[0].mean(axis=0)
 
     @cached_property
+    def _within_chains(self) -> Array:
+        """The weights' covariance in an average chain."""
+        roots = np.concatenate(self._posterior[1])
+        return roots.T @ roots / CHAINS
+
+    @cached_property
     def _covariance(self) -> Array:
         """Of the weights of an average output: within the chains, and between them."""
-        means, roots = self._posterior
-        apart = (means - self._mean).swapaxes(1, 2) / means.shape[2] ** 0.5
-        spread = np.concatenate([roots, apart], axis=1).reshape(-1, len(self.terms))
-        return spread.T @ spread / len(roots)
+        apart = np.concatenate(self._posterior[0] - self._mean, axis=1)
+        return self._within_chains + apart @ apart.T / apart.shape[1]
+
+
+def _variances(covariance: Array, values: Array) -> Array:
+    """Those (n,) of sums of the terms' `values` (m, n), under weights with this `covariance`."""
+    return np.einsum("mn,mn->n", covariance @ values, values)
 
 
 def _in_user_units(data: Data, x: Array) -> Array:

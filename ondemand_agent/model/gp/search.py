@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.special import logit
 
 from ondemand_agent.data.encoding import Array
@@ -66,9 +66,8 @@ class Structure:
             sparse * scales,
             data.y.T * scales,
         )
-        both = np.vstack([sparse, y])
-        covariance = inverse(dense @ dense.T + np.diag(tuned.dense_precisions(groups)[on]))
-        whitened = both - (both @ dense.T @ covariance) @ dense
+        both, (_, hat) = np.vstack([sparse, y]), _regression(dense, tuned.dense_precisions(groups)[on])
+        whitened = both - (both @ hat.T) @ hat
         links, misfit, slots = y @ whitened[: len(pool)].T, np.vdot(y, whitened[len(pool) :]), self.slots.copy()
         misfit += data.rounding * y.size / tuned.noise
         log_priors = vocabulary.log_priors(pool)
@@ -91,9 +90,9 @@ class Structure:
         """
         (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
         variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
-        weighted, precisions = values * self.row_precisions(data, log_levels), np.append(1 / variances[owners], held)
-        covariance = inverse(weighted @ values.T + np.diag(precisions))
-        weights = covariance @ (weighted @ data.y)
+        scales, precisions = np.sqrt(self.row_precisions(data, log_levels)), np.append(1 / variances[owners], held)
+        root, hat = _regression(values * scales, precisions)
+        covariance, weights = root.T @ root, root.T @ (hat @ (scales[:, None] * data.y))
         errors, settled = data.y - values.T @ weights, 1 - np.diag(covariance) * precisions
         squares = np.exp(-_POWERS[:, None] * log_levels) @ (data.weights * (errors**2).mean(axis=1))
         misfits = rows * np.log(squares + _LEAST_NOISE) + _POWERS * log_levels.sum()
@@ -111,7 +110,6 @@ class Structure:
         noise = max((squares[best] + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
         noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows + data.rounding
-        leverage = ((covariance @ values) * weighted).sum(axis=0)
         tuned = replace(
             self,
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
@@ -119,7 +117,7 @@ class Structure:
             noise=noise,
             power=_POWERS[best],
         )
-        return tuned, errors / np.maximum(1 - leverage, 1e-6)[:, None]
+        return tuned, errors / np.maximum(1 - np.einsum("mn,mn->n", hat, hat), 1e-6)[:, None]
 
 
 def _robust(precisions: Array, y: Array, errors: Array) -> Array:
@@ -131,13 +129,16 @@ def _robust(precisions: Array, y: Array, errors: Array) -> Array:
     return precisions * np.minimum((_FREEDOM + 1) / (_FREEDOM + precisions * (strays**2).mean(axis=1)), 1)
 
 
-def inverse_root(precision: Array) -> Array:
-    """R such that RᵀR is the inverse of a positive definite matrix."""
-    root, fault = lapack.dpotrf(precision + np.diag(1e-12 * np.diag(precision)), lower=True)
-    if fault or not np.isfinite(root).all():
+def _regression(values: Array, precisions: Array) -> tuple[Array, Array]:
+    """On `values` (m, n) with unit noise: R and H such that RᵀR is the weights' covariance, and HᵀH y the fit."""
+    root = inverse_root(values @ values.T, precisions)
+    return root, blas.dtrmm(1.0, root, values.T, side=1, lower=True, trans_a=True).T
+
+
+def inverse_root(gram: Array, precisions: Array) -> Array:
+    """A triangular R such that RᵀR is the inverse of `gram` + diag(`precisions`). The `gram` is overwritten."""
+    np.fill_diagonal(gram, (1 + 1e-12) * (gram.diagonal() + precisions))
+    root, fault = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)
+    if fault or not np.isfinite(root.trace()):
         raise np.linalg.LinAlgError("the precision matrix could not be factorised")
-    return lapack.dtrtri(root, lower=True)[0]
-
-
-def inverse(precision: Array) -> Array:
-    return (root := inverse_root(precision)).T @ root
+    return lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
