@@ -99,7 +99,7 @@ class Structure:
         best = (misfits / 2 + _UNEVEN * (_POWERS > 0)).argmin()
 
         # Savage and Dickey's density ratio gives each group's log Bayes factor.
-        root = np.linalg.cholesky(covariance[:size, :size] * (owners[:, None] == owners))
+        root = _cholesky(covariance[:size, :size] * (owners[:, None] == owners))
         scores = (lapack.dtrtrs(root, weights[:size], lower=True)[0] ** 2).mean(axis=1)
         evidence = outputs / 2 * np.bincount(owners, scores + np.log(np.diag(root) ** 2 * precisions[:size]))
         sizes, counts = (np.bincount(owners, part[:size]) for part in ((weights**2).mean(axis=1), settled))
@@ -138,7 +138,12 @@ def _regression(values: Array, precisions: Array) -> tuple[Array, Array]:
 def inverse_root(gram: Array, precisions: Array) -> Array:
     """A triangular R such that RᵀR is the inverse of `gram` + diag(`precisions`). The `gram` is overwritten."""
     np.fill_diagonal(gram, (1 + 1e-12) * (gram.diagonal() + precisions))
-    root, fault = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)
+    return lapack.dtrtri(_cholesky(gram), lower=True, overwrite_c=True)[0]
+
+
+def _cholesky(matrix: Array) -> Array:
+    """In place, which is up to four times as quick as numpy's."""
+    root, fault = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if fault or not np.isfinite(root.trace()):
-        raise np.linalg.LinAlgError("the precision matrix could not be factorised")
-    return lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+        raise np.linalg.LinAlgError("a matrix could not be factorised")
+    return root
