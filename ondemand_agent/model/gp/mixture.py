@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.gp.algebra import inverse_root
 from ondemand_agent.model.gp.groups import Groups, grid_ends
 from ondemand_agent.model.gp.proposals import Vocabulary
 from ondemand_agent.model.gp.sampler import EMPTY
-from ondemand_agent.model.gp.search import CHAINS, QUANTILES, Structure, inverse_root
+from ondemand_agent.model.gp.search import CHAINS, QUANTILES, Structure
 from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions, features
 from ondemand_agent.model.protocol import Data
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 from scipy.special import logit
 
 from ondemand_agent.data.encoding import Array
+from ondemand_agent.model.gp.algebra import cholesky, regression
 from ondemand_agent.model.gp.groups import Groups
 from ondemand_agent.model.gp.proposals import Vocabulary
 from ondemand_agent.model.gp.sampler import EMPTY, sweep
@@ -66,7 +67,7 @@ class Structure:
             sparse * scales,
             data.y.T * scales,
         )
-        both, (_, hat) = np.vstack([sparse, y]), _regression(dense, tuned.dense_precisions(groups)[on])
+        both, (_, hat) = np.vstack([sparse, y]), regression(dense, tuned.dense_precisions(groups)[on])
         whitened = both - (both @ hat.T) @ hat
         links, misfit, slots = y @ whitened[: len(pool)].T, np.vdot(y, whitened[len(pool) :]), self.slots.copy()
         misfit += data.rounding * y.size / tuned.noise
@@ -91,7 +92,7 @@ class Structure:
         (rows, outputs), owners, size = data.y.shape, groups.owners, len(groups.owners)
         variances = np.array([self.variances.get(*each) for each in zip(groups.names, groups.variances, strict=True)])
         scales, precisions = np.sqrt(self.row_precisions(data, log_levels)), np.append(1 / variances[owners], held)
-        root, hat = _regression(values * scales, precisions)
+        root, hat = regression(values * scales, precisions)
         covariance, weights = root.T @ root, root.T @ (hat @ (scales[:, None] * data.y))
         errors, settled = data.y - values.T @ weights, 1 - np.diag(covariance) * precisions
         squares = np.exp(-_POWERS[:, None] * log_levels) @ (data.weights * (errors**2).mean(axis=1))
@@ -99,7 +100,7 @@ class Structure:
         best = (misfits / 2 + _UNEVEN * (_POWERS > 0)).argmin()
 
         # Savage and Dickey's density ratio gives each group's log Bayes factor.
-        root = _cholesky(covariance[:size, :size] * (owners[:, None] == owners))
+        root = cholesky(covariance[:size, :size] * (owners[:, None] == owners))
         scores = (lapack.dtrtrs(root, weights[:size], lower=True)[0] ** 2).mean(axis=1)
         evidence = outputs / 2 * np.bincount(owners, scores + np.log(np.diag(root) ** 2 * precisions[:size]))
         sizes, counts = (np.bincount(owners, part[:size]) for part in ((weights**2).mean(axis=1), settled))
@@ -127,23 +128,3 @@ def _robust(precisions: Array, y: Array, errors: Array) -> Array:
     """
     strays = errors * ((y > y.min(axis=0)) & (y < y.max(axis=0))).any(axis=0)
     return precisions * np.minimum((_FREEDOM + 1) / (_FREEDOM + precisions * (strays**2).mean(axis=1)), 1)
-
-
-def _regression(values: Array, precisions: Array) -> tuple[Array, Array]:
-    """On `values` (m, n) with unit noise: R and H such that RᵀR is the weights' covariance, and HᵀH y the fit."""
-    root = inverse_root(values @ values.T, precisions)
-    return root, blas.dtrmm(1.0, root, values.T, side=1, lower=True, trans_a=True).T
-
-
-def inverse_root(gram: Array, precisions: Array) -> Array:
-    """A triangular R such that RᵀR is the inverse of `gram` + diag(`precisions`). The `gram` is overwritten."""
-    np.fill_diagonal(gram, (1 + 1e-12) * (gram.diagonal() + precisions))
-    return lapack.dtrtri(_cholesky(gram), lower=True, overwrite_c=True)[0]
-
-
-def _cholesky(matrix: Array) -> Array:
-    """In place, which is up to four times as quick as numpy's."""
-    root, fault = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-    if fault or not np.isfinite(root.trace()):
-        raise np.linalg.LinAlgError("a matrix could not be factorised")
-    return root

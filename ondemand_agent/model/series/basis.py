@@ -134,7 +134,6 @@ def _products(
     data: Data, inputs: list[Array], calendar: Calendar, prior: Mapping[int, Effect], growth: float
 ) -> Iterator[tuple[Array, Array, Group]]:
     """Two sets of columns at a time, with the group of their products. Main effects come first."""
-    assert data.span is not None
     roles, end, cycles = data.roles, data.x.shape[1], []
     for columns in inputs:
         first, several = columns[0], len(columns) > 1
