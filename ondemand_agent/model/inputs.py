@@ -141,8 +141,8 @@ class Factors:
     def remembered(self, inputs: Array) -> Array:
         """The places in the memory of those among some inputs that are remembered."""
         (description,) = self._description.values()
-        places = inputs - len(description.widths) + len(self._places)
-        return self._places[places[(places >= 0) & (places < len(self._places))]]  # A series' date comes after them.
+        first = len(description.widths) - len(self._places)
+        return self._places[np.isin(first + np.arange(len(self._places)), inputs)]
 
     def _observed(self, chosen: Collection[str], directed: Collection[str]) -> Iterator[_Piece]:
         """Each block before the step, after it and, unless that could undo a declared direction, its change."""
