@@ -80,8 +80,7 @@ class _Planning(WarmStart):
         if is_due and search.depth * search.flat.action.width > 1:  # It takes two numbers to move an amount.
             plan = _plan_or_schedule(search, plan, warm=bool(self.scheduled))
         else:
-            first = max(min(_FIRST_BUDGET // cost, _FIRST_ROUNDS // search.flat.breadth), 2)
-            rounds = max(_BUDGET // cost, 1) if plan else first
+            rounds = max(_BUDGET // cost, 1) if plan else max(_FIRST_ROUNDS // search.flat.breadth, 2)
             plan = search.polished(search.improved(plan, min(rounds, search.depth)))
         self.steps_held = search.depth - 1 - min(search.depth // 2, max(_reach(problem) - search.depth, 0))
         self.scheduled = problem if problem.steps_given and self.steps_held and not plan.gains.any() else None
