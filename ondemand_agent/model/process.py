@@ -78,8 +78,8 @@ class Fitter:
     @cached_property
     def roles(self) -> InputRoles:
         quantity = self.quantity
-        own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[:1]
-        return self.design.roles._replace(own=np.equal.outer(own, self.design.columns).sum(axis=0) > 0)
+        own = quantity.columns if isinstance(quantity, Flags) else () if quantity.on_simplex else quantity.columns[0]
+        return self.design.roles._replace(own=np.isin(self.design.columns, own))
 
     @cached_property
     def model(self) -> Model:

@@ -48,6 +48,7 @@ class FirstMoves:
             trades = up - self._rng.choice(spare, _MOST_MOVES)
             trades *= sizes[self._rng.integers(self._levels, size=_MOST_MOVES)].max(axis=1, keepdims=True)
             tried = np.vstack([tried, self._permitted(centre + trades)])
+        # As np.unique(tried, axis=0), which is slow on so few rows.
         self._tried = np.vstack([centre, distinct(tried[np.lexsort(tried.T[::-1])])])
         return self._tried
 

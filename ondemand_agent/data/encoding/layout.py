@@ -132,7 +132,7 @@ class SpaceLayout:
     def from_features(self, features: Array) -> Array:
         """The inverse of `features`: each category takes the value with the largest indicator."""
         rows = features[:, np.searchsorted(self.feature_columns, np.arange(self.width))]
-        for column in set(self.feature_columns[self._indicator].tolist()):
+        for column in np.unique(self.feature_columns[self._indicator]):
             rows[:, column] = self.low[column] + features[:, self.feature_columns == column].argmax(axis=1)
         return rows
 

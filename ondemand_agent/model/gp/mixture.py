@@ -11,7 +11,7 @@ from ondemand_agent.model.gp.algebra import inverse_root
 from ondemand_agent.model.gp.groups import Groups, grid_ends
 from ondemand_agent.model.gp.proposals import Vocabulary
 from ondemand_agent.model.gp.sampler import EMPTY
-from ondemand_agent.model.gp.search import CHAINS, QUANTILES, Structure
+from ondemand_agent.model.gp.search import QUANTILES, Structure
 from ondemand_agent.model.gp.terms import FIRST, FORM, ONE, SECOND, Functions, features
 from ondemand_agent.model.protocol import Data
 
@@ -151,8 +151,8 @@ class Mixture:
     @cached_property
     def _within_chains(self) -> Array:
         """The weights' covariance in an average chain."""
-        roots = np.concatenate(self._posterior[1])
-        return roots.T @ roots / CHAINS
+        stacked = np.concatenate(roots := self._posterior[1])
+        return stacked.T @ stacked / len(roots)
 
     @cached_property
     def _covariance(self) -> Array:
