@@ -54,7 +54,7 @@ def stretch(regressions: Iterable[Regression | None], level: float) -> float:
     As in Akaike's final prediction error, p parameters tuned on n rows add a share p / n to the variance.
     A variance from so few rows is itself unsure, hence Student's t.
     """
-    shapes = [regression.data.x.shape for regression in regressions if regression and len(regression.data)]
+    shapes = [regression.data.inputs.shape for regression in regressions if regression and len(regression.data)]
     shares = [_TUNED_PER_INPUT * (inputs + 1) / rows for rows, inputs in shapes]
     freedom = max(min((rows for rows, _ in shapes), default=1) - 1, 1)
     tail = (1 + level) / 2

@@ -27,17 +27,15 @@ class FlagsBelief:
         return np.union1d(self.departures.used, self.places[:, self.law.used])
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        law, law_sd = np.reshape(self.law.predict(_gathered(x, self.departures.data, self.places)), (2, len(x), -1))
+        inputs = _gathered(self.departures.data.unscaled(x), self.places)
+        law, law_sd = np.reshape(self.law.predict(self.law.data.scaled(inputs)), (2, len(x), -1))
         departure, departure_sd = self.departures.predict(x)
         return law + departure, np.hypot(law_sd, departure_sd)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
         means, sds, noise = self.departures.held_out(count)
-        return (
-            means + self.law.mean(self.law.data.x[len(self.law.data) - means.size :]).reshape(means.shape),
-            sds,
-            noise,
-        )
+        law = self.law.mean_at(self.law.data.inputs[len(self.law.data) - means.size :])
+        return means + law.reshape(means.shape), sds, noise
 
     def functions(self, centre: Array, scale: Array, worlds: int, seed: int) -> Functions:
         """The departures, and a copy of the law for each flag that reads the inputs in its place."""
@@ -69,17 +67,15 @@ class FlagsModel:
 
     def fit(self, data: Data, previous: Belief | None) -> Belief:
         last, first = previous if isinstance(previous, FlagsBelief) else None, self.places[0]
-        x, place = _gathered(data.x, data, self.places), np.arange(len(first))
-        values = (x - data.zero[first]) * data.span[first]
-        is_flag = data.roles.categorical[first] | np.isin(values.round(9), [0, 1]).all(axis=0)
+        inputs, place = _gathered(data.inputs, self.places), np.arange(len(first))
+        is_flag = data.roles.categorical[first] | np.isin(inputs, [0, 1]).all(axis=0)
         roles = InputRoles.plain(data.roles.action[first])._replace(own=place == 0, categorical=is_flag)
-        rows = Data(x, data.y.reshape(-1, 1), np.ones(len(x)), roles, data.zero[first], data.span[first])
+        rows = Data(inputs, data.y.reshape(-1, 1), np.ones(len(inputs)), roles, data.centre[first], data.span[first])
         law = Mixture.fit(replace(rows, rounding=data.rounding), last.law if last else None)
-        rest = replace(data, y=data.y - law.mean(x).reshape(data.y.shape))
+        rest = replace(data, y=data.y - law.mean_at(inputs).reshape(data.y.shape))
         return FlagsBelief(self.places, law, Mixture.fit(rest, last.departures if last else None))
 
 
-def _gathered(x: Array, data: Data, places: Array) -> Array:
-    """The law's inputs (n k, ·) for each flag in each row of x, on the scales of the first flag's."""
-    values = ((x - data.zero) * data.span)[:, places].reshape(-1, places.shape[1])
-    return values / data.span[places[0]] + data.zero[places[0]]
+def _gathered(inputs: Array, places: Array) -> Array:
+    """The law's inputs (n k, ·), for each flag in each row."""
+    return inputs[:, places].reshape(-1, places.shape[1])

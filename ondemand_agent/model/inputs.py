@@ -37,6 +37,10 @@ class Design(NamedTuple):
         """The inputs (d,) that are not remembered."""
         return self.roles.sources != MEMORY
 
+    def at(self, rows: Array) -> Array:
+        """The inputs of these steps. They are mostly all of them, and then need no copy."""
+        return self.x if np.array_equal(rows, np.arange(len(self.x))) else self.x[rows]
+
 
 class InputRecipe(NamedTuple):
     """An input that is one `column` of its `source` or, with a value, whether the column has that value.

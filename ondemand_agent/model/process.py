@@ -90,7 +90,7 @@ class Fitter:
     def sample(self, delta: Delta) -> Sample:
         quantity, design, y = self.quantity, self.design, delta.outputs(self.before, self.after)
         return Sample(
-            design.x[self.rows],
+            design.at(self.rows),
             y,
             self.weights,
             self.roles,

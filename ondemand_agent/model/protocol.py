@@ -1,6 +1,7 @@
 """What a model is given, and what it must return."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -35,25 +36,48 @@ class InputRoles(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """The rows to learn from, oldest first. Inputs have a span of about 1, and outputs a variance of about 1."""
+    """The rows to learn from, oldest first. `x` has a span of about 1, and `y` a variance of about 1."""
 
-    x: Array  # (n, d)
+    inputs: Array  # (n, d), in the user's units. All the outputs that read them share one copy.
     y: Array  # (n, k)
     weights: Array  # (n,): the noise variance of a row is divided by its weight
     roles: InputRoles
-    zero: Array  # (d,): the value that each scaled input has where the user's is 0
+    centre: Array  # (d,): the user's value where each scaled input is 0
     span: Array  # (d,): how many of the user's units make 1 of each scaled input
     output: Output = "level"
     capped: Array | None = None  # (n, k), for the series model: 1 where y means "at least", -1 for "at most"
     growth: Array | float = 0.0  # (k,): the slope of y against the logarithm of the user's value, at its mean
     rounding: float = 0.0  # The variance that y has from being a whole number.
+    reach: tuple[Array | float, Array | float] = (-np.inf, np.inf)  # The least and the most (d,) that `x` may be.
+
+    @cached_property
+    def x(self) -> Array:
+        return self.scaled(self.inputs)
+
+    @cached_property
+    def extremes(self) -> Array:
+        """The least and the most (2, d) of the inputs."""
+        return np.array([self.inputs.min(axis=0), self.inputs.max(axis=0)])
+
+    @property
+    def zero(self) -> Array:
+        """The value (d,) that each scaled input has where the user's is 0."""
+        return -self.centre / self.span
+
+    def scaled(self, inputs: Array) -> Array:
+        x = inputs - self.centre  # The rest is done in place, since a long record's inputs are large.
+        x /= self.span
+        return np.minimum(np.maximum(x, self.reach[0], out=x), self.reach[1], out=x)
+
+    def unscaled(self, x: Array) -> Array:
+        return (x - self.zero) * self.span
 
     def __len__(self) -> int:
-        return len(self.x)
+        return len(self.inputs)
 
     def __getitem__(self, rows: slice | Array) -> Self:
         capped = None if self.capped is None else self.capped[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], weights=self.weights[rows], capped=capped)
+        return replace(self, inputs=self.inputs[rows], y=self.y[rows], weights=self.weights[rows], capped=capped)
 
     def extends(self, earlier: "Data") -> bool:
         """Whether this is `earlier` with rows added at the end, if any."""

@@ -90,17 +90,11 @@ class Scales(NamedTuple):
         least, most = (extremes - x_centre) / x_span + [-reach, reach]
         return cls(x_centre, x_span, least, most, y_centre, y_sd, weights.mean(), not varies.any())
 
-    def inputs(self, x: Array) -> Array:
-        scaled = x - self.x_centre  # The rest is done in place, since a long record's inputs are large.
-        scaled /= self.x_span
-        return np.minimum(np.maximum(scaled, self.x_least, out=scaled), self.x_most, out=scaled)
-
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
-        zero = -self.x_centre / self.x_span
-        data = Data(self.inputs(sample.x), y, weights, sample.roles, zero, self.x_span, sample.output, sample.capped)
+        data = Data(sample.x, y, weights, sample.roles, self.x_centre, self.x_span, sample.output, sample.capped)
         rounding = 1 / 12 / np.mean(self.y_sd**2) if sample.whole else 0.0
-        return replace(data, growth=sample.growth / self.y_sd, rounding=rounding)
+        return replace(data, growth=sample.growth / self.y_sd, rounding=rounding, reach=(self.x_least, self.x_most))
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])
@@ -156,9 +150,9 @@ class Regression:
         if not with_sd and (mean_function := self._mean_function):
             return (means := mean_function(x)), np.zeros_like(means)
         if with_sd or not hasattr(self.belief, "mean"):
-            mean, sd = self.belief.predict(scales.inputs(x))
+            mean, sd = self.belief.predict(self.data.scaled(x))
             return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
-        mean = self.belief.mean(scales.inputs(x))
+        mean = self.belief.mean(self.data.scaled(x))
         return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
 
     def functions(self, worlds: int, seed: int) -> Functions | None:
@@ -169,7 +163,7 @@ class Regression:
     @property
     def used(self) -> Array:
         """The inputs that the belief reads."""
-        return getattr(self.belief, "used", np.arange(self.data.x.shape[1]))
+        return getattr(self.belief, "used", np.arange(len(self.data.span)))
 
     @cached_property
     def _mean_function(self) -> Functions | None:
@@ -177,7 +171,7 @@ class Regression:
 
     def predict_from(self, inputs: Inputs, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
         """`predict` for the `inputs` of these rows, in chunks, since a category may stand for a thousand of them."""
-        size = max(_CHUNK // self.data.x.shape[1], 1)
+        size = max(_CHUNK // len(self.data.span), 1)
         if len(rows[0]) <= size:
             return self.predict(inputs(rows), with_sd)
         chunks = (tuple(part[start : start + size] for part in rows) for start in range(0, len(rows[0]), size))
@@ -187,7 +181,7 @@ class Regression:
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
         if hasattr(self.belief, "correlation"):
-            return self.belief.correlation(self.scales.inputs(x))
+            return self.belief.correlation(self.data.scaled(x))
         return (x == x[0]).all(axis=1).astype(float)
 
     def outliers(self) -> tuple[Array, Array] | None:
@@ -254,7 +248,7 @@ def _check(model: Model, belief: Any, data: Data) -> None:
         raise TypeError(
             f"{name}.fit returned self, but one model serves many fits. Return a new object, such as a copy."
         )
-    answer = belief.predict(data.x[np.zeros(wanted[0], dtype=int)])
+    answer = belief.predict(data[np.zeros(wanted[0], dtype=int)].x)
     shapes = [np.shape(part) for part in answer] if isinstance(answer, tuple | list) else np.shape(answer)
     if shapes != [wanted, wanted]:
         raise ValueError(

@@ -105,7 +105,7 @@ class Trainer:
             y = values[rows := self._order[weights[self._order] > 0], None]
             surprise = SURPRISE * spans(y, np.zeros(1), 1)
             sample = Sample(
-                design.x[rows], y, 1.0 * weights[rows], design.roles, design.widths, surprise, output="signal"
+                design.at(rows), y, 1.0 * weights[rows], design.roles, design.widths, surprise, output="signal"
             )
             sample = sample._replace(shape=Shape(design.directions, np.zeros_like(design.roles.action)))
             if last is None or last.is_stale(sample):

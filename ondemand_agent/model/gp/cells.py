@@ -28,8 +28,8 @@ class Cells:
     @classmethod
     def of(cls, shared: Mixture) -> Self:
         data = shared.data
-        errors = data.y - shared.mean(data.x)
-        keys, cells = np.unique(np.append(_keys(data, data.x), np.inf), return_inverse=True)
+        errors = data.y - shared.mean_at(data.inputs)
+        keys, cells = np.unique(np.append(_keys(data, data.inputs), np.inf), return_inverse=True)
         visits, totals = np.bincount(cells[:-1], data.weights, len(keys)), np.zeros((len(keys), errors.shape[1]))
         np.add.at(totals, cells[:-1], data.weights[:, None] * errors)
         within = data.weights @ ((errors - totals[cells[:-1]] / visits[cells[:-1], None]) ** 2).mean(axis=1)
@@ -53,11 +53,11 @@ class Cells:
         return mean + totals * unknown / self.noise, np.sqrt(unknown * (self.departure + unknown * sd**2))
 
     def _cells(self, x: Array) -> Array:
-        cells = np.searchsorted(self.keys, keys := _keys(self.shared.data, x))
+        cells = np.searchsorted(self.keys, keys := _keys(self.shared.data, self.shared.data.unscaled(x)))
         return np.where(self.keys[cells] == keys, cells, -1)
 
 
-def _keys(data: Data, x: Array) -> Array:
+def _keys(data: Data, inputs: Array) -> Array:
     """A whole number (n,) for each row's cell, which two cells share only by a chance in a million million."""
-    indicators = np.rint((x - data.zero) * data.span)[:, data.roles.categorical]
+    indicators = np.rint(inputs[:, data.roles.categorical])
     return indicators @ np.random.default_rng(0).integers(2**40, size=indicators.shape[1]).astype(float)

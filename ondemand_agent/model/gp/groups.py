@@ -61,13 +61,13 @@ class Groups(NamedTuple):
 
 def grid_ends(data: Data) -> Array:
     """The cells of the finest grid that the data reaches, and its size. While they stay the same, so do the groups."""
-    x = data.x[:, data.roles.action | data.roles.own | data.roles.dates]
-    return np.append(np.floor(_RAMPS * np.array([x.min(axis=0), x.max(axis=0)])), len(data).bit_length())
+    ends = ((data.extremes - data.centre) / data.span)[:, data.roles.action | data.roles.own | data.roles.dates]
+    return np.append(np.floor(_RAMPS * ends), len(data).bit_length())
 
 
 def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Array, float, float]]:
     roles, span, present = data.roles, data.span, seen & (data.roles.sources != MEMORY)
-    centre, is_signal = -data.zero * span, data.output == "signal"
+    centre, is_signal = data.centre, data.output == "signal"
     action, own, context = present & roles.action, present & roles.own, present & roles.context & ~roles.dates
     state, numbers = present & ~roles.action & ~roles.context, ~roles.categorical
 
@@ -79,9 +79,9 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         return lines(chosen, origins=np.where(np.abs(data.zero) <= 1, 0, centre))
 
     def grid(column: int, shape: int, count: int, width: float) -> Array:
-        values = data.x[:, column] * count
+        low, high = np.floor((data.extremes[:, column] - centre[column]) / span[column] * count)
         spare = int(action[column])  # Beyond the actions tried, the doubt must not end.
-        knots = np.arange(np.floor(values.min()) - spare, np.floor(values.max()) + 2 + spare) / count
+        knots = np.arange(low - spare, high + 2 + spare) / count
         return factors(shape, column, centre[column] + span[column] * knots, count / width / span[column])
 
     yield ("slopes", "level"), np.zeros((1, MOST_FACTORS, FIELDS)), 1.0, _KEPT

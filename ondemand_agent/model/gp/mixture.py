@@ -34,9 +34,9 @@ class Mixture:
 
     @classmethod
     def fit(cls, data: Data, last: "Mixture | None") -> Self:
-        low, high = _in_user_units(data, np.array([data.x.min(axis=0), data.x.max(axis=0)]))
+        low, high = data.extremes
         seen = ~data.roles.categorical | (high > 0.5) | (high <= 0.5).all()
-        premises = b"".join(part.tobytes() for part in (data.zero, data.span, seen, grid_ends(data)))
+        premises = b"".join(part.tobytes() for part in (data.centre, data.span, seen, grid_ends(data)))
         if last is not None and premises == last.premises:
             groups, vocabulary = last.groups, last.vocabulary
         else:
@@ -45,10 +45,10 @@ class Mixture:
         margin = _MARGIN * np.maximum(high - low, data.span * np.where(data.roles.action, 1, 0.5))
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
-        x, news = _in_user_units(data, sample.x), len(sample) * (1 - len(last.data) / len(data) if last else 1)
+        news = len(sample) * (1 - len(last.data) / len(data) if last else 1)
         times, log_levels = _times(rows, len(data)), _log_levels(data)[rows]
-        for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + x.shape[1] // _WIDE) + 1))):
-            structure = structure.improved(sample, x, times, log_levels, reach, groups, vocabulary, rng)
+        for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + len(seen) // _WIDE) + 1))):
+            structure = structure.improved(sample, times, log_levels, reach, groups, vocabulary, rng)
         mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
@@ -68,11 +68,14 @@ class Mixture:
         return np.unique(self.terms[self.terms[..., FORM] > 0][:, [FIRST, SECOND]]).astype(int)
 
     def mean(self, x: Array) -> Array:
-        return self._features(x).T @ self._mean
+        return self.mean_at(self.data.unscaled(x))
+
+    def mean_at(self, inputs: Array) -> Array:
+        return self._features(inputs).T @ self._mean
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
-        values = self._features(x)
+        values = self._features(self.data.unscaled(x))
         mean, variance = values.T @ self._mean, _variances(self._covariance, values)
         if not self.seen.all():  # Each has a weight that no row has touched.
             variance = variance + ((x - self.data.zero)[:, ~self.seen] ** 2).sum(axis=1)
@@ -80,7 +83,7 @@ class Mixture:
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""
-        values, sd = self._features(x), self.predict(x)[1][:, 0]
+        values, sd = self._features(self.data.unscaled(x)), self.predict(x)[1][:, 0]
         return np.where((x == x[0]).all(axis=1), 1, values[:, 0] @ self._covariance @ values / (sd * sd[0])).clip(-1, 1)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:
@@ -113,13 +116,13 @@ class Mixture:
         kept[0] = True  # The first term stands for all constants.
         return Functions.of(self.terms[kept], self.reach, weights[:, kept])
 
-    def _features(self, x: Array) -> Array:
-        return features(self.terms, self.reach, _in_user_units(self.data, x))
+    def _features(self, inputs: Array) -> Array:
+        return features(self.terms, self.reach, inputs)
 
     def _as_recorded(self, rows: slice) -> Array:
         owners, count = self.groups.owners[self._held.any(axis=0)], len(self.data)
         times = _times(np.arange(*rows.indices(count)), count)
-        return self.groups.as_recorded(self._features(self.data.x[rows]), owners, times)
+        return self.groups.as_recorded(self._features(self.data.inputs[rows]), owners, times)
 
     @cached_property
     def _precisions(self) -> Array:
@@ -166,14 +169,10 @@ def _variances(covariance: Array, values: Array) -> Array:
     return np.einsum("mn,mn->n", covariance @ values, values)
 
 
-def _in_user_units(data: Data, x: Array) -> Array:
-    return (x - data.zero) * data.span
-
-
 def _log_levels(data: Data) -> Array:
     """The logarithm (n,) of how far the number's own value was from 0, less its mean."""
     own = data.roles.own & ~data.roles.categorical
-    levels = np.abs(data.x[:, own] - data.zero[own]).sum(axis=1)
+    levels = np.abs(data.inputs[:, own] / data.span[own]).sum(axis=1)
     logs = np.log(levels + (_LEAST_LEVEL * levels.mean() or 1))
     return logs - logs.mean()
 

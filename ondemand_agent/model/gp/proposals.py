@@ -42,7 +42,7 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def of(cls, data: Data, seen: Array) -> Self:
-        roles, centres = data.roles, -data.zero * data.span
+        roles, centres = data.roles, data.centre
         remembered = roles.sources == MEMORY
         past = _REMEMBERED[data.output == "signal"]
         shares = np.where(remembered, past / max(remembered.sum(), 1), (1 - past) / (~remembered).sum())

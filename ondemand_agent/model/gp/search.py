@@ -45,7 +45,6 @@ class Structure:
     def improved(
         self,
         data: Data,
-        x: Array,
         times: Array,
         log_levels: Array,
         reach: Array,
@@ -53,9 +52,10 @@ class Structure:
         vocabulary: Vocabulary,
         rng: np.random.Generator,
     ) -> Self:
-        """One round further. `x` has the inputs in the user's units, and `times` each row's place in the record."""
-        pool = np.concatenate([self.terms, vocabulary.proposals(self.terms, x, rng)])
-        dense, sparse = np.split(features(np.concatenate([groups.terms, pool]), reach, x), [len(groups.terms)])
+        """One round further. `times` has each row's place in the record."""
+        pool = np.concatenate([self.terms, vocabulary.proposals(self.terms, data.inputs, rng)])
+        values = features(np.concatenate([groups.terms, pool]), reach, data.inputs)
+        dense, sparse = np.split(values, [len(groups.terms)])
         dense = groups.as_recorded(dense, groups.owners, times)
         precisions = (sparse.var(axis=1) + _RARE) / _EFFECT
         held = (chain := self.slots[rng.integers(CHAINS)])[chain != EMPTY]

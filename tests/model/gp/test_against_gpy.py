@@ -52,7 +52,7 @@ def test_exact_predictions(count):
 
 
 def test_repeated_inputs_share_an_inducing_point_and_stay_exact():
-    rows = replace(data(20), x=np.tile(data(4).x, (5, 1)))
+    rows = replace(data(20), inputs=np.tile(data(4).x, (5, 1)))
     posterior = Posterior.condition(KERNEL, rows)
     assert len(posterior.points) == 4
     assert_predicts_as(posterior, gpy_model(rows), 1e-5)
