@@ -26,6 +26,7 @@ _SCENARIOS = 16
 _PROBE_DEPTH = 3
 _MOST_PROBE_ROWS = 1400
 _MOST_AXES = 32
+_BATCH_OUTPUTS = 256  # With more outputs, the shifts are tried in batches, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,12 @@ def _held_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array
     problem, flat = outlook.problem, FlatProblem(outlook.problem)
     scenarios = _SCENARIOS if (flat.observation.categorical & outlook.learned).any() else None
     probes = flat.action.sample(outlook.rng, min(_PROBES, _MOST_PROBE_ROWS // (len(shifts) * (scenarios or 1))))
-    plans = np.tile(probes[:, None], (len(shifts), _PROBE_DEPTH, 1))
-    shifted = FlatProblem(problem.optimistic(shifts=shifts.repeat(len(probes), axis=0), bonus=bonus, teachable=True))
-    return shifted.rewards(problem.start, plans, scenarios=scenarios).sum(axis=1).reshape(len(shifts), -1)
+    returns = []
+    for part in np.array_split(shifts, min(1 + outlook.outputs // _BATCH_OUTPUTS, len(shifts))):
+        plans = np.tile(probes[:, None], (len(part), _PROBE_DEPTH, 1))
+        shifted = FlatProblem(problem.optimistic(shifts=part.repeat(len(probes), axis=0), bonus=bonus, teachable=True))
+        returns.append(shifted.rewards(problem.start, plans, scenarios=scenarios).sum(axis=1))
+    return np.concatenate(returns).reshape(len(shifts), -1)
 
 
 def _best_returns(outlook: Outlook, shifts: Array, bonus: Bonus | None) -> Array:
