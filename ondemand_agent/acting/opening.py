@@ -9,7 +9,6 @@ from ondemand_agent.planning.plans import latin_hypercube
 from ondemand_agent.planning.view import FlatProblem
 
 _LONGEST = 30
-_SPARE = 1.6
 _LARGEST_SHARE = 0.15  # Of the horizon.
 _CANDIDATES = 32
 _GENTLEST = 2.0**-4
@@ -20,7 +19,7 @@ def opening_length(outlook: Outlook) -> int:
     problem = outlook.problem
     coordinates = int((FlatProblem(problem).action.span > 0).sum())
     affordable = _LONGEST if problem.steps_left is None else _LARGEST_SHARE * (outlook.elapsed + problem.steps_left)
-    return int(max(3, min(_SPARE * (coordinates + 3), affordable, _LONGEST)))
+    return int(max(3, min(coordinates + 3, affordable, _LONGEST)))
 
 
 def opening_action(outlook: Outlook, length: int) -> Array:

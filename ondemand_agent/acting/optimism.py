@@ -17,13 +17,13 @@ from ondemand_agent.planning.tabular import elements, is_tabular, state_values
 from ondemand_agent.planning.view import FlatProblem
 
 _CONFIDENCE = 2.0  # In sds. It shrinks once the steps left are few beside those seen.
-_URGENCY = 0.25  # The share of it that depends on how far the rewards have fallen.
+_URGENCY = 0.5  # The share of it that depends on how far the rewards have fallen.
 _RECENT = 8
 _FADE = 0.0  # A plan's later steps will be taken with more known, so they get none of the optimism.
 _DIRECTION_GROWTH = 1.35
 _PROBES, _TABLE_PROBES = 6, 128
 _SCENARIOS = 16
-_PROBE_DEPTH = 4
+_PROBE_DEPTH = 3
 _MOST_PROBE_ROWS = 1400
 _MOST_AXES = 32
 _BATCH_OUTPUTS = 256  # With more outputs, the shifts are tried in batches, which bounds the memory.

@@ -12,14 +12,12 @@ from ondemand_agent.model.regression import Regression
 
 
 class Bank:
-    def __init__(
-        self, regressions: Sequence[tuple[Inputs, Regression]], worlds: int | None, seed: int, doubt: float
-    ) -> None:
+    def __init__(self, regressions: Sequence[tuple[Inputs, Regression]], worlds: int | None, seed: int = 0) -> None:
         """With `worlds`, whatever can be drawn is drawn, and has no doubt left. One world is the mean."""
         drawn, self._others, self._outputs = defaultdict(list), [], 0
         for inputs, regression in regressions:
             outputs = np.arange(self._outputs, self._outputs + len(regression.scales.y_sd))
-            if functions := worlds and regression.functions(worlds, seed, doubt):
+            if functions := worlds and regression.functions(worlds, seed):
                 drawn[inputs].append((functions, outputs))
             else:
                 self._others.append((inputs, regression, outputs))

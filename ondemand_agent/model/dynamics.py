@@ -26,7 +26,7 @@ class LearnedTransition:
         """`seen` has the observation of each step that was learned from."""
         self._processes = [process for _, own in processes for process in own]
         self._regressions = [(inputs, process.regression) for inputs, own in processes for process in own]
-        self._clocks, self._caps, self._seen, self._banks = clocks, caps, seen, dict[tuple, Bank]()
+        self._clocks, self._caps, self._seen, self._banks = clocks, caps, seen, dict[int | None, Bank]()
         # Plain numbers are mapped all at once. Each has its output, its column, and whether that output is a change.
         plain, self._others, end = list[tuple[int, int, bool]](), [], 0
         for process in self._processes:
@@ -56,9 +56,9 @@ class LearnedTransition:
         drawn = isinstance(chance, Scenarios) and chance.step > 0 and not with_sd
         with_sd = with_sd or not isinstance(chance, Average)
         worlds = chance.count if isinstance(chance, Scenarios) and drawn else None if with_sd else 1
-        if (key := (worlds, doubt := getattr(chance, "doubt", 1.0))) not in self._banks:
-            self._banks[key] = Bank(self._regressions, worlds, len(self._seen), doubt)
-        means, sds = self._banks[key].predict((states, actions), with_sd)
+        if worlds not in self._banks:
+            self._banks[worlds] = Bank(self._regressions, worlds, seed=len(self._seen))
+        means, sds = self._banks[worlds].predict((states, actions), with_sd)
         if drawn:
             means = np.minimum(np.maximum(means.T, self.reach[0]), self.reach[1]).T
         expected = outputs = means.T

@@ -37,10 +37,9 @@ class FlagsBelief:
         law = self.law.mean_at(self.law.data.inputs[len(self.law.data) - means.size :])
         return means + law.reshape(means.shape), sds, noise
 
-    def functions(self, centre: Array, scale: Array, worlds: int, seed: int, doubt: float) -> Functions:
+    def functions(self, centre: Array, scale: Array, worlds: int, seed: int) -> Functions:
         """The departures, and a copy of the law for each flag that reads the inputs in its place."""
-        own = self.departures.functions(centre, scale, worlds, seed, doubt)
-        law = self.law.functions(0, scale[0], worlds, seed, doubt)
+        own, law = self.departures.functions(centre, scale, worlds, seed), self.law.functions(0, scale[0], worlds, seed)
         terms, inputs = np.tile(law.terms, (own.outputs, 1, 1, 1)), np.s_[..., FIRST : SECOND + 1]
         terms[inputs] = self.places[:, law.terms[inputs].astype(int)]
         spans = law.spans + np.outer(np.arange(own.outputs), [0, 1, 0])[:, None] + [own.weights.shape[1], 0, 0]

@@ -19,7 +19,7 @@ from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.data.experience import Experience, StepLayout
 
 _DEAD_TIME = 10
-_FADES = (0.68, 0.88)
+_FADES = (0.6, 0.85)
 _FADES_AFTER = (0, 3, 6)  # Lags of the action, which a hidden state may follow slowly.
 _LONGEST = 256  # Steps, after which all has faded.
 _FIRST_STEPS = 48  # Those whose actions stand for the usual one before them.

@@ -36,7 +36,7 @@ class Program(NamedTuple):
     noise: Noise
 
     @classmethod
-    def of(cls, world: World, worlds: int, doubt: float, box: Array) -> Self | None:
+    def of(cls, world: World, worlds: int, box: Array) -> Self | None:
         """With so many drawn `worlds`, and the limits' `box`. `None` if a part can only be simulated step by step."""
         if not _has_plain_transitions(world):
             return None
@@ -45,7 +45,7 @@ class Program(NamedTuple):
         # The reward reads the next observation, so it comes second. It is at its mean in every world.
         for regressions, draws in ((world.transition_regressions, worlds), (world.reward_regressions, 1)):
             for inputs, regression in regressions:
-                functions = regression.functions(draws, len(world.experience), doubt)
+                functions = regression.functions(draws, len(world.experience))
                 if functions is None or not isinstance(inputs, Factors) or not inputs.recipes:
                     return None
                 terms = sheet.placed(functions, inputs.recipes, regression.used)

@@ -153,10 +153,10 @@ class Regression:
         mean = self.belief.mean(self.data.scaled(x))
         return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
 
-    def functions(self, worlds: int, seed: int, doubt: float = 1.0) -> Functions | None:
+    def functions(self, worlds: int, seed: int) -> Functions | None:
         """Whole functions in so many drawn worlds, if the belief can draw them. One world is the mean."""
         drawn = isinstance(self.belief, Mixture | FlagsBelief)
-        return self.belief.functions(self.scales.y_centre, self.scales.y_sd, worlds, seed, doubt) if drawn else None
+        return self.belief.functions(self.scales.y_centre, self.scales.y_sd, worlds, seed) if drawn else None
 
     @property
     def used(self) -> Array:

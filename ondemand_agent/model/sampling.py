@@ -45,8 +45,7 @@ class Scenarios:
     """Each run of `count` rows meets the same `count` scenarios, so that luck cancels between runs.
 
     With `fan_out`, each row given becomes such a run. Learned outcomes keep their fractions, and their
-    scatter is widened by `stretch`. After a rollout's first `step`, each scenario is also a drawn world,
-    which lies a share `doubt` as far from its mean as the posterior has it.
+    scatter is widened by `stretch`. After a rollout's first `step`, each scenario is also a drawn world.
     """
 
     seed: int
@@ -54,7 +53,6 @@ class Scenarios:
     fan_out: bool = True
     stretch: float = 1.0
     step: int = 0
-    doubt: float = 1.0
 
     def normals(self, rows: int, outputs: int) -> Array:
         """Each output's `count` draws are evenly spaced quantiles, in an order of its own."""

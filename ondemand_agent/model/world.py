@@ -216,7 +216,7 @@ class World:
 
     @cached_property
     def programs(self) -> dict[Any, Any]:
-        """What it has been compiled to, by the number of worlds, their doubt and the action's limits."""
+        """What it has been compiled to, by the number of worlds and the action's limits."""
         return {}
 
     @cached_property

@@ -23,7 +23,7 @@ _ROUND = 8  # What a round of the search costs besides its rollout, in such step
 _FIRST_BUDGET, _FIRST_ROUNDS, _FIRST_POLISHES = 400, 6, 3  # For a plan that has nothing to start from.
 _THOROUGH = 40  # What a thorough search costs, in rounds.
 _MOST_SAVED = 512  # Steps.
-_REMEASURE_GROWTH = np.array([2, 1])  # Of the steps seen, and of those upcoming.
+_REMEASURE_GROWTH = np.array([1.5, 1])  # Of the steps seen, and of those upcoming.
 
 
 @dataclass(frozen=True)

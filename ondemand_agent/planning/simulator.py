@@ -16,7 +16,6 @@ from ondemand_agent.planning.upcoming import Upcoming
 
 Bonus = Callable[[Array, Array, Array], Array]  # From observations, actions and epistemic sds to (n,).
 _FADED = 0.05  # Shifts of which less is left are not worth the cost of the sds.
-_DOUBT = 0.5  # The share of the weights' sd that plans meet. Later steps will be taken with more known.
 _BATCH = 2**18  # A rollout's rewards are computed for about this many numbers of its states at a time.
 
 
@@ -110,7 +109,7 @@ class Simulator:
     def rollout(self, situation: DecisionPoint, plans: Array, gains: Array | None, scenarios: int | None) -> Array:
         """The expected rewards (n, depth) of plans (n, depth, width), with feedback `gains` (n, width, observation)."""
         (count, depth, _), runs = plans.shape, scenarios or 1
-        chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios, doubt=_DOUBT)
+        chance = AVERAGE if scenarios is None else Scenarios(self.seed, scenarios)
         rewards = np.zeros((depth, count * runs))
         for leg in self.legs(situation, plans, gains, chance):
             paid = self._rewards(leg.move, leg.chance, self._shifts(leg.first, count * runs), leg.learned_rewards)
@@ -163,8 +162,8 @@ class Simulator:
     def _program(self, chance: Chance) -> Program | None:
         if not isinstance(chance, Scenarios) or self.upcoming or self._needs_sds or self.constraints.box is None:
             return None
-        if (key := (chance.count, chance.doubt, self.constraints.box.tobytes())) not in self.world.programs:
-            self.world.programs[key] = Program.of(self.world, chance.count, chance.doubt, self.constraints.box)
+        if (key := (chance.count, self.constraints.box.tobytes())) not in self.world.programs:
+            self.world.programs[key] = Program.of(self.world, chance.count, self.constraints.box)
         return self.world.programs[key]
 
     def _shifts(self, ages: Array | int, count: int) -> Array | None:

@@ -32,7 +32,7 @@ def problems(request):
     spy = Spy([0])
     MIXED.seed(0)
     agent = OnDemandAgent(MIXED, LEVER, subsolver=spy, replan=TrustFactor(1), seed=0, **request.param)
-    play(agent, MIXED.sample(), lambda o, a: (a[0], MIXED.sample()), 9)
+    play(agent, MIXED.sample(), lambda o, a: (a[0], MIXED.sample()), 7)
     return spy.problems
 
 

@@ -89,14 +89,14 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
     yield ("slopes", "own"), lines(own, RAY), 2 * _SLOPES, _KEPT
     yield ("slopes", "state"), lines(state & ~own), _SLOPES / max(state.sum(), 1), _PRESUMED
     yield ("slopes", "context"), lines(context), _SLOPES / 2 / max(context.sum(), 1), _PRESUMED
-    curved = _PRESUMED if is_signal else _DOUBTED  # A reward is often curved, and a transition nearly linear.
+    curved = _PRESUMED if is_signal else _ON_TRIAL  # A reward is often curved, and a transition nearly linear.
     for source in np.unique(roles.sources[(action | state) & numbers]).tolist():
         bowl = lines((action | state) & numbers & (roles.sources == source))
         yield ("bowl", source), times(bowl, bowl), _SLOPES, curved
     bent = np.flatnonzero((action | own) & numbers)
     if len(bent) <= _MOST_BENT:
         for column in bent.tolist():
-            variance, threshold = (_WAVES, _DOUBTED) if action[column] else (_BUMPS, _DOUBTED)
+            variance, threshold = (_WAVES, _DOUBTED) if action[column] else (_BUMPS, _ON_TRIAL)
             yield ("smooth", column), grid(column, BUMP, _COARSE, 2), variance, threshold
         for column in bent[action[bent]].tolist():
             yield ("rough", column), grid(column, BUMP, _FINE, 2), _BUMPS / 2, _DOUBTED

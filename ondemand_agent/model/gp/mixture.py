@@ -102,13 +102,13 @@ class Mixture:
             noise * ones,
         )
 
-    def functions(self, centre: Array | float, scale: Array, worlds: int, seed: int, doubt: float) -> Functions:
+    def functions(self, centre: Array | float, scale: Array, worlds: int, seed: int) -> Functions:
         """`centre + scale · y` in so many drawn worlds, which come in opposite pairs. One world is the mean."""
         (means, roots), weights = self._posterior, self._mean[None]
         if worlds > 1:
             pairs = np.arange(worlds) // 2
             luck = np.random.default_rng(seed).standard_normal((pairs[-1] + 1, roots.shape[1], means.shape[2]))
-            luck = doubt * roots[np.arange(len(luck)) % len(roots)].swapaxes(1, 2) @ luck
+            luck = roots[np.arange(len(luck)) % len(roots)].swapaxes(1, 2) @ luck
             weights = means[pairs % len(roots)] + (-1.0) ** np.arange(worlds)[:, None, None] * luck[pairs]
         weights = weights * scale
         kept = self.terms[:, 0, FORM] != ONE

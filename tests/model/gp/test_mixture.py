@@ -69,7 +69,7 @@ def test_held_out_equals_leaving_each_row_out(chain):
 
 def test_drawn_worlds_have_the_predicted_mean_and_sd():
     mixture, worlds = Mixture.fit(DATA, None), 4096
-    draws = mixture.functions(np.ones(2), np.full(2, 3.0), worlds, 0, 1)(QUERIES.repeat(worlds, axis=0))
+    draws = mixture.functions(np.ones(2), np.full(2, 3.0), worlds, 0)(QUERIES.repeat(worlds, axis=0))
     draws, (means, sds) = (draws.reshape(len(QUERIES), worlds, 2) - 1) / 3, mixture.predict(QUERIES)
     assert draws.mean(axis=1) == pytest.approx(means, abs=0.01)
     assert draws.var(axis=1).mean(axis=1) ** 0.5 == pytest.approx(sds[:, 0], rel=0.1)
