@@ -71,7 +71,7 @@ class FlagsModel:
         is_flag = data.roles.categorical[first] | np.isin(inputs, [0, 1]).all(axis=0)
         roles = InputRoles.plain(data.roles.action[first])._replace(own=place == 0, categorical=is_flag)
         rows = Data(inputs, data.y.reshape(-1, 1), np.ones(len(inputs)), roles, data.centre[first], data.span[first])
-        law = Mixture.fit(rows, last.law if last else None)
+        law = Mixture.fit(replace(rows, rounding=data.rounding), last.law if last else None)
         rest = replace(data, y=data.y - law.mean_at(inputs).reshape(data.y.shape))
         return FlagsBelief(self.places, law, Mixture.fit(rest, last.departures if last else None))
 

@@ -99,6 +99,7 @@ class Fitter:
             pooled=quantity.on_simplex,
             output=_OUTPUTS.get(type(quantity), delta.target),
             shape=Shape(design.directions, np.zeros_like(self.roles.action)),
+            whole=quantity.block.whole and not quantity.on_simplex,
         )
 
     def censored(self, delta: Delta) -> Censored | None:

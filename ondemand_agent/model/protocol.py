@@ -47,6 +47,7 @@ class Data:
     output: Output = "level"
     capped: Array | None = None  # (n, k), for the series model: 1 where y means "at least", -1 for "at most"
     growth: Array | float = 0.0  # (k,): the slope of y against the logarithm of the user's value, at its mean
+    rounding: float = 0.0  # The variance that y has from being a whole number.
     reach: tuple[Array | float, Array | float] = (-np.inf, np.inf)  # The least and the most (d,) that `x` may be.
 
     @cached_property

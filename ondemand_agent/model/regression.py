@@ -49,6 +49,7 @@ class Sample(NamedTuple):
     shape: Shape | None = None
     growth: Array | float = 0.0  # As in `Data`.
     reach: Array | float = 0.0  # (d,): the least by which an effect goes on past the inputs seen
+    whole: bool = False  # Whether the outputs are whole numbers.
 
 
 class Scales(NamedTuple):
@@ -92,7 +93,8 @@ class Scales(NamedTuple):
     def apply(self, sample: Sample) -> Data:
         y, weights = (sample.y - self.y_centre) / self.y_sd, sample.weights / self.usual_weight
         data = Data(sample.x, y, weights, sample.roles, self.x_centre, self.x_span, sample.output, sample.capped)
-        return replace(data, growth=sample.growth / self.y_sd, reach=(self.x_least, self.x_most))
+        rounding = 1 / 12 / np.mean(self.y_sd**2) if sample.whole else 0.0
+        return replace(data, growth=sample.growth / self.y_sd, rounding=rounding, reach=(self.x_least, self.x_most))
 
     def resembles(self, other: Self) -> bool:
         ratios = np.concatenate([other.x_span / self.x_span, other.y_sd / self.y_sd])

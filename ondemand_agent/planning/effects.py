@@ -3,7 +3,7 @@
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.planning.plans import Variation
+from ondemand_agent.planning.plans import Plan, Plans, Variation
 from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
@@ -13,24 +13,26 @@ _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
 
-def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, slight: float = 0.05) -> int:
-    """How many steps a plan must cover to value its first action.
+def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None = None, slight: float = 0.05) -> int:
+    """How many steps a plan must cover to value its first action, whether random plans follow it or this `plan`.
 
     Later effects are left out if they add up to a `slight` share of the first.
     """
     rng, layout = np.random.default_rng(flat.problem.seed), flat.action
-    plans = Variation(layout, most, np.zeros(0), rng).fresh(2 * _PAIRS)
+    plans = Variation(layout, most, np.zeros(0 if plan is None else len(plan.origin)), rng).fresh(2 * _PAIRS)
     # A far payback may take all that an action can give, and a store shows its worth only while nothing is added.
     idle = np.clip(0, layout.low, layout.high)
     plans.offsets[0], plans.offsets[1] = layout.high, idle
     # Random amounts soon use up a budget, which hides how long it can be kept. So half of the plans wait, then spend.
     waiting, starts = slice(_PAIRS, 2 * _PAIRS), np.arange(_PAIRS)[:, None, None] * most / _PAIRS
     plans.offsets[waiting] = np.where(np.arange(most)[:, None] < starts, idle, layout.high)
-    offsets = plans.joined(plans).offsets
+    if plan is not None:
+        plans = plans.joined(Plans.starting_with(plan.offsets[[0] * _PAIRS], plan.offsets, plan.gains))
+    offsets, gains = plans.joined(plans)
     offsets[2:, 0] = layout.sample(rng, len(offsets))[2:]
     ones, others = np.split(offsets[:, 0], 2)
     ones[waiting], others[waiting] = idle, layout.high
-    rewards = flat.rewards(flat.problem.start, offsets, None, flat.scenarios).reshape(2, -1, _PAIRS, most)
+    rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
     groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)

@@ -62,7 +62,8 @@ class _Planning(WarmStart):
         observation, known = flat.feedback_inputs(state), np.array([problem.steps_seen, problem.steps_given])
         if (known > self.measured_at * _REMEASURE_GROWTH).any():
             reach = min(_reach(problem), max(_MOST_REACH // flat.breadth**2, SHORT_DEPTH))
-            self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach), known
+            followed = self.plan and self.plan.advanced(observation, reach)
+            self.depth, self.measured_at = self.lookahead or effect_depth(flat, reach, followed), known
         depth = min(self.depth, problem.steps_left or self.depth)
         plan = self.plan and self.plan.advanced(observation, depth)
         self.steps_held -= 1

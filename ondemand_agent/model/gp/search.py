@@ -70,6 +70,7 @@ class Structure:
         both, (_, hat) = np.vstack([sparse, y]), regression(dense, tuned.dense_precisions(groups)[on])
         whitened = both - (both @ hat.T) @ hat
         links, misfit, slots = y @ whitened[: len(pool)].T, np.vdot(y, whitened[len(pool) :]), self.slots.copy()
+        misfit += data.rounding * y.size / tuned.noise
         log_priors = vocabulary.log_priors(pool)
         sweep(sparse, whitened[: len(pool)], links, misfit, precisions, log_priors, slots, rng.random(slots.shape))
         alive = np.unique(slots[slots != EMPTY])
@@ -107,9 +108,9 @@ class Structure:
 
         # One imagined row keeps a few lucky errors from passing for certainty, and fades as the real ones come.
         freedom = 1 + max(rows - settled.sum() - len(held) / 2, 0)
-        noise = max((squares[best] + _NOISE / freedom) / freedom, _LEAST_NOISE)
+        noise = max((squares[best] + _NOISE / freedom) / freedom + data.rounding, _LEAST_NOISE)
         # A fit to a constant would conclude that nothing can ever change, and all exploring would stop.
-        noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows
+        noise = noise if np.ptp(data.y, axis=0).any() else _NOISE / rows + data.rounding
         tuned = replace(
             self,
             variances=dict(zip(groups.names, variances.tolist(), strict=True)),
