@@ -1,5 +1,7 @@
 """Many flags, and many blocks."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, MultiBinary
@@ -58,3 +60,18 @@ def test_many_named_blocks_share_a_fit_and_keep_their_own_bounds():
     for name, (top,) in levels(1.0).items():
         assert within.mean[name] == pytest.approx([0.4 * top], rel=0.02)
         assert beyond.high[name] <= top
+
+
+def test_a_long_record_is_not_held_once_more_for_each_number():
+    def bytes_held(steps):
+        seen = np.random.default_rng(0).random((steps + 1, 12))
+        agent = OnDemandAgent(Box(0, 1, (12,), np.float64), Box(0, 1, ()), memory=0, seed=0)
+        agent.learn_from(Step(seen[t], t % 7 / 7, seen[t, 0], seen[t + 1]) for t in range(steps))
+        tracemalloc.start()
+        agent.forecast(seen[-1], 0.5)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        return held
+
+    bytes_held(20)  # Loads the compiled loops.
+    assert (bytes_held(6000) - bytes_held(2000)) / 4000 < 12 * 13 * 8  # Twelve copies of 13 inputs.
