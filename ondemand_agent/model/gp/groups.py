@@ -61,13 +61,14 @@ class Groups(NamedTuple):
 
 def grid_ends(data: Data) -> Array:
     """The cells of the finest grid that the data reaches, and its size. While they stay the same, so do the groups."""
-    ends = ((data.extremes - data.centre) / data.span)[:, data.roles.action | data.roles.own | data.roles.dates]
+    ends = data.scaled(data.extremes)[:, data.roles.action | data.roles.own | data.roles.dates]
     return np.append(np.floor(_RAMPS * ends), len(data).bit_length())
 
 
 def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Array, float, float]]:
     roles, span, present = data.roles, data.span, seen & (data.roles.sources != MEMORY)
     centre, is_signal = data.centre, data.output == "signal"
+    ends = data.scaled(data.extremes)
     action, own, context = present & roles.action, present & roles.own, present & roles.context & ~roles.dates
     state, numbers = present & ~roles.action & ~roles.context, ~roles.categorical
 
@@ -79,7 +80,7 @@ def _groups(data: Data, seen: Array) -> Iterator[tuple[tuple[Hashable, ...], Arr
         return lines(chosen, origins=np.where(np.abs(data.zero) <= 1, 0, centre))
 
     def grid(column: int, shape: int, count: int, width: float) -> Array:
-        low, high = np.floor((data.extremes[:, column] - centre[column]) / span[column] * count)
+        low, high = np.floor(ends[:, column] * count)
         spare = int(action[column])  # Beyond the actions tried, the doubt must not end.
         knots = np.arange(low - spare, high + 2 + spare) / count
         return factors(shape, column, centre[column] + span[column] * knots, count / width / span[column])
