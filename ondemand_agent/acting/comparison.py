@@ -14,6 +14,7 @@ CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong 
 _STEPS = 50
 _SCENARIOS = 32
 _MOST_VARIED = 16
+_RECENT = 256  # Steps.
 _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its range.
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
 
@@ -42,18 +43,18 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     """Compare each candidate (n, width) with the first, the rule's.
 
     Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
-    that builds slowly, which no single step would. Where it is known, or moves a learned category, one departure is
-    judged, after which the rule takes over. Another choice, or a gain in what is upcoming, may be judged either way.
-    Each learned output is made wrong in turn, both ways.
+    that builds slowly, which no single step would. Where it is known, or a category is learned, which such a run holds
+    still, one departure is judged, after which the rule takes over. Another choice, or a gain in what is upcoming, may
+    be judged either way. Each learned output is made wrong in turn, both ways.
     """
-    world, count = simulator.world, len(candidates)
+    world, space, count = simulator.world, simulator.layout.observation, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
     first = world.step(observations, candidates)
     varied = np.flatnonzero(world.output_sd)
     if len(varied) > _MOST_VARIED:
         unsure = first.sds.max(axis=0)[varied] / world.output_sd[varied]
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
-    axes = np.eye(len(world.output_sd))[varied]
+    axes = np.diag(_simplex_factors(world))[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     shared = world.correlations((observations, candidates, first.following)).T[varied]
 
@@ -66,10 +67,12 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
         return _judged(shared, rewards, np.zeros((1, count), dtype=bool))
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
     kept, chooses = judged(_keep_up, candidates, np.arange(count)), (candidates != numbers).any(axis=1)
-    moves = _moves_a_category(world, situation, candidates, chooses)
+    # An effect on a category that the data has yet to show may still be there.
+    moves = (space.categorical & world.declarations.learned_columns & ~world.clocks.ticking).any()
     if len(tried := np.union1d([0], np.flatnonzero(chooses | moves | bool(simulator.upcoming)))) == 1:
         return kept
     once, alone = judged(_depart_once, candidates, tried), (chooses | moves)[tried]
+    once.downside[1:] = np.hypot(once.downside[1:], moves * _resolution(world, candidates[0]))
     # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
     drift = judged(_keep_up, numbers, np.arange(count)) if chooses.any() else kept
     once.strays[:] = drift.strays[tried] | (alone & once.strays)
@@ -81,17 +84,19 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     return kept
 
 
-def _moves_a_category(world: World, situation: DecisionPoint, candidates: Array, chooses: Array) -> Array:
-    """Which candidates (n,) may change the chance of a learned category: any that `chooses`, or that clearly does."""
-    rows, moves = (np.tile(situation.state, (len(candidates), 1)), candidates), np.zeros(len(candidates), dtype=bool)
-    for inputs, regression in world.transition_regressions:
-        if regression.data.output == "indicators":
-            x = inputs(rows)
-            (chances, sds), shared = regression.predict(x), regression.correlation(x)[:, None]
-            # Nearby actions share most of their doubt, so even a small step can have a clear effect.
-            doubt = np.sqrt((sds - sds[0]) ** 2 + 2 * (1 - shared) * sds * sds[0])
-            moves |= chooses | (np.abs(chances - chances[0]) > CAUTION * doubt).any(axis=1)
-    return moves
+def _simplex_factors(world: World) -> Array:
+    """What restores each output's sd (J + 1,). Making k shares add up to 1 takes a k-th off their errors' variance."""
+    factors = []
+    for process in world.flat:
+        count = len(process.regression.scales.y_sd)
+        factors += [np.sqrt(count / max(count - process.delta.quantity.on_simplex, 1))] * count
+    return np.append(factors, 1)
+
+
+def _resolution(world: World, usual: Array) -> float:
+    """About what it costs if one scenario draws another category. A small step may hide that much by changing none."""
+    seen = world.experience.observations[-_RECENT:]
+    return float(world.step(seen, np.tile(usual, (len(seen), 1)), with_sd=False).rewards.std() / _SCENARIOS)
 
 
 def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:

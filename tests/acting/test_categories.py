@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 from toy_problems import UNIT, play, random_steps
 
 from ondemand_agent import Known, OnDemandAgent, Optimistic, Step
@@ -95,18 +95,30 @@ def test_an_idle_flag_does_not_hide_slow_harm_from_a_baseline():
     assert max(play(agent, steps[-1].next_observation, machine, 5)) <= 0.2
 
 
+def load_advised(space, steps, seed):
+    """Load pays at once, but breaks machines. The less the better, and the baseline has 0.3."""
+
+    def machines(broken, load):
+        following = rng.random(space.shape) < np.where(broken, 0.8, 0.6 * load)
+        return earnings(broken, np.array([load]), None)[0], following.astype(space.dtype)
+
+    def earnings(broken, load, _):
+        return np.where(np.reshape(broken, (len(load), -1)), -3, 1 + load[:, None]).mean(axis=1)
+
+    rng, sound = np.random.default_rng(seed), np.zeros(space.shape, space.dtype)
+    agent = OnDemandAgent(space, UNIT, reward=Known(earnings), baseline=lambda _: 0.3, exploration=None, seed=0)
+    agent.learn_from(random_steps(sound, UNIT, machines, steps))
+    return agent.act(sound)
+
+
 @pytest.mark.parametrize("seed", [1, 1000, 1015, 1016, 1022])
 def test_a_baseline_sees_the_harm_that_a_number_does_through_a_category(seed):
-    def machine(is_broken, load):
-        return earnings(is_broken, load, None), int(rng.random() < (0.8 if is_broken else 0.6 * load))
+    assert load_advised(Discrete(2), 400, seed) <= 0.3
 
-    def earnings(is_broken, load, _):
-        return np.where(is_broken, -3, 1 + load)
 
-    rng = np.random.default_rng(seed)
-    agent = OnDemandAgent(Discrete(2), UNIT, reward=Known(earnings), baseline=lambda _: 0.3, exploration=None, seed=0)
-    agent.learn_from(random_steps(0, UNIT, machine, 400))
-    assert agent.act(0) <= 0.3
+@pytest.mark.parametrize("space", [Discrete(2), MultiBinary(8)], ids=["one", "many"])
+def test_harm_through_a_category_is_not_ruled_out_by_a_short_record(space):
+    assert np.mean([load_advised(space, 40, seed) > 0.3 for seed in range(1000, 1012)]) <= 0.25
 
 
 def test_endings_are_learned_from_a_history_that_has_no_actions():
