@@ -161,7 +161,8 @@ def _keep_up(
     held |= simulator.layout.observation.categorical & world.declarations.learned_columns
     tolerance = _SETTLED * _ranges_seen(simulator)[2]
     observations = lowest = highest = start
-    steps = int(min(_STEPS, simulator.steps_left(situation)))
+    # Harm that has outgrown the gain by the end of the run goes on for all the steps that count.
+    steps = min(simulator.steps_left(situation), max(_STEPS, 1 / (1 - simulator.discount + 1e-9)))
     actions, alive, rewards = firsts, np.ones(count), []
     chosen = simulator.layout.action.categorical & (firsts != firsts[0])
     while True:
@@ -169,7 +170,7 @@ def _keep_up(
         alive = alive * (1 - outcome.hazards)
         following = np.where(held | (alive == 0)[:, None], observations, outcome.following)
         lowest, highest = np.minimum(lowest, following), np.maximum(highest, following)
-        if len(rewards) == steps or (np.abs(following - observations) <= tolerance).all():
+        if len(rewards) == min(steps, _STEPS) or (np.abs(following - observations) <= tolerance).all():
             break
         observations = following
         wanted = np.where(chosen, firsts, imitation(firsts, observations))

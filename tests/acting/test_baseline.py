@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
-from toy_problems import UNIT, Spy, bandit, peak, play
+from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
 
 from ondemand_agent import EpsilonGreedy, Known, OnDemandAgent, Optimistic, Step
 
@@ -62,6 +62,23 @@ def test_a_broken_record_sends_it_back_to_the_rule(joined, record):
         morning = demand * joined
     assert order > 12
     assert agent.act(morning) == 12
+
+
+@pytest.mark.parametrize(("horizon", "pays"), [(30, True), (1000, False)])
+def test_slow_harm_counts_for_as_long_as_the_episode_lasts(horizon, pays):
+    """Load earns 1 at once. Kept up, its wear comes to cost 1.3."""
+
+    def machine(wear, load):
+        following = 0.95 * wear + 0.05 * load + rng.normal(0, 0.001)
+        return earnings(wear, load, following), following
+
+    def earnings(_, load, wear):
+        return 5 + load - 1.3 * wear
+
+    rng, settings = np.random.default_rng(1000), {"baseline": lambda _: 0.2, "exploration": None, "horizon": horizon}
+    agent = OnDemandAgent(Box(-1, 2, (), np.float64), UNIT, reward=Known(earnings), seed=0, **settings)
+    agent.learn_from(steps := random_steps(0.2, UNIT, machine, 150))
+    assert (agent.act(steps[-1].next_observation) > 0.2) == pays
 
 
 def test_trials_keep_to_their_budget_when_every_step_is_history():
