@@ -17,7 +17,6 @@ _SLIGHT = 1e-3  # A number's prize falls to 0 as the state comes to account for 
 _TIE = 3e-4  # Equal rewards have no range, and this share of their size stands in.
 _BINS = 8  # Into how many cells the range seen of a number is divided.
 _DECAY = 3.0  # One visit leaves exp(-this) of a cell's bonus.
-_PROBES = 128
 _RECENT, _RECALLED = 24, 1024  # Steps: whose rewards give the scale, and whose visits count.
 
 
@@ -66,8 +65,7 @@ def _new_cells(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: fl
     visits = visits.sum(axis=tuple(np.flatnonzero(~outlook.learned)), keepdims=True)
     if not outlook.learns_reward or not outlook.learned.any() or visits.size > len(outlook.actions) + steps_left:
         return None
-    cells = np.broadcast_to(_newness(visits, steps_left / visits.size), tuple(shape))
-    return NewCells(low, prize * _control(outlook) * cells)
+    return NewCells(low, np.broadcast_to(prize * _newness(visits, steps_left / visits.size), tuple(shape)))
 
 
 def _new_numbers(flat: FlatProblem, outlook: Outlook, steps_left: float, prize: float) -> Bonus | None:
@@ -105,12 +103,3 @@ def _prize(rewards: Array, steps_at_stake: float) -> float:
     """What a new place may be worth, less what an unforeseen ending there would forfeit."""
     hoped, pay = _PRIZE * (np.ptp(rewards) or _TIE * (abs(rewards[0]) or 1)), max(rewards.mean(), 0)
     return max(hoped - steps_at_stake * pay, -_FINE * pay)
-
-
-def _control(outlook: Outlook) -> float:
-    """How often, luck being equal, other actions lead to other categories. It is near 0 for a mere context."""
-    flat, rng = FlatProblem(outlook.problem), outlook.rng
-    states, seed = flat.states(rng.choice(outlook.observations, _PROBES)), rng.integers(2**32)
-    actions = flat.action.sample(rng, 4 * len(states)).reshape(4, len(states), -1)
-    ends = [flat.observations(flat.step(states, each, np.random.default_rng(seed))[0]) for each in actions]
-    return float(np.ptp(ends, axis=0)[:, outlook.learned].any(axis=1).mean())
