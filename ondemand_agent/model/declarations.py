@@ -82,8 +82,8 @@ class KnownTransition:
 
 
 def known_column(function: UserFunction, rows: tuple[Array, ...], chance: Chance, flags: bool = False) -> Array:
-    """A known reward (n,) or, with `flags`, the chance of a known termination."""
-    read = function.flags if flags else function.column
+    """A known reward (n,) or, with `flags`, the chance of a yes, which is the same for `count < 1` and `count == 0`."""
+    read, rows = (function.flags, function.rounded(rows)) if flags else (function.column, rows)
     return chance.call(read, rows, function.label).mean(axis=1) if function.samples else read(rows)
 
 

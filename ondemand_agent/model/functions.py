@@ -29,6 +29,8 @@ class UserFunction:
         self._function = function
         self._layout = layout
         self._learned = learned
+        counts = layout.observation.per_column(lambda block: block.name in learned and block.whole)
+        self._counts = counts & ~layout.observation.categorical
 
     def __call__(self, rows: tuple[Array, ...], rng: np.random.Generator | None = None, run: int = 0) -> Any:
         """The function's own answer for rows of observations, actions and perhaps next observations.
@@ -73,6 +75,13 @@ class UserFunction:
         if not ((answer == 0) | (answer == 1)).all():
             raise ValueError(f"{self.label} returned numbers other than 0 and 1. Return booleans, as `margin >= 0` is.")
         return answer == 1
+
+    def rounded(self, rows: tuple[Array, ...]) -> tuple[Array, ...]:
+        """The rows of a step, with whole numbers in place of the fractions that stand for learned counts."""
+        if not self._counts.any():
+            return rows
+        before, after = (part[:, : len(self._counts)] for part in rows[::2])
+        return np.where(self._counts, np.rint(before), before), rows[1], np.where(self._counts, np.rint(after), after)
 
     def matrix(self, rows: tuple[Array, ...]) -> Array:
         """The answer as features: (n, d)."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from scipy.stats import poisson
 from toy_problems import UNIT, play, random_steps
 
 from ondemand_agent import EpsilonGreedy, Given, Known, Learned, Limits, OnDemandAgent, Step
@@ -211,6 +212,29 @@ def test_an_order_meets_a_service_level(risk, quantile):
     )
     agent.learn_from([Step(before, None, None, after) for before, after in pairwise(demands)])
     assert agent.act(50.0) == pytest.approx(50 + 5 * quantile, abs=1.5)
+
+
+def test_a_limit_on_a_count_means_the_same_however_it_is_spelled():
+    def speed(safe):
+        rng, limits = np.random.default_rng(0), Limits(safe=lambda o, a, faults: safe(faults), risk=0.05)
+        agent = OnDemandAgent(Box(0, 99, (), np.int64), UNIT, reward=MORE, limits=limits, exploration=None, seed=0)
+        agent.learn_from(random_steps(0, UNIT, lambda _, speed: (speed, rng.poisson(10 * speed)), 300))
+        return agent.act(0)
+
+    speeds = [speed(safe) for safe in (lambda n: n < 8, lambda n: n <= 7, lambda n: np.isin(n, range(8)))]
+    assert np.ptp(speeds) == 0
+    assert 0.005 < poisson.sf(7, 10 * speeds[0]) < 2 * 0.05
+
+
+def test_an_ending_at_an_exact_count_is_foreseen():
+    def shelf(stock, taken):
+        return taken, max(stock + rng.integers(2, 5) - taken, 0)
+
+    rng, stock, taken = np.random.default_rng(0), Box(0, 99, (), np.int64), Box(0, 9, (), np.int64)
+    agent = OnDemandAgent(stock, taken, reward=MORE, termination=Known(lambda o, a, n: n == 20), seed=0)
+    agent.learn_from(Step(o, a, *shelf(o, a)) for o, a in rng.integers([10, 0], [40, 10], (200, 2)))
+    problem = agent.problem(20)
+    assert problem.rollout(problem.start, np.array([[3, 3]]), scenarios=64)[0, 1] == pytest.approx(3 * 2 / 3, abs=0.4)
 
 
 def test_an_early_shortage_does_not_cut_an_order_whose_effect_is_known():
