@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ondemand_agent.acting.comparison import Advantage, Imitation, compare
+from ondemand_agent.acting.comparison import Advantage, compare
+from ondemand_agent.acting.departures import Imitation
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.blocks import Flags, Shares

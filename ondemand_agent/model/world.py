@@ -149,18 +149,19 @@ class World:
         shifts: Array | None = None,
         with_sd: bool = True,
         given: Array | None = None,
+        hazard_shifts: Array | None = None,
     ) -> SimulatedStep:
         """One step from each row. `shifts` (n, J + 1) moves each output by that many of its epistemic sds.
 
         `given` (n or 1, width) has the next values of the `Given` blocks, and NaN for all that stay as they are.
+        `hazard_shifts` (n,) moves the chance of a learned ending likewise.
         """
         move = self.move(observations, actions, chance, shifts, with_sd, given)
         rewards, reward_sds = self.rewards(move[:3], chance, with_sd or shifts is not None)
         if shifts is not None:
             rewards = rewards + shifts[:, -1].repeat(len(rewards) // len(shifts)) * reward_sds
-        return SimulatedStep(
-            move.following, rewards, self.hazards(move[:3], chance), np.column_stack([move.sds, reward_sds])
-        )
+        hazards = self.hazards(move[:3], chance, hazard_shifts)
+        return SimulatedStep(move.following, rewards, hazards, np.column_stack([move.sds, reward_sds]))
 
     def move(
         self,
@@ -205,14 +206,16 @@ class World:
         return noise.errors(scenarios, outcome.rewards[:, None], outcome.sds[:, -1:])[0][0]
 
     def correlations(self, rows: tuple[Array, ...]) -> Array:
-        """How each output's error (n, J + 1) at each row is correlated with its error at the first row."""
+        """How each output's error, and last the hazard's, is correlated with its error at the first row: (n, J + 2)."""
         columns = []
         for inputs, own in self.processes:
             x = inputs(rows[:2])
             for process in own:
                 columns += [process.regression.correlation(x)] * len(process.regression.scales.y_sd)
-        reward = [regression.correlation(inputs(rows)) for inputs, regression in self.reward_regressions]
-        return np.column_stack(columns + (reward or [np.ones(len(rows[0]))]))
+        for source, fit in (self.declarations.reward, self.reward), (self.declarations.termination, self.termination):
+            ones = np.ones(len(rows[0]))
+            columns.append(fit.correlation(source.inputs(rows)) if fit and isinstance(source, Signal) else ones)
+        return np.column_stack(columns)
 
     @cached_property
     def programs(self) -> dict[Any, Any]:
@@ -223,11 +226,13 @@ class World:
     def dynamics(self) -> LearnedTransition:
         return LearnedTransition(self.processes, self.clocks, self.declarations.caps, self.experience.observations)
 
-    def hazards(self, rows: tuple[Array, ...], chance: Chance) -> Array:
-        """The chance (n,) that each step ends the episode."""
+    def hazards(self, rows: tuple[Array, ...], chance: Chance, shifts: Array | None = None) -> Array:
+        """The chance (n,) that each step ends the episode. `shifts` has one number for each run of rows."""
         source = self.declarations.termination
         if isinstance(source, UserFunction):
             return known_column(source, rows, chance, flags=True).astype(float)
         if self.termination is None:
             return np.zeros(len(rows[0]))
-        return self.termination.predict_from(source.inputs, rows, with_sd=False)[0][:, 0].clip(0, 1)
+        means, sds = self.termination.predict_from(source.inputs, rows, with_sd=shifts is not None)
+        errors = 0 if shifts is None else shifts.repeat(len(sds) // len(shifts)) * sds[:, 0]
+        return (means[:, 0] + errors).clip(0, 1)
