@@ -8,6 +8,7 @@ from ondemand_agent.planning.view import FlatProblem
 
 SHORT_DEPTH = 20
 _MOST_GIVEN = 48  # Upcoming steps.
+_SEEN_PER_STEP = 4  # Of a payback, for a learned transition to be believed.
 _PAIRS = 8
 _NEGLIGIBLE = 0.1  # The share of an effect that may be left out.
 
@@ -33,9 +34,10 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     ones[waiting], others[waiting] = idle, layout.high
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
+    believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
     groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)
     lasting = max(_depth(effects, slight, given) for effects in groups)
-    payback = max(map(_payback, groups))
+    payback = max(_payback(effects, believed) for effects in groups)
     return min(most, max(lasting, 2 * payback + 1))
 
 
@@ -50,9 +52,9 @@ def _depth(effects: Array, slight: float, given: int) -> int:
     return int(min(max(given, 2) * max(felt, default=0) + 1, min(felt, default=0) + max(given, SHORT_DEPTH)))
 
 
-def _payback(effects: Array) -> int:
-    """The step by which the largest early effect is repaid, or 0. No shorter plan invests."""
+def _payback(effects: Array, believed: int) -> int:
+    """The step, among those `believed`, by which the largest early effect is repaid, or 0. No shorter plan invests."""
     peak = effects[:SHORT_DEPTH].max()
     # A budget repays about what it gave, so from half of that on, what does come back is waited for.
     repaid = np.clip((1 - _NEGLIGIBLE) * effects.sum(), 1.5 * peak, 2 * peak)
-    return int(np.argmax(np.cumsum(effects) > repaid))
+    return int(np.argmax(np.cumsum(effects[: believed + 1]) > repaid))

@@ -32,6 +32,7 @@ class SimulatedProblem:
         steps_left: How many steps remain from `start`, or `None` for no known end.
         discount: The weight of each next reward.
         steps_seen: How many steps the model has learned from, history included.
+        learns_transition: Whether any part of the transition is learned, and so may be wrong about the far future.
         steps_given: How many steps after `start` the user's `upcoming` describes. If any, what an action leads to
             depends on the state's step as well as on its observation.
         serves: For how many real steps the policy will be used.
@@ -56,6 +57,7 @@ class SimulatedProblem:
         self.steps_left: int | None = None if _simulator.horizon is None else _simulator.horizon - _situation.elapsed
         self.discount: float = _simulator.discount
         self.steps_seen: int = len(_simulator.world.experience)
+        self.learns_transition: bool = bool(_simulator.world.flat)
         self.steps_given: int = len(_simulator.upcoming or ())
         self.serves: int = _serves
         self.seed: int = _simulator.seed

@@ -59,3 +59,9 @@ def test_a_budget_with_falling_returns_is_spread_over_the_episode(seed):
     agent = OnDemandAgent(STORE, STORE, horizon=50, seed=seed, **known)
     spent = np.cumsum(play(agent, 100.0, lambda o, a: (0, max(o - a, 0)), 50)).clip(max=100)
     assert np.sqrt(np.diff(spent, prepend=0)).sum() > 0.9 * 50 * np.sqrt(100 / 50)
+
+
+def test_a_far_payback_is_not_believed_of_a_young_model():
+    agent = builder(30, 100, exploration=None)
+    agent.learn_from(Step(o, a, None, o + a) for o, a in np.random.default_rng(0).random((20, 2)) * [100, 1])
+    assert agent.act(0) == pytest.approx(0, abs=0.05)
