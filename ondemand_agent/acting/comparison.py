@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ondemand_agent.acting.departures import SCENARIOS, Imitation, Runs, depart_once, keep_up, straying
+from ondemand_agent.acting.departures import Imitation, Runs, depart_once, keep_up, resolution, straying
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.world import World
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
 _MOST_VARIED = 16
-_RECENT = 256  # Steps.
 
 
 class Advantage(NamedTuple):
@@ -29,12 +28,11 @@ class Advantage(NamedTuple):
 def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, imitation: Imitation) -> Advantage:
     """Compare each candidate (n, width) with the first, the rule's.
 
-    Where the action's effect is learned, the difference is kept up under today's circumstances. That shows the harm
-    that builds slowly, which no single step would. Where it is known, or a category is learned, which such a run holds
-    still, one departure is judged, after which the rule takes over. Another choice, or a gain in what is upcoming, may
-    be judged either way. Each learned output, and the chance of ending, is made wrong in turn, both ways.
+    One departure is judged, after which the rule takes over. A difference that is kept up shows where departures would
+    drift to, and may speak for a choice that only repays keeping it. Each learned output, and the chance of ending, is
+    made wrong in turn, both ways.
     """
-    world, space, count = simulator.world, simulator.layout.observation, len(candidates)
+    world, count = simulator.world, len(candidates)
     observations = np.tile(situation.observation, (count, 1))
     first = world.step(observations, candidates)
     varied = np.flatnonzero(world.output_sd)
@@ -46,30 +44,31 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     shared = world.correlations((observations, candidates, first.following)).T[varied]
 
-    def judged(run: Callable[..., Runs], actions: Array, places: Array) -> Advantage:
-        runs = run(simulator, situation, actions[places], errors, imitation)
-        return _judged(shared[:, places], runs.rewards, straying(simulator, runs, len(places)))
+    def judged(run: Callable[..., Runs], actions: Array) -> Advantage:
+        runs = run(simulator, situation, actions, errors, imitation)
+        return _judged(shared, runs.rewards, straying(simulator, runs, count))
 
     if not world.learns_from_actions:
         rewards = depart_once(simulator, situation, candidates, errors, imitation).rewards
         return _judged(shared, rewards, np.zeros((1, count), dtype=bool))
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
-    kept, chooses = judged(keep_up, candidates, np.arange(count)), (candidates != numbers).any(axis=1)
-    # An effect on a category that the data has yet to show may still be there.
-    moves = (space.categorical & world.declarations.learned_columns & ~world.clocks.ticking).any()
-    if len(tried := np.union1d([0], np.flatnonzero(chooses | moves | bool(simulator.upcoming)))) == 1:
-        return kept
-    once, alone = judged(depart_once, candidates, tried), (chooses | moves)[tried]
-    once.downside[1:] = np.hypot(once.downside[1:], moves * _resolution(world, candidates[0]))
-    # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
-    drift = judged(keep_up, numbers, np.arange(count)) if chooses.any() else kept
-    once.strays[:] = drift.strays[tried] | (alone & once.strays)
-    once.may_stray[:] = drift.may_stray[tried] | (alone & once.may_stray)
-    better = (moves | (chooses & kept.may_stray))[tried]
-    better |= once.gain - once.downside > (kept.gain - kept.downside)[tried]
-    for name in ("gain", "downside", "upside", "strays", "may_stray"):
-        getattr(kept, name)[tried[better]] = getattr(once, name)[better]
-    return kept
+    once, drift = judged(depart_once, candidates), judged(keep_up, numbers)
+    once.downside[1:] = np.hypot(once.downside[1:], resolution(simulator, situation, candidates[0]))
+    once.strays[:] |= drift.strays
+    once.may_stray[:] |= drift.may_stray
+    if (chooses := (candidates != numbers).any(axis=1)).any() and _has_a_mean_path(world):
+        kept = judged(keep_up, candidates)
+        better = chooses & ~kept.may_stray & (kept.gain - kept.downside > once.gain - once.downside)
+        for name in ("gain", "downside", "upside", "strays", "may_stray"):
+            getattr(once, name)[better] = getattr(kept, name)[better]
+    return once
+
+
+def _has_a_mean_path(world: World) -> bool:
+    """Whether no category is drawn, and nothing ends, by a chance that a run along the mean would miss."""
+    declarations = world.declarations
+    drawn = declarations.layout.observation.categorical & declarations.learned_columns & ~world.clocks.ticking
+    return not (drawn.any() or world.can_end or any(known.function.samples for known in declarations.known))
 
 
 def _simplex_factors(world: World) -> Array:
@@ -79,12 +78,6 @@ def _simplex_factors(world: World) -> Array:
         count = len(process.regression.scales.y_sd)
         factors += [np.sqrt(count / max(count - process.delta.quantity.on_simplex, 1))] * count
     return np.append(factors, [1, 1])
-
-
-def _resolution(world: World, usual: Array) -> float:
-    """About what it costs if one scenario draws another category. A small step may hide that much by changing none."""
-    seen = world.experience.observations[-_RECENT:]
-    return float(world.step(seen, np.tile(usual, (len(seen), 1)), with_sd=False).rewards.std() / SCENARIOS)
 
 
 def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:

@@ -15,10 +15,11 @@ from ondemand_agent.model.sampling import Scenarios
 from ondemand_agent.model.world import SimulatedStep, World
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
-SCENARIOS = 32
+_SCENARIOS = 32
 _STEPS = 50
 _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its range.
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
+_RECENT = 256  # Steps.
 _TINY = 1e-9
 
 Imitation = Callable[[Array, Array], Array]  # The actions (n, width) that stand for today's at other observations.
@@ -36,21 +37,21 @@ def depart_once(
 ) -> Runs:
     """For each error and action, the first reward, plus what the rule then earns more than after its own action.
 
-    Where the action's effect is learned, late harm counts in full, as it does in a difference that is kept up. Each
-    action's first step may be wrong in its own way, so all are held against one of the rule's that has no error.
+    Where the action's effect is learned, late harm counts in full. Each action's first step may be wrong in its own
+    way, so all are held against one of the rule's that has no error.
     """
     world, layout, feasible = simulator.world, simulator.layout, situation.feasible
     spare, discount = (1, 1.0) if world.learns_from_actions else (0, simulator.discount)
     firsts = np.vstack([firsts[:spare], firsts])
-    shape = (len(errors), len(firsts), SCENARIOS)
-    actions = np.tile(firsts.repeat(SCENARIOS, axis=0), (len(errors), 1))
-    shifts = errors.repeat(len(firsts) * SCENARIOS, axis=0)
+    shape = (len(errors), len(firsts), _SCENARIOS)
+    actions = np.tile(firsts.repeat(_SCENARIOS, axis=0), (len(errors), 1))
+    shifts = errors.repeat(len(firsts) * _SCENARIOS, axis=0)
     errs = np.broadcast_to(np.arange(len(firsts))[:, None] >= spare, shape).reshape(-1, 1)
     observations, alive, total = np.tile(situation.observation, (len(actions), 1)), np.ones(len(actions)), np.zeros(())
     tolerance, path = _SETTLED * np.concatenate([_ranges_seen(simulator)[2], layout.action.span, [1]]), []
     for step in range(int(min(_STEPS, simulator.steps_left(situation)))):
         given = simulator.upcoming.given_after(situation.elapsed + step) if simulator.upcoming else None
-        chance = Scenarios(simulator.seed + step, SCENARIOS, fan_out=False)
+        chance = Scenarios(simulator.seed + step, _SCENARIOS, fan_out=False)
         outcome = _sampled(world, observations, actions, shifts if step else shifts * errs, chance, given)
         rewards = (alive * outcome.rewards).reshape(shape).mean(axis=2)
         total = total + discount**step * (rewards - rewards[:, :1] if step else rewards)
@@ -81,16 +82,11 @@ def keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, error
     held |= simulator.layout.observation.categorical & world.declarations.learned_columns
     tolerance = _SETTLED * _ranges_seen(simulator)[2]
     observations = lowest = highest = start
-    steps, scenarios = _counted(simulator, situation), Scenarios(simulator.seed, SCENARIOS)
-    actions, alive, rewards, lives = firsts, np.ones(count), [], []
-    sampled = _sampled(world, start, firsts, errors, scenarios)
-    risk = sampled.rewards.reshape(count, -1).mean(axis=1) - first.rewards
+    actions, rewards, steps = firsts, [], _counted(simulator, situation)
     chosen = simulator.layout.action.categorical & (firsts != firsts[0])
     while True:
-        rewards.append(outcome.rewards + risk)
-        lives.append(alive)
-        alive = alive * (1 - (hazards := sampled.hazards.reshape(count, -1).mean(axis=1)))
-        following = np.where(held | (alive == 0)[:, None], observations, outcome.following)
+        rewards.append(outcome.rewards)
+        following = np.where(held | (outcome.hazards == 1)[:, None], observations, outcome.following)
         lowest, highest = np.minimum(lowest, following), np.maximum(highest, following)
         if len(rewards) == min(steps, _STEPS) or (np.abs(following - observations) <= tolerance).all():
             break
@@ -98,12 +94,20 @@ def keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, error
         wanted = np.where(chosen, firsts, imitation(firsts, observations))
         actions = simulator.constraints.repair(observations, wanted, actions, situation.feasible)
         outcome = world.step(observations, actions, shifts=errors[:, :-1])
-        if world.can_end:  # Noise may reach an ending that the mean stops short of.
-            sampled = _sampled(world, observations, actions, errors, scenarios)
-    # The last step stands for all later ones, in which slow harm goes on and the chances of ending add up.
-    weights = np.array([*lives, alive * _lifetime(hazards, steps - len(lives))])
-    means = (weights * [*rewards, rewards[-1]]).sum(axis=0) / weights[:, 0].sum()
-    return Runs(means, first.following, lowest, highest)
+    sampled = world.step(start, firsts, Scenarios(simulator.seed, _SCENARIOS), errors[:, :-1]).rewards
+    risk = sampled.reshape(count, -1).mean(axis=1) - rewards[0]
+    # The last step stands for all later ones, in which slow harm goes on.
+    mean = (np.sum(rewards, axis=0) + (steps - len(rewards)) * rewards[-1]) / steps
+    return Runs(mean + risk, first.following, lowest, highest)
+
+
+def resolution(simulator: Simulator, situation: DecisionPoint, usual: Array) -> float:
+    """About what it costs if one scenario turns out otherwise. A small step may hide that much by changing none."""
+    world, seen = simulator.world, simulator.world.experience.observations[-_RECENT:]
+    outcome = world.step(seen, np.tile(usual, (len(seen), 1)), with_sd=False)
+    stake = outcome.rewards.mean() * _lifetime(outcome.hazards.mean(), _counted(simulator, situation))
+    is_drawn = getattr(world.declarations.termination, "samples", False)
+    return max(outcome.rewards.std(), is_drawn * abs(stake)) / _SCENARIOS
 
 
 def _sampled(

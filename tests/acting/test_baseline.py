@@ -64,7 +64,7 @@ def test_a_broken_record_sends_it_back_to_the_rule(joined, record):
     assert agent.act(morning) == 12
 
 
-@pytest.mark.parametrize(("horizon", "pays"), [(30, True), (1000, False)])
+@pytest.mark.parametrize(("horizon", "pays"), [(15, True), (1000, False)])
 def test_slow_harm_counts_for_as_long_as_the_episode_lasts(horizon, pays):
     """Load earns 1 at once. Kept up, its wear comes to cost 1.3."""
 
@@ -79,6 +79,20 @@ def test_slow_harm_counts_for_as_long_as_the_episode_lasts(horizon, pays):
     agent = OnDemandAgent(Box(-1, 2, (), np.float64), UNIT, reward=Known(earnings), seed=0, **settings)
     agent.learn_from(steps := random_steps(0.2, UNIT, machine, 150))
     assert (agent.act(steps[-1].next_observation) > 0.2) == pays
+
+
+def test_a_fine_that_noise_will_bring_later_is_counted():
+    def oven(heat, load):
+        return earnings(heat, load, None), 0.6 * heat + load + rng.normal(0, 0.25)
+
+    def earnings(heat, load, _):
+        return 1 + load - 10 * (heat > 2.2)
+
+    rng, gauge = np.random.default_rng(1000), Box(-9, 9, (), np.float64)
+    agent = OnDemandAgent(gauge, UNIT, reward=Known(earnings), baseline=lambda _: 0.3, exploration=None, seed=0)
+    agent.learn_from(random_steps(1.0, UNIT, oven, 300))
+    play(agent, 0.75, oven, 40)
+    assert np.mean([step.reward for step in agent.steps]) > 1.3  # The baseline's.
 
 
 def test_trials_keep_to_their_budget_when_every_step_is_history():

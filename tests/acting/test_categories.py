@@ -116,6 +116,17 @@ def test_a_baseline_sees_the_harm_that_a_number_does_through_a_category(seed):
     assert load_advised(Discrete(2), 400, seed) <= 0.3
 
 
+@pytest.mark.parametrize("space", [Discrete(2), Box(0, 1, (), np.int64)], ids=["category", "count"])
+def test_a_baseline_sees_the_harm_of_a_known_chance_while_the_reward_is_learned(space):
+    def breaks(is_broken, load, rng):
+        return 1 * (rng.random(np.shape(load)) < np.where(is_broken, 0.8, 0.6 * load))
+
+    rng = np.random.default_rng(1000)
+    agent = OnDemandAgent(space, UNIT, transition=Known(breaks), baseline=lambda _: 0.3, exploration=None, seed=0)
+    agent.learn_from(random_steps(0, UNIT, lambda o, load: (-3 if o else 1 + load, breaks(o, load, rng)), 200))
+    assert agent.act(0) < 0.3
+
+
 @pytest.mark.parametrize("space", [Discrete(2), MultiBinary(8)], ids=["one", "many"])
 def test_harm_through_a_category_is_not_ruled_out_by_a_short_record(space):
     assert np.mean([load_advised(space, 40, seed) > 0.3 for seed in range(1000, 1012)]) <= 0.25

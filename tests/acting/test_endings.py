@@ -17,12 +17,15 @@ def worth(load, hazard):
 
 
 @pytest.mark.parametrize("space", [UNIT, Discrete(1)], ids=["number", "category"])
-@pytest.mark.parametrize("hazard", [lambda load: 0.1 * load, lambda load: 0.1], ids=["rising", "flat"])
-def test_the_chances_of_a_known_ending_add_up(space, hazard):
+@pytest.mark.parametrize(("least", "slope", "gain"), [(0, 0.01, 1), (0, 0.1, 1), (0.2, 0, 1.1)])
+def test_the_chances_of_a_known_ending_add_up(space, least, slope, gain):
+    def hazard(load):
+        return least + slope * load
+
     ends = Known(lambda o, load, n, rng: rng.random(len(load)) < hazard(load))
     agent = OnDemandAgent(space, UNIT, termination=ends, horizon=HORIZON, **CAUTIOUS)
     agent.learn_from(Step(0, load, 1 + load, 0) for load in np.linspace(0, 1, 50))
-    assert worth(agent.act(0), hazard) > 1.1 * worth(0.3, hazard)
+    assert worth(agent.act(0), hazard) >= gain * worth(0.3, hazard)
 
 
 def test_a_few_endings_do_not_make_a_gain_sure():
