@@ -27,7 +27,7 @@ _MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
 _RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
-_CHUNK = 2**17  # Rows times inputs.
+_CHUNK = 2**15  # Rows times inputs. Larger arrays outgrow the processor's cache.
 _SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
 # How far past the inputs seen predictions go on changing, in spans.
 _REACH = 1e3  # So that a runaway rollout cannot overflow.
