@@ -54,9 +54,11 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
     once, drift = judged(depart_once, candidates), judged(keep_up, numbers)
     once.downside[1:] = np.hypot(once.downside[1:], resolution(simulator, situation, candidates[0]))
-    once.strays[:] |= drift.strays
-    once.may_stray[:] |= drift.may_stray
-    if (chooses := (candidates != numbers).any(axis=1)).any() and _has_a_mean_path(world):
+    # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
+    chooses = (candidates != numbers).any(axis=1)
+    once.strays[:] = drift.strays | (chooses & once.strays)
+    once.may_stray[:] = drift.may_stray | (chooses & once.may_stray)
+    if chooses.any() and _has_a_mean_path(world):
         kept = judged(keep_up, candidates)
         better = chooses & ~kept.may_stray & (kept.gain - kept.downside > once.gain - once.downside)
         for name in ("gain", "downside", "upside", "strays", "may_stray"):
