@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ondemand_agent.acting.departures import Imitation, Runs, depart_once, keep_up, resolution, straying
+from ondemand_agent.acting.departures import Imitation, Runs, depart_once, keep_up, straying
 from ondemand_agent.data.encoding import Array
-from ondemand_agent.model.world import World
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 CAUTION = 1.5  # How many of its epistemic sds each output is taken to be wrong by.
@@ -29,7 +28,7 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     """Compare each candidate (n, width) with the first, the rule's.
 
     One departure is judged, after which the rule takes over. A difference that is kept up shows where departures would
-    drift to, and may speak for a choice that only repays keeping it. Each learned output, and the chance of ending, is
+    drift to, and may speak for a choice that only repays keeping it. Each learned output, and a learned ending, is
     made wrong in turn, both ways.
     """
     world, count = simulator.world, len(candidates)
@@ -39,8 +38,8 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
     if len(varied) > _MOST_VARIED:
         unsure = first.sds.max(axis=0)[varied] / world.output_sd[varied]
         varied = varied[np.argsort(-unsure, kind="stable")[:_MOST_VARIED]]
-    varied = np.append(varied, np.full(int(world.can_end), -1))
-    axes = np.diag(_simplex_factors(world))[varied]
+    varied = np.append(varied, np.full(int(world.termination is not None), -1))
+    axes = np.eye(len(world.output_sd) + 1)[varied]
     errors = CAUTION * np.vstack([np.zeros(axes.shape[1]), axes, -axes])
     shared = world.correlations((observations, candidates, first.following)).T[varied]
 
@@ -53,33 +52,17 @@ def compare(simulator: Simulator, situation: DecisionPoint, candidates: Array, i
         return _judged(shared, rewards, np.zeros((1, count), dtype=bool))
     numbers = np.where(simulator.layout.action.categorical, candidates[0], candidates)
     once, drift = judged(depart_once, candidates), judged(keep_up, numbers)
-    once.downside[1:] = np.hypot(once.downside[1:], resolution(simulator, situation, candidates[0]))
     # Kept up, a choice may stray where one departure does not. Its numbers still answer for their slow drift.
     chooses = (candidates != numbers).any(axis=1)
     once.strays[:] = drift.strays | (chooses & once.strays)
     once.may_stray[:] = drift.may_stray | (chooses & once.may_stray)
-    if chooses.any() and _has_a_mean_path(world):
+    drawn = simulator.layout.observation.categorical & world.declarations.learned_columns & ~world.clocks.ticking
+    if chooses.any() and not drawn.any():  # A kept-up run holds learned categories still.
         kept = judged(keep_up, candidates)
         better = chooses & ~kept.may_stray & (kept.gain - kept.downside > once.gain - once.downside)
         for name in ("gain", "downside", "upside", "strays", "may_stray"):
             getattr(once, name)[better] = getattr(kept, name)[better]
     return once
-
-
-def _has_a_mean_path(world: World) -> bool:
-    """Whether no category is drawn, and nothing ends, by a chance that a run along the mean would miss."""
-    declarations = world.declarations
-    drawn = declarations.layout.observation.categorical & declarations.learned_columns & ~world.clocks.ticking
-    return not (drawn.any() or world.can_end or any(known.function.samples for known in declarations.known))
-
-
-def _simplex_factors(world: World) -> Array:
-    """What restores each error's sd (J + 2,). Making k shares add up to 1 takes a k-th off their errors' variance."""
-    factors = []
-    for process in world.flat:
-        count = len(process.regression.scales.y_sd)
-        factors += [np.sqrt(count / max(count - process.delta.quantity.on_simplex, 1))] * count
-    return np.append(factors, [1, 1])
 
 
 def _judged(shared: Array, rewards: Array, strays: Array) -> Advantage:

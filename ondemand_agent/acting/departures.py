@@ -5,21 +5,18 @@ reward, and of the chance of ending.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ondemand_agent.data.encoding import Array, Kind
 from ondemand_agent.model.sampling import Scenarios
-from ondemand_agent.model.world import SimulatedStep, World
 from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _SCENARIOS = 32
 _STEPS = 50
 _SETTLED = 2e-3  # A run ends once nothing moves by more than this share of its range.
 _MARGIN = 0.1  # How far a run may go past the observations seen, as a share of their range.
-_RECENT = 256  # Steps.
 _TINY = 1e-9
 
 Imitation = Callable[[Array, Array], Array]  # The actions (n, width) that stand for today's at other observations.
@@ -52,7 +49,8 @@ def depart_once(
     for step in range(int(min(_STEPS, simulator.steps_left(situation)))):
         given = simulator.upcoming.given_after(situation.elapsed + step) if simulator.upcoming else None
         chance = Scenarios(simulator.seed + step, _SCENARIOS, fan_out=False)
-        outcome = _sampled(world, observations, actions, shifts if step else shifts * errs, chance, given)
+        wrong = shifts if step else shifts * errs
+        outcome = world.step(observations, actions, chance, wrong[:, :-1], given=given, hazard_shifts=wrong[:, -1])
         rewards = (alive * outcome.rewards).reshape(shape).mean(axis=2)
         total = total + discount**step * (rewards - rewards[:, :1] if step else rewards)
         alive = alive * (1 - outcome.hazards)
@@ -99,27 +97,6 @@ def keep_up(simulator: Simulator, situation: DecisionPoint, firsts: Array, error
     # The last step stands for all later ones, in which slow harm goes on.
     mean = (np.sum(rewards, axis=0) + (steps - len(rewards)) * rewards[-1]) / steps
     return Runs(mean + risk, first.following, lowest, highest)
-
-
-def resolution(simulator: Simulator, situation: DecisionPoint, usual: Array) -> float:
-    """About what it costs if one scenario turns out otherwise. A small step may hide that much by changing none."""
-    world, seen = simulator.world, simulator.world.experience.observations[-_RECENT:]
-    outcome = world.step(seen, np.tile(usual, (len(seen), 1)), with_sd=False)
-    stake = outcome.rewards.mean() * _lifetime(outcome.hazards.mean(), _counted(simulator, situation))
-    is_drawn = getattr(world.declarations.termination, "samples", False)
-    return max(outcome.rewards.std(), is_drawn * abs(stake)) / _SCENARIOS
-
-
-def _sampled(
-    world: World, states: Array, actions: Array, errors: Array, chance: Scenarios, given: Array | None = None
-) -> SimulatedStep:
-    """Few scenarios miss a rare ending. So where its chance errs upward, it meets noise that is as many times wider."""
-    outcome = world.step(states, actions, chance, errors[:, :-1], given=given, hazard_shifts=errors[:, -1])
-    if (rows := errors[:, -1] > 0).any():
-        wider = replace(chance, stretch=errors[:, -1].max())
-        feared = world.step(states[rows], actions[rows], wider, given=given, hazard_shifts=errors[rows, -1])
-        outcome.hazards[rows.repeat(len(outcome.hazards) // len(rows))] = feared.hazards
-    return outcome
 
 
 def _counted(simulator: Simulator, situation: DecisionPoint) -> float:

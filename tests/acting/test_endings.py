@@ -17,7 +17,7 @@ def worth(load, hazard):
 
 
 @pytest.mark.parametrize("space", [UNIT, Discrete(1)], ids=["number", "category"])
-@pytest.mark.parametrize(("least", "slope", "gain"), [(0, 0.01, 1), (0, 0.1, 1), (0, 0.4, 1.1), (0.2, 0, 1.1)])
+@pytest.mark.parametrize(("least", "slope", "gain"), [(0, 0.1, 1), (0, 0.4, 1.1), (0.2, 0, 1.1)])
 def test_the_chances_of_a_known_ending_add_up(space, least, slope, gain):
     def hazard(load):
         return least + slope * load

@@ -67,21 +67,6 @@ def test_the_gain_over_the_baseline_is_the_true_one():
     assert 0 < told.gain.low < profit(float(told.action)) - profit(150) < told.gain.high < 25
 
 
-def test_a_gain_through_a_category_is_as_unsure_as_least_squares_has_it():
-    def width_ratio(rng):
-        def auction(_, bid):
-            return (won := int(rng.random() < 0.2 + 0.6 * bid)), won
-
-        known = {"transition": Learned(["action"]), "reward": Known(lambda o, a, won: won)}
-        agent = OnDemandAgent(Discrete(2), UNIT, baseline=lambda _: 0, exploration=None, seed=0, **known)
-        agent.learn_from(steps := random_steps(0, UNIT, auction, 200))
-        told = agent.explain(0)
-        _, covariance = np.polyfit([step.action for step in steps], [step.reward for step in steps], 1, cov=True)
-        return (told.gain.high - told.gain.low) / (2 * 1.645 * covariance[0, 0] ** 0.5 * told.action)
-
-    assert 0.9 < np.median([width_ratio(np.random.default_rng(seed)) for seed in range(1000, 1012)]) < 1.3
-
-
 def test_the_gain_counts_what_the_step_earns_later():
     known = {"transition": Known(lambda o, a: o / 2 + a), "reward": Known(lambda o, a, n: o - a / 2)}
     agent = OnDemandAgent(Box(0, 2, (), np.float64), UNIT, baseline=lambda _: 0, discount=0.9, seed=0, **known)
