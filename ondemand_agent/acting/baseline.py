@@ -120,16 +120,20 @@ class Baseline:
         features, today = encode(seen[-_RECALLED:]), encode(observation[None])
         sds = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
         slopes = ridge((features - features.mean(axis=0)) / sds, answers - answers[0], penalty=0.1) / sds[:, None]
-        spread = seen[:: 2 ** (len(seen) // _SPREAD).bit_length()] if layout.categorical.any() else seen[:0]
-        spread = np.vstack([observation, spread])
+
+        def numbers(actions: Array, observations: Array) -> Array:
+            return layout.clip(actions + (encode(observations) - today) @ slopes)
+
+        if not layout.categorical.any():
+            return numbers
+        spread = np.vstack([observation, seen[:: 2 ** (len(seen) // _SPREAD).bit_length()]])
         places, choices = encode(spread) / sds, self._recalled(spread)
 
-        def imitation(actions: Array, observations: Array) -> Array:
-            there = encode(observations)
-            nearest = choices[cdist(there / sds, places).argmin(axis=1)]
-            return layout.clip(np.where(layout.categorical, nearest, actions + (there - today) @ slopes))
+        def with_choices(actions: Array, observations: Array) -> Array:
+            nearest = choices[cdist(encode(observations) / sds, places).argmin(axis=1)]
+            return np.where(layout.categorical, nearest, numbers(actions, observations))
 
-        return imitation
+        return with_choices
 
     def _recalled(self, observations: Array) -> Array:
         known = self._answers

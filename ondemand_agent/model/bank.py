@@ -1,4 +1,4 @@
-"""Many regressions predicted at once. Those that can draw whole functions of the same inputs share one call."""
+"""Many regressions predicted at once. Inputs in common are computed once, and drawn functions share one call."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,20 +10,24 @@ from ondemand_agent.model.gp.terms import Functions
 from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.regression import Regression
 
+_CHUNK = 2**15  # Rows times inputs. Larger arrays outgrow the processor's cache.
+
 
 class Bank:
-    def __init__(self, regressions: Sequence[tuple[Inputs, Regression]], worlds: int | None, seed: int = 0) -> None:
+    def __init__(
+        self, regressions: Sequence[tuple[Inputs, Regression]], worlds: int | None = None, seed: int = 0
+    ) -> None:
         """With `worlds`, whatever can be drawn is drawn, and has no doubt left. One world is the mean."""
-        drawn, self._others, self._outputs = defaultdict(list), [], 0
+        drawn, self._others, self._outputs = defaultdict(list), defaultdict(list), 0
         for inputs, regression in regressions:
-            outputs = np.arange(self._outputs, self._outputs + len(regression.scales.y_sd))
+            outputs = slice(self._outputs, self._outputs + len(regression.scales.y_sd))
             if functions := worlds and regression.functions(worlds, seed):
                 drawn[inputs].append((functions, outputs))
             else:
-                self._others.append((inputs, regression, outputs))
-            self._outputs += len(outputs)
+                self._others[inputs].append((regression, outputs))
+            self._outputs = outputs.stop
         self._drawn = [
-            (inputs, Functions.joined([functions for functions, _ in own]), np.concatenate([at for _, at in own]))
+            (inputs, Functions.joined([functions for functions, _ in own]), np.r_[*(at for _, at in own)])
             for inputs, own in drawn.items()
         ]
 
@@ -32,6 +36,10 @@ class Bank:
         means, sds = np.zeros((2, self._outputs, len(rows[0])))
         for inputs, functions, outputs in self._drawn:
             means[outputs] = functions(inputs(rows)).T
-        for inputs, regression, outputs in self._others:
-            means.T[:, outputs], sds.T[:, outputs] = regression.predict_from(inputs, rows, with_sd)
+        for inputs, own in self._others.items():
+            size = max(_CHUNK // len(own[0][0].data.span), 1)  # A category may stand for a thousand inputs.
+            for chunk in (slice(start, start + size) for start in range(0, len(rows[0]), size)):
+                x = inputs(tuple(part[chunk] for part in rows))
+                for regression, outputs in own:
+                    means.T[chunk, outputs], sds.T[chunk, outputs] = regression.predict(x, with_sd)
         return means.T, sds.T

@@ -27,9 +27,11 @@ class FlagsBelief:
         return np.union1d(self.departures.used, self.places[:, self.law.used])
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        inputs = _gathered(self.departures.data.unscaled(x), self.places)
-        law, law_sd = np.reshape(self.law.predict(self.law.data.scaled(inputs)), (2, len(x), -1))
-        departure, departure_sd = self.departures.predict(x)
+        return self.predict_at(self.departures.data.unscaled(x))
+
+    def predict_at(self, inputs: Array) -> tuple[Array, Array]:
+        law, law_sd = np.reshape(self.law.predict_at(_gathered(inputs, self.places)), (2, len(inputs), -1))
+        departure, departure_sd = self.departures.predict_at(inputs)
         return law + departure, np.hypot(law_sd, departure_sd)
 
     def held_out(self, count: int) -> tuple[Array, Array, Array]:

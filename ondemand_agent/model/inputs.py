@@ -146,7 +146,7 @@ class Factors:
         """The places in the memory of those among some inputs that are remembered."""
         (description,) = self._description.values()
         first = len(description.widths) - len(self._places)
-        return self._places[np.isin(first + np.arange(len(self._places)), inputs)]
+        return self._places[inputs[(inputs >= first) & (inputs < len(description.widths))] - first]
 
     def _observed(self, chosen: Collection[str], directed: Collection[str]) -> Iterator[_Piece]:
         """Each block before the step, after it and, unless that could undo a declared direction, its change."""

@@ -17,7 +17,6 @@ from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.flags import FlagsBelief
 from ondemand_agent.model.gp.mixture import Mixture
 from ondemand_agent.model.gp.terms import Functions
-from ondemand_agent.model.inputs import Inputs
 from ondemand_agent.model.protocol import Belief, Data, InputRoles, Model, Output
 from ondemand_agent.model.scaling import spans
 from ondemand_agent.model.shape import Shape, Shaped
@@ -27,11 +26,12 @@ _MANY_ROWS = 32  # From here on the scales hold until the data has doubled.
 _RESCALE_RATIO = 2.0  # Data that has spread out this much calls for new scales too.
 _RECENT = 512  # The rows whose errors stand for the noise.
 _FOLDS = 4
-_CHUNK = 2**15  # Rows times inputs. Larger arrays outgrow the processor's cache.
 _SLACK, _ACTION_SLACK = 2.0, 3.0  # An input's span is at most this many times its range seen.
 # How far past the inputs seen predictions go on changing, in spans.
 _REACH = 1e3  # So that a runaway rollout cannot overflow.
 _CONTEXT_REACH = 0.5  # A slope fitted to drizzle would forecast any amount in a flood.
+
+_Weighted = Mixture | FlagsBelief  # Sums of terms that read the user's own units.
 
 
 class Sample(NamedTuple):
@@ -149,15 +149,17 @@ class Regression:
             return means.repeat(len(x), axis=0), sds.repeat(len(x), axis=0)
         if not with_sd and (mean_function := self._mean_function):
             return (means := mean_function(x)), np.zeros_like(means)
-        if with_sd or not hasattr(self.belief, "mean"):
+        if isinstance(self.belief, _Weighted):
+            mean, sd = self.belief.predict_at(x)
+        elif with_sd or not hasattr(self.belief, "mean"):
             mean, sd = self.belief.predict(self.data.scaled(x))
-            return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
-        mean = self.belief.mean(self.data.scaled(x))
-        return scales.y_centre + mean * scales.y_sd, np.zeros(mean.shape)
+        else:
+            mean, sd = self.belief.mean(self.data.scaled(x)), np.zeros((len(x), 1))
+        return scales.y_centre + mean * scales.y_sd, sd * scales.y_sd
 
     def functions(self, worlds: int, seed: int) -> Functions | None:
         """Whole functions in so many drawn worlds, if the belief can draw them. One world is the mean."""
-        drawn = isinstance(self.belief, Mixture | FlagsBelief)
+        drawn = isinstance(self.belief, _Weighted)
         return self.belief.functions(self.scales.y_centre, self.scales.y_sd, worlds, seed) if drawn else None
 
     @property
@@ -168,15 +170,6 @@ class Regression:
     @cached_property
     def _mean_function(self) -> Functions | None:
         return self.functions(1, 0)
-
-    def predict_from(self, inputs: Inputs, rows: tuple[Array, ...], with_sd: bool) -> tuple[Array, Array]:
-        """`predict` for the `inputs` of these rows, in chunks, since a category may stand for a thousand of them."""
-        size = max(_CHUNK // len(self.data.span), 1)
-        if len(rows[0]) <= size:
-            return self.predict(inputs(rows), with_sd)
-        chunks = (tuple(part[start : start + size] for part in rows) for start in range(0, len(rows[0]), size))
-        means, sds = zip(*(self.predict(inputs(chunk), with_sd) for chunk in chunks), strict=True)
-        return np.vstack(means), np.vstack(sds)
 
     def correlation(self, x: Array) -> Array:
         """The posterior correlation (n,) of the function at each input with its value at the first."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience
+from ondemand_agent.model.bank import Bank
 from ondemand_agent.model.blocks import Shares
 from ondemand_agent.model.clocks import Clocks
 from ondemand_agent.model.declarations import Declarations, Signal, known_column
@@ -194,8 +195,7 @@ class World:
         source = self.declarations.reward
         if isinstance(source, UserFunction):
             return known_column(source, rows, chance), np.zeros(len(rows[0]))
-        assert self.reward is not None
-        means, sds = self.reward.predict_from(source.inputs, rows, with_sd)
+        means, sds = Bank(self.reward_regressions).predict(rows, with_sd)
         return means[:, 0], sds[:, 0]
 
     def reward_errors(self, outcome: SimulatedStep, scenarios: Scenarios) -> Array:
@@ -233,6 +233,6 @@ class World:
             return known_column(source, rows, chance, flags=True).astype(float)
         if self.termination is None:
             return np.zeros(len(rows[0]))
-        means, sds = self.termination.predict_from(source.inputs, rows, with_sd=shifts is not None)
+        means, sds = Bank([(source.inputs, self.termination)]).predict(rows, with_sd=shifts is not None)
         errors = 0 if shifts is None else shifts.repeat(len(sds) // len(shifts)) * sds[:, 0]
         return (means[:, 0] + errors).clip(0, 1)

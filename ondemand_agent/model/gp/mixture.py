@@ -31,6 +31,7 @@ class Mixture:
     premises: bytes  # What those two were made from.
     structure: Structure
     reach: Array  # (2, d), in the user's units
+    precisions: Array  # (n,): of each row's noise
 
     @classmethod
     def fit(cls, data: Data, last: "Mixture | None") -> Self:
@@ -46,10 +47,11 @@ class Mixture:
         reach, rows = np.array([low - margin, high + margin]), _search_rows(len(data))
         structure, sample, rng = last.structure if last else Structure(), data[rows], np.random.default_rng(len(data))
         news = len(sample) * (1 - len(last.data) / len(data) if last else 1)
-        times, log_levels = _times(rows, len(data)), _log_levels(data)[rows]
+        times, log_levels = _times(rows, len(data)), _log_levels(data)
         for _ in range(int(np.clip(news / 2, 1, _MOST_ROUNDS / (1 + len(seen) // _WIDE) + 1))):
-            structure = structure.improved(sample, times, log_levels, reach, groups, vocabulary, rng)
-        mixture = cls(data, seen, groups, vocabulary, premises, structure, reach)
+            structure = structure.improved(sample, times, log_levels[rows], reach, groups, vocabulary, rng)
+        precisions = structure.row_precisions(data, log_levels)
+        mixture = cls(data, seen, groups, vocabulary, premises, structure, reach, precisions)
         _ = mixture._posterior  # A failure belongs to the fit.
         return mixture
 
@@ -74,11 +76,14 @@ class Mixture:
         return self._features(inputs).T @ self._mean
 
     def predict(self, x: Array) -> tuple[Array, Array]:
+        return self.predict_at(self.data.unscaled(x))
+
+    def predict_at(self, inputs: Array) -> tuple[Array, Array]:
         """Means (n, k), and their standard deviations (n, k) without noise."""
-        values = self._features(self.data.unscaled(x))
+        values = self._features(inputs)
         mean, variance = values.T @ self._mean, _variances(self._covariance, values)
         if not self.seen.all():  # Each has a weight that no row has touched.
-            variance = variance + ((x - self.data.zero)[:, ~self.seen] ** 2).sum(axis=1)
+            variance = variance + ((inputs[:, ~self.seen] / self.data.span[~self.seen]) ** 2).sum(axis=1)
         return mean, np.sqrt(np.maximum(variance, 1e-14))[:, None].repeat(mean.shape[1], axis=1)
 
     def correlation(self, x: Array) -> Array:
@@ -92,7 +97,7 @@ class Mixture:
         The sds are scaled to the usual level, as that noise is.
         """
         recent, ones = slice(len(self.data) - count, None), np.ones(self.data.y.shape[1])
-        values, y, precisions = self._as_recorded(recent), self.data.y[recent], self._precisions[recent]
+        values, y, precisions = self._as_recorded(recent), self.data.y[recent], self.precisions[recent]
         leverage = _variances(self._within_chains, values) * precisions
         kept = np.maximum(1 - leverage, 1e-6)[:, None]
         noise = self.structure.noise**0.5
@@ -125,10 +130,6 @@ class Mixture:
         return self.groups.as_recorded(self._features(self.data.inputs[rows]), owners, times)
 
     @cached_property
-    def _precisions(self) -> Array:
-        return self.structure.row_precisions(self.data, _log_levels(self.data))
-
-    @cached_property
     def _posterior(self) -> tuple[Array, Array]:
         """Each chain's mean weights (chains, m, k), and R (chains, ·, m) such that RᵀR is their covariance."""
         data, structure, count = self.data, self.structure, len(self.terms)
@@ -136,7 +137,7 @@ class Mixture:
         priors = np.append(
             structure.dense_precisions(self.groups)[kept := self._held.any(axis=0)], structure.precisions
         )
-        gram, links, scales = np.zeros((count, count)), np.zeros((count, data.y.shape[1])), np.sqrt(self._precisions)
+        gram, links, scales = np.zeros((count, count)), np.zeros((count, data.y.shape[1])), np.sqrt(self.precisions)
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)
             values = self._as_recorded(rows) * scales[rows]
