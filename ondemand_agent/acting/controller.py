@@ -156,7 +156,7 @@ class Controller:
         (world, outliers, *_), ahead = self.acted_on(experience), self._ahead(upcoming)
         rng = self._rng(_Stream.FEASIBLE, elapsed)
         constraints, situation = situated(self.constraints, world, experience, observation, usual, self.explores, rng)
-        if self.baseline is None and not self.constraints.has_rule:  # The user's safeguards get the reading as it is.
+        if not (self.baseline or constraints.has_rule or constraints.safe):  # Safeguards get the reading as it is.
             situation = situation._replace(observation=believed(world, outliers, experience, observation))
         situation = situation._replace(memory=world.memory(experience, observation))
         simulator = Simulator(world, constraints, self.horizon, self.discount, seed, upcoming=ahead)

@@ -7,6 +7,7 @@ cannot pay for risking a new one.
 """
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,6 +49,14 @@ def shielded(
     """The permitted action (width,) that is nearest to this one, among the least risky."""
     if simulator.constraints.safe is None:
         return action
+    # Under an open bound, a baseline's action may lie beyond the range, to which a simulation would clip it.
+    with nullcontext() if usual is None else simulator.layout.action.reaching(usual):
+        return _shielded(simulator, situation, action, usual, rng)
+
+
+def _shielded(
+    simulator: Simulator, situation: DecisionPoint, action: Array, usual: Array | None, rng: np.random.Generator
+) -> Array:
     layout, refuge = simulator.layout.action, Refuge.of(simulator, situation, action)
     gentle, shield = GentleStart(simulator, situation, usual, refuge), _Shield(simulator, situation, refuge)
     low, high = gentle.range()

@@ -27,7 +27,7 @@ class Clocks(NamedTuple):
         if len(experience) < _LEAST_TICKS or not _well_tried(layouts.action, experience):
             return cls(layout, nothing, np.zeros(layout.width), nothing)
         before, after = experience.observations, experience.next_observations
-        ticks = np.quantile(after - before, 0.5, axis=0, method="higher")
+        ticks = np.sort(after - before, axis=0)[len(after) // 2]  # A median that some step really had.
         tolerance = 4 * layout.precision * np.abs(after).max(axis=0)
         possible = (np.abs(ticks) > tolerance) & layout.per_column(lambda block: block.kind is not Kind.MULTISET)
         possible &= np.logical_not(exempt)

@@ -90,3 +90,13 @@ def test_a_journal_keeps_the_declared_bounds_and_any_action_within_them(tmp_path
     resumed = OnDemandAgent(WIDEST, WIDEST, journal=path)
     assert resumed.steps[0].action == np.float32(-1.5e38)
     assert resumed.act(0) in WIDEST
+
+
+@every_open_space
+@pytest.mark.parametrize("transition", [None, Known(lambda o, a: a)], ids=["learned", "known"])
+def test_safe_starts_from_a_baseline_far_outside_the_first_range(space, transition):
+    limits = Limits(safe=lambda o, a, n: n > 300)
+    agent = OnDemandAgent(Box(0, 1e4, ()), space, transition=transition, baseline=lambda o: 500, limits=limits, seed=0)
+    actions = play(agent, 500, lambda o, a: (-float(a), float(a)), 5)
+    assert actions[0] == 500
+    assert min(actions) > 300

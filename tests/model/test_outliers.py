@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shops import Shop
 
-from ondemand_agent import Known, Learned, OnDemandAgent, Step
+from ondemand_agent import Known, Learned, Limits, OnDemandAgent, Step
 from ondemand_agent.model.outliers import wild_sides
 
 STEADY = [18, 19, 20, 21, 22] * 20
@@ -161,3 +161,14 @@ def test_a_corrected_typo_leaves_no_trace_in_the_advice():
     corrected.act(100)
     corrected.observe(*steps[20], key=20, replace=True)
     assert corrected.forecast(100, 60) == clean.forecast(100, 60)
+
+
+def test_safe_sees_a_reading_that_the_model_discounts():
+    rng, heat = np.random.default_rng(0), 50
+    limits = Limits(safe=lambda heat, power, _: (heat < 100) | (power < 1))
+    spaces = Box(0, 200, (), np.float64), Box(0, 20, (), np.float64)
+    agent = OnDemandAgent(*spaces, reward=Known(lambda _, power, __: power), limits=limits, seed=0)
+    for step, power in enumerate(rng.uniform(9, 11, 40)):
+        agent.observe(heat, power, power, heat := 0.8 * heat + power + rng.normal(0, 0.3) + 100 * (step == 39))
+    assert len(agent.odd_steps()) == 1
+    assert agent.act(heat) < 1

@@ -1,7 +1,8 @@
 """A whole space as flat float64 rows, with one column per number or category."""
 
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,7 @@ class SpaceLayout:
         values = np.where(self.categorical, self.high - self.low + 1, 1).astype(int)
         repeats = np.where(values > 2, values, 1)
         self.feature_columns = np.repeat(np.arange(self.width), repeats)
+        self._first_features = np.cumsum(repeats) - repeats
         self._indicator = (values > 2)[self.feature_columns]
         self._indicated = self.low[self.feature_columns] + np.concatenate([np.arange(r) for r in repeats])
         self.indicated = np.where(self._indicator, self._indicated, np.nan)  # The value that each feature stands for.
@@ -131,8 +133,8 @@ class SpaceLayout:
 
     def from_features(self, features: Array) -> Array:
         """The inverse of `features`: each category takes the value with the largest indicator."""
-        rows = features[:, np.searchsorted(self.feature_columns, np.arange(self.width))]
-        for column in np.unique(self.feature_columns[self._indicator]):
+        rows = features[:, self._first_features]
+        for column in np.flatnonzero(self._indicator[self._first_features]):
             rows[:, column] = self.low[column] + features[:, self.feature_columns == column].argmax(axis=1)
         return rows
 
@@ -182,6 +184,17 @@ class ActionLayout(SpaceLayout):
         # Half a unit of margin gives the end values of a whole coordinate as much of the cube as the rest.
         self.origin = self.low - self.whole / 2
         self.extent = self.span + self.whole
+
+    @contextmanager
+    def reaching(self, action: Array) -> Iterator[None]:
+        """For a while, the range has room on both sides of this action (width,)."""
+        low, high = self.low, self.high
+        wider = [np.minimum(low, action - np.abs(action)), np.maximum(high, action + np.abs(action))]
+        self.set_range(*np.clip(wider, *self.bounds))
+        try:
+            yield
+        finally:
+            self.set_range(low, high)
 
     def adopt(self, action: Any, source: str, *, wary: bool = False) -> Array:
         """An action that the user's `source` returned, as the nearest row (width,) in the space.
