@@ -72,7 +72,7 @@ class Runner:
         return [
             Run(WORST, crash=found)
             if isinstance(found, Crash)
-            else Run(score(found["return"], task.scale), found["seconds"], None, found.get("timed in", side.code))
+            else Run(score(found["return"], task.scale), found["seconds"], None, found["timed in"])
             for task, found in zip(tasks, self._results(work, run_agent, side, label, afresh), strict=True)
         ]
 
