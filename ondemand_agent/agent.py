@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from numbers import Real
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from ondemand_agent.data.record import Record
 from ondemand_agent.data.step import Step
 from ondemand_agent.model.declarations import Declarations, Transition
 from ondemand_agent.model.knowledge import Known, Learned
+from ondemand_agent.model.outliers import credible_dates
 from ondemand_agent.planning.limits import Constraints, Limits
 from ondemand_agent.planning.planner import Planner
 from ondemand_agent.planning.problem import SimulatedProblem, Subsolver
@@ -103,7 +105,9 @@ class OnDemandAgent:
             float(discount),
             np.random.SeedSequence(seed),
         )
-        self._record = Record(self._layout, journal, declarations.gaps)  # Last, so a refused argument leaves no file.
+        dates = partial(credible_dates, declarations) if declarations.date_columns.any() else None
+        # Last, so that a refused argument leaves no file.
+        self._record = Record(self._layout, journal, declarations.gaps, dates)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -145,7 +149,7 @@ class OnDemandAgent:
 
     def _present(self, observation: Any, upcoming: Any, caller: str) -> tuple[Experience, np.ndarray, Upcoming]:
         experience = self._record.experience()
-        if reason := ending(experience, self._horizon):
+        if reason := ending(self._record, self._horizon):
             raise RuntimeError(f"The episode is over: {reason}")
         row = _read(self._record.present, observation, f"{caller} at step {experience.observed}")
         return experience, row, Upcoming.read(upcoming, self._controller.declarations, experience.observed)
@@ -207,7 +211,7 @@ class OnDemandAgent:
         experience = self._record.experience()
         with one_blas_thread():
             fit = self._controller.latest(experience)
-            return odd_steps(fit.world, fit.outliers, experience, self._record.keys())
+            return odd_steps(fit.world, fit.outliers, experience, self._record.origins())
 
     @property
     def _internals(self) -> "Internals":
@@ -227,14 +231,15 @@ class Internals(NamedTuple):
 internals: Callable[[OnDemandAgent], Internals] = attrgetter("_internals")
 
 
-def ending(experience: Experience, horizon: int | None) -> str | None:
+def ending(record: Record, horizon: int | None) -> str | None:
     """Why no step is left, if none is."""
-    if experience.terminated[len(experience) - experience.observed :].any():
+    observed = record.observed()
+    if observed[:, -1].any():  # A row ends with `terminated`.
         return (
             "a step was observed with terminated=True. Correct it with replace=True if that was a mistake, "
             "or give these steps as history to a new agent, on a new journal."
         )
-    if horizon is not None and experience.observed >= horizon:
+    if horizon is not None and len(observed) >= horizon:
         return f"its horizon of {horizon} steps is used up. Build an agent with a longer one, or with None."
     return None
 

@@ -43,13 +43,13 @@ def run_episode(agent: OnDemandAgent, env: gym.Env, *, seed: int | None = None, 
         )
     parts = internals(agent)
     record, horizon, layout = parts.record, parts.horizon, parts.layout.observation
-    if reason := ending(record.experience(), horizon):
+    if reason := ending(record, horizon):
         raise RuntimeError(f"The agent's episode is already over: {reason}")
     earlier = len(agent.steps)
     observation, fault = _in_space(layout, env.reset(seed=seed)[0])
     warned, truncated = _warn(fault), False
     with tqdm(total=horizon, initial=earlier, unit="step", disable=not progress, leave=False) as bar:
-        while not truncated and not ending(record.experience(), horizon):
+        while not truncated and not ending(record, horizon):
             action = agent.act(observation)
             # An environment may change in place the arrays that it is given, or that it returned before.
             observation = deepcopy(observation)

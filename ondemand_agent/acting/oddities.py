@@ -36,7 +36,7 @@ class OddStep(NamedTuple):
 
 
 def odd_steps(
-    world: World, outliers: list[Outlier], recorded: Experience, keys: Sequence[str | None]
+    world: World, outliers: list[Outlier], recorded: Experience, origins: Sequence[tuple[int, str | None]]
 ) -> tuple[OddStep, ...]:
     """The `outliers` that were kept from the world, and those that its own models found, in the order of the steps."""
     layout = world.declarations.layout.observation
@@ -44,7 +44,7 @@ def odd_steps(
 
     def described(outlier: Outlier) -> OddStep:
         step, field, column = outlier
-        start = (step, keys[step], layout.element(recorded.observations[step]), field)
+        start = (*origins[step], layout.element(recorded.observations[step]), field)
         if field == "reward":
             return OddStep(*start, None, (), float(recorded.rewards[step]), expectations[outlier])
         blocks = (world.declarations.layout.action if field == "action" else layout).blocks
@@ -53,7 +53,7 @@ def odd_steps(
         values = getattr(recorded, f"{field}s")
         return OddStep(*start, block.name, coordinate, float(values[step, column]), expectations[outlier])
 
-    return tuple(map(described, sorted(expectations)))
+    return tuple(sorted(map(described, sorted(expectations)), key=lambda odd: odd.step))
 
 
 def has_wild_reading(world: World, recorded: Experience) -> bool:
@@ -88,8 +88,8 @@ def _expected(world: World, outlier: Outlier) -> float:
     if field == "reward":
         return float(world.rewards((state, *rows[1:]))[0][0])
     if field == "action":
-        ages = (rows[0] - experience.observations[experience.acted])[:, world.declarations.date_columns][:, 0]
-        return float(experience.actions_taken[np.lexsort([np.abs(ages), ages < 0])[0], column])
+        earlier = int(np.isfinite(experience.actions[:step, 0]).sum())
+        return float(experience.actions_taken[max(earlier - 1, 0), column])
     for inputs, processes in world.processes if field == "next_observation" else ():
         for process in processes:
             if column in (quantity := process.delta.quantity).columns and quantity.block.max_size is None:

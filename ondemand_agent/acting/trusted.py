@@ -1,7 +1,5 @@
 """Where a decision may lie: the user's limits, and with a date the trust region, both from the credible actions."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ondemand_agent.data.encoding import Array
@@ -33,10 +31,7 @@ def situated(
     """The limits of one decision, and its situation. The `world` has the credible part of the `experience`."""
     layout, dates, last = world.declarations.layout.action, world.declarations.date_columns, experience.last_action
     if dates.any():
-        credible = world.experience.by_date(dates)
-        last = constraints.anchor(
-            replace(credible, actions=experience.actions).by_date(dates).last_action, credible.last_action
-        )
+        last = constraints.anchor(last, world.experience.last_action)
     recent = experience.actions_taken[: -_RECENT_HINTS - 1 : -1]
     hints = recent if usual is None else np.vstack([usual, recent])
     feasible = constraints.feasible_points(observation, last, hints, rng)

@@ -17,16 +17,15 @@ from ondemand_agent.data.step import Step
 
 @dataclass(frozen=True)
 class Experience:
-    """The columns of n steps. An action or a reward that was not recorded is NaN, and other gaps are filled."""
+    """The columns of n steps, oldest first. An unrecorded action or reward is NaN, and other gaps are filled."""
 
     observations: Array  # (n, observation width)
     actions: Array  # (n, action width)
     rewards: Array  # (n,)
     next_observations: Array  # (n, observation width)
     terminated: Array  # (n,)
-    observed: int = 0  # How many of the steps, at the end, were observed. The rest are history.
-    revision: int = 0  # Rises whenever the steps change in any way but by more being observed.
-    latest: int | None = None  # The index of the step with the latest date, if every observed step is dated.
+    observed: int = 0  # How many were observed. The rest are history, which comes first unless they are dated.
+    revision: int = 0  # Rises whenever the steps change in any way but by later ones being observed.
     missing: Array | None = None  # (n, 2, observation width): the gaps before and after each step, if there are any
 
     def __len__(self) -> int:
@@ -48,9 +47,7 @@ class Experience:
 
     @property
     def last_action(self) -> Array:
-        """The action (width,) of the latest date, or else the last that was recorded. NaN if there is none."""
-        if self.latest is not None:
-            return self.actions[self.latest]
+        """The latest action (width,) that was recorded, or NaN."""
         taken = self.actions_taken
         return taken[-1] if len(taken) else np.full(taken.shape[1], np.nan)
 
@@ -61,12 +58,6 @@ class Experience:
             np.array_equal(getattr(self, part)[: len(earlier)], getattr(earlier, part), equal_nan=True)
             for part in parts
         )
-
-    def by_date(self, date_columns: Array) -> Self:
-        """With the `latest` step the one that has an action and the latest date, if one column holds the date."""
-        steps = np.arange(len(self))[self.acted][::-1]
-        dates = self.observations[:, date_columns][steps]
-        return replace(self, latest=int(steps[dates.argmax()])) if dates.size else self
 
     def without_actions(self, steps: list[int]) -> Self:
         return replace(self, actions=np.where(np.isin(np.arange(len(self)), steps)[:, None], np.nan, self.actions))
@@ -139,11 +130,11 @@ class StepLayout:
         parts = np.split((row != other) & ~(np.isnan(row) & np.isnan(other)), self._ends)
         return [field for field, differs in zip(Step._fields, parts, strict=True) if differs.any()]
 
-    def experience(self, rows: Array, observed: int = 0, revision: int = 0, latest: int | None = None) -> Experience:
+    def experience(self, rows: Array, observed: int = 0, revision: int = 0) -> Experience:
         """Rows (n, width), split into their fields."""
         observations, actions, rewards, next_observations, terminated = np.split(rows, self._ends, axis=1)
         ended = terminated[:, 0] > 0
-        steps = Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision, latest)
+        steps = Experience(observations, actions, rewards[:, 0], next_observations, ended, observed, revision)
         before, after = np.isnan(observations), np.isnan(next_observations)
         if before.any() or after.any():
             return steps.with_gaps(self.observation, np.stack([before, after], axis=1))

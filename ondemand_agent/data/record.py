@@ -1,7 +1,7 @@
 """Every step that an agent has: its history, and those it observed."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import Experience, StepLayout
 from ondemand_agent.data.gaps import NO_GAPS, Gaps, filled
-from ondemand_agent.data.journal import Entry, Journal, key_text, latest_key
+from ondemand_agent.data.journal import Entry, Journal, key_order, key_text
 from ondemand_agent.data.rows import RowBuffer
 from ondemand_agent.data.step import Step
 
@@ -19,8 +19,15 @@ _STEP = "Step(observation, action, reward, next_observation, terminated=False)"
 class Record:
     """With a journal, the file has the last word: each look at the steps takes in what others wrote to it."""
 
-    def __init__(self, layout: StepLayout, journal: str | os.PathLike[str] | None, gaps: Gaps = NO_GAPS) -> None:
-        self._gaps = gaps
+    def __init__(
+        self,
+        layout: StepLayout,
+        journal: str | os.PathLike[str] | None,
+        gaps: Gaps = NO_GAPS,
+        dates: Callable[[Experience], Array] | None = None,
+    ) -> None:
+        """`dates` gives each step's (n,), if the observation has one."""
+        self._gaps, self._dates = gaps, dates
         self._layout = layout
         self._journal = None if journal is None else Journal(journal, layout)
         self._entries_applied = 0
@@ -29,6 +36,7 @@ class Record:
         self._places: dict[str | None, int] = {}  # By key. None is never among them.
         self._revision = 0
         self._experience: Experience | None = None
+        self._order = np.arange(0)  # The row of each of its steps.
 
     def observed(self) -> Array:
         """The observed steps, as rows (n, width)."""
@@ -36,17 +44,19 @@ class Record:
         return self._rows.view()[self._history :]
 
     def experience(self) -> Experience:
-        """History and then the observed steps. It is the same object for as long as they do not change."""
-        observed = self.observed()
+        """History and the observed steps. It is the same object for as long as they do not change."""
+        self._sync()
         if self._experience is None:
-            self._experience = self._layout.experience(self._rows.view(), len(observed), self._revision, self._latest())
+            order = self._oldest_first()
+            self._revision += not np.array_equal(order[: len(self._order)], self._order)
+            self._experience, self._order = self._in(order), order
             self._layout.action.follow(self._experience.actions_taken)
         return self._experience
 
-    def keys(self) -> list[str | None]:
-        """The key of each step of the experience."""
-        by_place = {place: key for key, place in self._places.items()}
-        return [by_place.get(place) for place in range(-self._history, self._count)]
+    def origins(self) -> list[tuple[int, str | None]]:
+        """Of each step of the last `experience`: its place as it was given, with the history first, and its key."""
+        keys = {self._history + place: key for key, place in self._places.items()}
+        return [(row, keys.get(row)) for row in self._order.tolist()]
 
     def present(self, observation: Any) -> Array:
         """The row of an observation that follows all the steps, with its gaps filled as theirs are."""
@@ -84,10 +94,20 @@ class Record:
     def _count(self) -> int:
         return len(self._rows) - self._history
 
-    def _latest(self) -> int | None:
-        """Where in the experience the step with the latest date is, if every observed step has a date for its key."""
-        key = latest_key(self._places) if len(self._places) == self._count else None
-        return None if key is None else self._history + self._places[key]
+    def _oldest_first(self) -> Array:
+        """The rows by their dates, then by keys that are dates, and then as they were given."""
+        order = np.arange(len(self._rows))
+        if len(self._places) == self._count:
+            order[self._history :] = order[self._history :][key_order(list(self._places))]
+        if self._dates is None:
+            return order
+        return order[np.argsort(self._dates(self._in(order)), kind="stable")]
+
+    def _in(self, order: Array) -> Experience:
+        rows = self._rows.view()
+        if (np.diff(order) < 0).any():  # A long record is too large to copy for nothing.
+            rows = np.asfortranarray(rows[order])
+        return self._layout.experience(rows, self._count, self._revision)
 
     def _place(self, key: str | None) -> int:
         return self._places.get(key, self._count)

@@ -128,11 +128,6 @@ class Memory:
         _follow(self._signals, self._sources, self._weights, values, order, joins, starts, doubts)
         return doubts
 
-    def in_order(self, observations: Array) -> Array:
-        """Their places (n,), by date if there is one."""
-        dates = np.zeros(len(observations)) if self._date is None else observations[:, self._date]
-        return np.argsort(dates, kind="stable")
-
     def _held(self, features: Array) -> Array:
         """The memory (n, width) of actions with these features, long held."""
         return features.take(self._signals, axis=1, mode="clip") * self._of_action
@@ -156,18 +151,18 @@ class Memory:
         return memories
 
     def _order(self, experience: Experience, steps: slice, before: Array) -> tuple[Array, Array]:
-        """The steps by date if there is one, and whether each begins where the one before it ended.
+        """The steps, with a question about a past date in its place, and whether each begins where the last ended.
 
         A gauge may be read again between observed steps, so those may be as far apart as a step has gone. A history's
         may not, since a log that runs backwards would leak its outcomes.
         """
         after, slack = experience.next_observations[steps], np.full(before.shape, np.inf)
-        moves, order = np.abs(after - before[: len(after)]), self.in_order(before)
+        moves, order = np.abs(after - before[: len(after)]), np.arange(len(before))
         if self._date is None:
             is_observed = order >= len(after) - experience.observed
             slack[:, ~self._given] = np.outer(is_observed, moves.max(axis=0, initial=0)[~self._given])
         else:
-            days = moves[:, self._date]
+            days, order = moves[:, self._date], np.argsort(before[:, self._date], kind="stable")
             slack[:, self._date] = days.min(initial=np.inf, where=days > 0) / 2  # Fractions of a day are rounded.
         earlier, joins = order[:-1].clip(max=len(after) - 1), np.zeros(len(order), dtype=bool)
         meets = (np.abs(before[order[1:]] - after[earlier]) <= slack[order[1:]]).all(axis=1)

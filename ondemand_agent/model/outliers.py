@@ -60,6 +60,15 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
     return experience, outliers + slips + [Outlier(step, "reward") for step in steps if not declarations.knows_reward]
 
 
+def credible_dates(declarations: Declarations, experience: Experience) -> Array:
+    """Each step's date (n,). A mistyped one would put its step out of place, so the date before it stands in."""
+    dates = experience.observations[:, column := declarations.date_columns.argmax()]
+    if (np.diff(dates) >= 0).all():
+        return dates
+    credible = screened(declarations, experience)[0].observations[:, column]
+    return np.append(credible[:-1], max(credible[-1], dates[-1]))  # The first day after a long break looks wild too.
+
+
 def wild_sides(values: Array, least: Array | float = 0.0) -> Array:
     """1 for the few of the values (n, k) that lie far above all the others of their column, -1 for far below, or 0.
 
@@ -127,7 +136,6 @@ def _actions(declarations: Declarations, experience: Experience, outcomes: Array
     A lever is judged closely, since one such value would bend its learned effect and stretch the trust region.
     """
     layout, steps = declarations.layout.action, np.arange(len(experience))[experience.acted]
-    steps = steps[np.argsort(experience.observations[steps][:, declarations.date_columns][:, 0], kind="stable")]
     if len(steps) < _LEAST_STEPS:
         return []
     actions = experience.actions[steps]

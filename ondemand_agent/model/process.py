@@ -36,7 +36,7 @@ class Process:
 class Fitter:
     """Fits a quantity's process to the steps of an experience, each as far as it is `usable` (n,), from 0 to 1.
 
-    `capped` (n, observation width) marks the next values that were at their caps, and `order` (n,) sorts by age.
+    `capped` (n, observation width) marks the next values that were at their caps.
     """
 
     def __init__(
@@ -47,11 +47,10 @@ class Fitter:
         design: Design,
         experience: Experience,
         capped: Array | None,
-        order: Array,
     ) -> None:
         self.quantity, self.knowledge, self.design = quantity, knowledge, design
         weights = quantity.weights(experience.next_observations) * usable
-        self.rows = rows = order[(~np.isnan(design.x).any(axis=1) & (weights > 0))[order]]
+        self.rows = rows = np.flatnonzero(~np.isnan(design.x).any(axis=1) & (weights > 0))
         self.before, self.after = experience.observations[rows], experience.next_observations[rows]
         self.weights, self.at_cap = weights[rows], None if capped is None else quantity.read(capped[rows])
         inputs = knowledge.inputs

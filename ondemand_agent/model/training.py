@@ -62,9 +62,7 @@ class Trainer:
             make = partial(SeriesFitter, SeriesModel(design.columns, dict(inputs.prior)))
             alike, apart = False, set(columns if len(columns) <= _MOST_SERIES_APART else ())
         capped = cap and cap.reached(experience)
-        fitter = partial(
-            make, knowledge=knowledge, design=design, experience=experience, capped=capped, order=self._order
-        )
+        fitter = partial(make, knowledge=knowledge, design=design, experience=experience, capped=capped)
 
         def fit(quantity: Quantity, usable: Array | float, last: Process | None) -> Process:
             judge = last or fitter(quantity, usable).fit(None)
@@ -102,7 +100,7 @@ class Trainer:
             design = design._replace(x=np.where(np.isnan(design.x), means, design.x))
 
         def learn(weights: Array, last: Regression | None = last) -> Regression:
-            y = values[rows := self._order[weights[self._order] > 0], None]
+            y = values[rows := np.flatnonzero(weights), None]
             surprise = SURPRISE * spans(y, np.zeros(1), 1)
             sample = Sample(
                 design.at(rows), y, 1.0 * weights[rows], design.roles, design.widths, surprise, output="signal"
@@ -134,10 +132,6 @@ class Trainer:
         low, high = (judge.predict(inputs((states + side * doubts, *rest)), with_sd=False)[0] for side in (-1, 1))
         weights[rows] /= 1 + (((high - low) / 2 / judge.held_out.noise_sd) ** 2).mean(axis=1)
         return weights
-
-    @cached_property
-    def _order(self) -> Array:
-        return self.memory.in_order(self.experience.observations)
 
     @cached_property
     def _doubts(self) -> Array:

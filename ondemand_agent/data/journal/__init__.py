@@ -2,6 +2,6 @@
 
 from ondemand_agent.data.journal.entries import Entry
 from ondemand_agent.data.journal.file import Journal
-from ondemand_agent.data.journal.keys import key_text, latest_key
+from ondemand_agent.data.journal.keys import key_order, key_text
 
-__all__ = ["Entry", "Journal", "key_text", "latest_key"]
+__all__ = ["Entry", "Journal", "key_order", "key_text"]

@@ -4,8 +4,9 @@ Journals hold this text, so the text of a key must never change.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
+from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +17,7 @@ _MOMENT = re.compile(
     re.ASCII,
 )
 _DATED = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z?)?", re.ASCII)  # As `key_text` spells it.
+_LAST_MIDNIGHT = "T12"  # In UTC, of the westernmost zone.
 _SURROGATE = re.compile("[\ud800-\udfff]")  # No file can hold one.
 _REMEDY = "Give a str, an int, or a date or time, such as '2024-03-01'. Nothing was recorded."
 
@@ -37,11 +39,19 @@ def key_text(key: Any) -> str:
     return _moment_text(key) or str.__str__(key)
 
 
-def latest_key(texts: Collection[Any]) -> str | None:
-    """The latest of these keys' texts, if all of them are dates or times. One without a zone counts as UTC."""
-    if not texts or not all(map(_DATED.fullmatch, texts)):
-        return None
-    return max(texts, key=lambda text: text.removesuffix("Z"))
+def key_order(texts: Sequence[Any]) -> list[int]:
+    """The places of these keys: oldest first if all are dates or times, and else as they are.
+
+    A time without a zone counts as UTC. Midnight has lost its zone, so among zoned times it follows those given before
+    it, as far as any zone allows.
+    """
+    if not all(map(_DATED.fullmatch, texts)):
+        return list(range(len(texts)))
+    moments = [text.removesuffix("Z") for text in texts]
+    if moments != list(texts):
+        pairs = zip(moments, accumulate((text if "T" in text else "" for text in moments), max), strict=True)
+        moments = [text if "T" in text else min(newest, text + _LAST_MIDNIGHT) for text, newest in pairs]
+    return sorted(range(len(texts)), key=moments.__getitem__)
 
 
 def _moment_text(text: str) -> str | None:
