@@ -70,7 +70,9 @@ class Data:
         return np.minimum(np.maximum(x, self.reach[0], out=x), self.reach[1], out=x)
 
     def unscaled(self, x: Array) -> Array:
-        return (x - self.zero) * self.span
+        inputs = x - self.zero
+        inputs *= self.span
+        return inputs
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ondemand_agent.compiled import compiled
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.model.protocol import Data
 from ondemand_agent.model.scaling import SURPRISE
@@ -42,10 +43,11 @@ class Shaped:
         (low, high), declared = self._record, self.shape.directions != 0
         if not declared.any() and (x.clip(low, high) == x).all():
             return self.belief.predict(x)
+        if not np.any(self.shape.convexity):
+            return self.mean(x), self.belief.predict(x)[1]
         # On a curved scale, a doubt that grew without end would undo the direction.
         reach = np.maximum(high - low, SURPRISE * np.abs(self.data.zero))
-        held = np.where(declared & np.any(self.shape.convexity), x.clip(low - reach, high + reach), x)
-        sd = self.belief.predict(held)[1]
+        sd = self.belief.predict(np.where(declared, x.clip(low - reach, high + reach), x))[1]
         return self._projected(x, self._with_doubt) - self.shape.convexity * sd**2 / 2, sd
 
     def _with_doubt(self, x: Array) -> Array:
@@ -102,20 +104,28 @@ class Shaped:
 
 
 def isotonic(curves: Array, weights: Array) -> Array:
-    """The rising curves (..., m) that are nearest in weighted least squares, by the max-min formula."""
-    fitted, wrong = curves.copy(), (np.diff(curves) < 0).any(axis=-1)
-    sums, counts = np.pad((curves[wrong] * weights).cumsum(axis=1), ((0, 0), (1, 0))), np.append(0, weights.cumsum())
-    best = np.full((len(sums), len(weights)), -np.inf)
-    for first in range(len(weights)):
-        means = (sums[:, first + 1 :] - sums[:, first, None]) / (counts[first + 1 :] - counts[first])
-        best[:, first:] = np.maximum(best[:, first:], np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1])
-    fitted[wrong] = best
+    """The rising curves (..., m) that are nearest in weighted least squares. scipy's takes one curve at a time."""
+    fitted = np.array(curves, dtype=float, order="C")
+    _pool_violators(fitted.reshape(-1, len(weights)), weights)
     return fitted
+
+
+@compiled
+def _pool_violators(curves: Array, weights: Array) -> None:
+    for curve in curves:
+        for last in range(1, len(curve)):
+            first, mean, weight = last, curve[last], weights[last]
+            while first and curve[first - 1] > mean:
+                first -= 1
+                weight += weights[first]
+                mean += weights[first] / weight * (curve[first] - mean)
+            for place in range(first, last + 1):
+                curve[place] = mean
 
 
 def _along(mean: Any, x: Array, column: int, knots: Array) -> Array:
     """The means (n, k, m) of each row with one input at each of the knots."""
-    points = x.repeat(len(knots), axis=0)
+    points = x.T.repeat(len(knots), axis=1).T  # By column, as the terms read them.
     points[:, column] = np.tile(knots, len(x))
     return mean(points).reshape(len(x), len(knots), -1).swapaxes(1, 2)
 

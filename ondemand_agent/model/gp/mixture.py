@@ -73,7 +73,7 @@ class Mixture:
         return self.mean_at(self.data.unscaled(x))
 
     def mean_at(self, inputs: Array) -> Array:
-        return self._features(inputs).T @ self._mean
+        return self._mean_function(inputs)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         return self.predict_at(self.data.unscaled(x))
@@ -151,6 +151,10 @@ class Mixture:
     @cached_property
     def _mean(self) -> Array:
         return self._posterior[0].mean(axis=0)
+
+    @cached_property
+    def _mean_function(self) -> Functions:
+        return Functions.of(self.terms, self.reach, self._mean[None])
 
     @cached_property
     def _within_chains(self) -> Array:
