@@ -27,10 +27,16 @@ def check_dates(world: World, observation: Array) -> None:
     """The weekday and the season are read from a number of days."""
     for column in np.flatnonzero(world.declarations.date_columns):
         dates = np.unique(np.append(world.experience.observations[:, column], observation[column]))
-        if abs(np.median(dates)) > _LAST_DAY or (len(dates) > 2 and np.median(np.diff(dates)) > _LONGEST_GAP):
+        size, gap = abs(np.median(dates)), np.median(np.diff(dates)) if len(dates) > 2 else np.nan
+        if size > _LAST_DAY or gap > _LONGEST_GAP:
             warnings.warn(
                 "The block with Given(time=True) does not seem to count days, so its weekdays and seasons are lost. "
                 "Give date.toordinal(), or seconds / 86400.",
+                stacklevel=2,
+            )
+        elif gap < size * world.declarations.layout.observation.precision[column]:
+            warnings.warn(
+                "The block with Given(time=True) rounds its times, so their hours are lost. Give it dtype=np.float64.",
                 stacklevel=2,
             )
 

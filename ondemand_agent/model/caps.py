@@ -137,7 +137,8 @@ class Censored:
     def _estimated(self, x: Array, regression: Regression) -> Array:
         means, sds = regression.predict(x)
         # Values that were all at one cap show no scatter, which is no evidence that the hidden ones have none.
-        least = _UNSEEN_SPREAD * np.abs(self.bounds).mean(axis=0) / (1 + (~self.capped).sum(axis=0)) ** 2
+        unseen = np.exp(-(~self.capped).sum(axis=0)) + _ROUNDING
+        least = _UNSEEN_SPREAD * np.abs(self.bounds).mean(axis=0) * unseen
         # Large estimates make for large noise, and that for larger estimates. The recorded values keep both in check.
         most = np.maximum(_WIDEST * self.bounds.std(axis=0), least)
         noise = regression.held_out.noise_sd.clip(least, most)

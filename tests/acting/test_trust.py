@@ -1,5 +1,7 @@
 """With a date, advice stays where the evidence is."""
 
+import warnings
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict
@@ -79,6 +81,19 @@ def test_the_monotone_fit_is_scipys():
 def test_a_date_in_seconds_is_warned_of():
     with pytest.warns(UserWarning, match="does not seem to count days"):
         seller(unit=3600).act(TODAY | {"day": 60 * 3600})
+
+
+def test_hours_that_a_float32_date_rounds_away_are_warned_of():
+    def act(dtype, per_day):
+        agent = OnDemandAgent(Box(0, 1e6, (), dtype), Box(0, 1, ()), transition=Given(time=True), seed=0)
+        agent.learn_from(Step(739000 + row / per_day, 0, 0, 739000 + (row + 1) / per_day) for row in range(12))
+        agent.act(739000 + 12 / per_day)
+
+    with warnings.catch_warnings(action="error"):
+        act(np.float64, 24)
+        act(np.float32, 1)
+    with pytest.warns(UserWarning, match="hours are lost"):
+        act(np.float32, 24)
 
 
 def shop(most):

@@ -27,6 +27,18 @@ def sales(orders, demands):
     ]
 
 
+def test_a_gauge_that_saturates_is_forecast_alike_from_any_origin():
+    def forecast(origin):
+        rng, gauge = np.random.default_rng(0), Box(0, 1e6, (), np.float64)
+        capped = Learned(["action"], at_most=lambda _, push: np.full(len(push), origin + 42))
+        agent = OnDemandAgent(gauge, AMOUNT, transition=capped, reward=Known(lambda _, __, reading: reading), seed=0)
+        pushes = rng.uniform(5, 15, 50)
+        agent.learn_from(Step(origin, push, None, origin + min(30 + push + rng.normal(), 42)) for push in pushes)
+        return np.subtract(agent.forecast(origin, 8).next_observation, origin)
+
+    assert forecast(1e5) == pytest.approx(forecast(0), abs=0.2)
+
+
 def test_tail_moments_are_those_of_a_truncated_normal():
     bounds = np.array([-20.0, 0, 3, 5, 25])
     truncated = stats.truncnorm((bounds - 3) / 2, np.inf, 3, 2)

@@ -25,6 +25,7 @@ KEPT, PRESUMED, OPEN, ON_TRIAL, _DOUBTED = -math.inf, -2.0, 0.0, 2.0, 4.0
 # The variance of a coefficient, before any data. Inputs have a span of about 1, and outputs a variance.
 _STRONG, _CATEGORY, _WEAK, _INTERACTION, _BEND, _SEASON = 4.0, 0.3, 0.1, 0.3, 1.0, 0.05
 _MOST_INTERACTION = 1.0  # Or one extreme holiday would make anything seem possible on those of other weekdays.
+_FLAT = 1e3  # A coefficient's prior sd. A wider one says no more, and the filters lose their precision.
 
 
 class Group(NamedTuple):
@@ -42,7 +43,7 @@ class Group(NamedTuple):
         """
         if effect is None or not unit:
             return self
-        variance, mean = (effect.sd * unit) ** 2, np.multiply(effect.mean, unit)
+        variance, mean = min(abs(effect.sd * unit), _FLAT) ** 2, np.multiply(effect.mean, unit)
         most = variance * max(rows / _FEW_ROWS, 1)
         return self._replace(threshold=KEPT, variance=variance, most_variance=most, mean=mean)
 

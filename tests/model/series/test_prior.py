@@ -43,6 +43,10 @@ def test_a_sure_prior_sets_each_kind_of_effect():
     assert ratio(own, 11.0) == pytest.approx(1.1**-2, rel=0.01)
 
 
+def test_a_boundless_prior_leaves_it_to_the_steps():
+    assert ratio(agent({"rain": Effect(0.3, 1e12)}, 40, -0.2), rain=2.0) == pytest.approx(np.exp(-0.2), rel=0.03)
+
+
 def test_the_steps_correct_a_wrong_prior():
     assert ratio(agent({"rain": Effect(0.3, 0.05)}, 60, -0.2), rain=2.0) == pytest.approx(np.exp(-0.2), rel=0.03)
 
