@@ -148,6 +148,18 @@ def test_a_service_level_covers_the_lead_time(seed):
     assert advise(settings, table, seed=seed)["ordered"][0] == pytest.approx(needed, abs=12)
 
 
+@pytest.mark.parametrize("fraction", [0, 0.3])
+def test_a_stock_runs_out_no_more_often_than_its_risk_allows(fraction):
+    sold = demand()["demand"]
+    table = demand().assign(sold=sold, ordered=sold.shift(-1, fill_value=100))
+    settings = deciding(STOCK, max=400) | {"minimize": "stock", "require": "stock > 0", "risk": 0.2}
+    del settings["maximize"]
+    settings["start"] = {"stock": 45 + fraction, "ordered": sold[0]}
+    orders = np.array([advise(settings, table, seed=seed)["ordered"][0] for seed in range(6)])
+    chances = norm.sf(145 + orders, 200, 15 * 2**0.5)
+    assert 0.2 / 3 < chances.min() <= chances.max() < 0.2 * 1.2
+
+
 def test_a_replay_says_how_often_a_service_level_held():
     played, later = replay(SERVICE | {"risk": 0.3}, demand(48)), demand(48)["demand"][28:].to_numpy()
     assert f"held {(later <= played['ordered']).mean():.0%} of the time. The aim is 70%." in played.attrs["verdict"]
@@ -204,5 +216,6 @@ def test_what_is_past_its_shelf_life_is_not_counted_on():
 def test_a_stock_that_must_not_run_out_is_ordered_for(stock):
     (row,) = by_recipe("a service level", stock=stock).to_dict("records")
     margin = 3**0.5 * (row["sold_high"] - row["sold_mean"])  # Three days' demand passes it once in 20 times.
-    needed = 3 * row["sold_mean"] + margin - stock - warehouse()["ordered"][-2:].sum()
+    covered = np.ceil(3 * row["sold_mean"] + margin + 0.5)  # Whole sales that just reach the stock leave none.
+    needed = covered - stock - warehouse()["ordered"][-2:].sum()
     assert [row["ordered_low"], row["ordered"], row["ordered_high"]] == pytest.approx([needed] * 3, abs=3)

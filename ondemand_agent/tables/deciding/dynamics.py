@@ -152,7 +152,10 @@ class Batch:
         return self.mean(lambda case: case(ref)) if ref.name in self._dynamics.roles.computed else self(ref)
 
     def likeliest(self) -> Self:
-        return self._in(self._dynamics.wholes.nearest(self))
+        """With flags as yes or no. Sales come rounded, which must not hide that they reached a cap with a fraction."""
+        caps = {Ref(name): self._cap(name) for name in self._dynamics.roles.outcomes}
+        sold = {ref: np.where((self(ref) == np.rint(cap)) & self.open, cap, self(ref)) for ref, cap in caps.items()}
+        return self._in({**sold, **self._dynamics.wholes.nearest(self)})
 
     def meets(self, conditions: list[Formula]) -> Array:
         met = np.ones(len(self.periods), dtype=bool)
