@@ -90,6 +90,23 @@ def test_a_closed_day_is_no_day_without_sales_and_brings_no_stock():
     assert read(STOCK | {"item": "product", "transactions": True}, stocked, "ordered")[0].rye.sum(skipna=False) == 1000
 
 
+@pytest.mark.parametrize(
+    ("counts", "note"),
+    [
+        ({"19:00": [7]}, None),
+        ({"19:00": [7, 7]}, None),
+        ({"19:00": [7, 70]}, "stock differs between rows of the same time"),
+        ({"07:00": [7]}, "stock is taken as at the day's end, though sales follow"),
+        ({"07:00": [40], "19:00": [7]}, None),
+    ],
+)
+def test_a_count_that_may_not_be_the_last_of_its_day_gets_a_note(counts, note):
+    rows = [{"date": pd.Timestamp(f"2025-01-20 {time}"), "stock": n} for time, own in counts.items() for n in own]
+    sales = pd.concat([SALES[SALES["product"] == "rye"].assign(sold=1, ordered=0), pd.DataFrame(rows)])
+    notes = read(STOCK | {"item": "product", "transactions": True}, sales.assign(product="rye"))[2]
+    assert note in notes if note else "stock" not in notes
+
+
 def test_a_slow_till_sold_nothing_on_its_empty_days():
     cakes = SALES[SALES["product"] == "cake"]
     same(read(TILL, cakes)[0], COUNTS[["cake"]].dropna()[: cakes.date.max()])

@@ -121,6 +121,35 @@ def test_a_wild_cell_enters_no_stock(column):
     assert f"on 2025-01-14 {column} is" in row["attention"]
 
 
+def test_a_large_order_that_was_advised_is_no_typo():
+    keys = deciding(STOCK, max=500) | {"maximize": "3 * sold - ordered - 0.02 * stock - 60 * (ordered > 0)"}
+    table = warehouse(30)
+    lump = first(keys, table[:28])["ordered"]
+    assert lump > 10 * table["ordered"].max()
+    table.loc[28:, "ordered"] = lump, 0
+    row = first(keys, table)
+    assert (row["ordered"], row["stock_mean"]) == (0, pytest.approx(lump - 30, abs=10))
+    table.loc[28, "ordered"] = 10 * lump
+    assert first(keys, table)["stock_mean"] < 20
+
+
+@pytest.mark.parametrize(("dearer", "expected"), [([5.99, 6.49], [5.99, 5.49]), ([9.99, 49.99], [5.49, 5.49])])
+def test_a_new_choice_is_tried_once_and_not_past_a_leap(dearer, expected):
+    rng, tried = np.random.default_rng(0), [3.99, 4.49, 4.99, 5.49]
+    price = rng.choice(tried, 30)
+    table = daily(price=price, sold=rng.poisson(100 - 3 * price))
+    advice = advise(PRICE | {"decide": {"price": {"choices": tried + dearer}}}, table, ahead=2)
+    assert advice["price"].tolist() == expected
+
+
+def test_one_special_sunday_sells_nothing_on_the_others():
+    table = warehouse(70)
+    usual = table[table["date"].dt.day_of_week < 6]
+    special = advise(STOCK, pd.concat([usual, table[62:63].assign(ordered=20, sold=20)]))
+    assert special["stock_mean"][0] == pytest.approx(first(STOCK, usual)["stock_mean"], abs=2)
+    assert not any("estimate" in note for note in special.attrs["notes"])
+
+
 def test_max_change_counts_from_the_last_credible_order():
     table = steady()
     table.loc[49, "ordered"] = 1300

@@ -12,6 +12,7 @@ from ondemand_agent.tables.words import exact
 
 SURE_AFTER = 14  # Recorded periods.
 _MARGIN = 0.25  # The farthest beyond the record, as a share of its largest value.
+_LEAP = 2.5  # A gap between choices that is so many times the one before it.
 _LEAST_SCALE = 1000
 _FARTHEST = 30  # The largest decision, in multiples of the largest number recorded, or of that scale.
 
@@ -78,6 +79,15 @@ class Bounds(NamedTuple):
         positions = self.grid.position(tried)
         radius = max(_MARGIN * np.abs(positions).max(), 1)
         return self.within(np.ceil(positions.min() - radius), np.floor(positions.max() + radius))
+
+    def short_of_leaps(self, tried: Array) -> Self:
+        """Without the untried choices past a leap, which a model of their ranks would take for a step."""
+        grid, tried = self.grid, tried[~np.isnan(tried)]
+        if grid.is_text or not grid.choices or not len(tried):
+            return self
+        (first, last), gaps = grid.within(tried.min(), tried.max()), np.diff(grid.choices)
+        up, down = np.flatnonzero(gaps[1:] > _LEAP * gaps[:-1]) + 1, np.flatnonzero(gaps[:-1] > _LEAP * gaps[1:]) + 1
+        return self.within(down[down <= first].max(initial=0), up[up >= last].min(initial=len(gaps)))
 
     def within(self, first: float, last: float) -> Self:
         low, high = narrowed(self.low, self.high, (first, last))

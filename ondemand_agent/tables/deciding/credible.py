@@ -31,7 +31,7 @@ def credible(record: Timeline, known: int, seed: int) -> tuple[Timeline, Adviser
     except (IndexError, TableError):  # Too little is recorded to judge. The advice says what it lacks.
         return record, Adviser(record, seed)
     record.odd = list({odd[:2]: odd for odd in [*_spikes(record, known), *_odd(record, adviser)]}.values())
-    wild = [odd for odd in record.odd if _is_wild(record, odd)]
+    wild = [odd for odd in record.odd if _is_wild(record, odd) and not _was_advisable(record, odd, seed)]
     record.odd = [
         odd for odd in record.odd if odd in wild or odd.name not in record.roles.decisions or _is_tiny(record, odd)
     ]
@@ -78,6 +78,19 @@ def _is_wild(record: Timeline, odd: Odd) -> bool:
     # A small order is seldom a mistake, unless more was sold or it broke max_change.
     is_doubted = record.impossible[now] or roles.decisions[name].max_change
     return bool(abs(value) > most * _ORDER or value < 0 or (is_doubted and _is_tiny(record, odd)))
+
+
+def _was_advisable(record: Timeline, odd: Odd, seed: int) -> bool:
+    """Whether that period's own plan had an order of about this size, as under a fixed cost. It is then no typo."""
+    name, now, value, _ = odd
+    if name not in record.roles.decisions or name in record.roles.levers or value <= 0 or _is_tiny(record, odd):
+        return False
+    adviser = Adviser(record, seed)
+    try:
+        first = adviser.advise(record.as_of(now), now, now, keeps=False).decisions
+    except TableError:
+        return False
+    return value <= _OUTCOME * max(first[name], *(later[name] for _, later in adviser.planned()), 0)
 
 
 def _is_tiny(record: Timeline, odd: Odd) -> bool:

@@ -38,7 +38,9 @@ class Situation:
                 last = record.recorded[name][record.first : known]
                 position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
                 bounds[name] = bounds[name].within(position, position)
-            elif cautious and name not in roles.levers and _history(record, known) < SURE_AFTER:
+            elif cautious and name in roles.levers:
+                bounds[name] = bounds[name].short_of_leaps(record.recorded[name][record.first : known])
+            elif cautious and _history(record, known) < SURE_AFTER:
                 tried = np.append(_tried(record, track, name, known, now), (track.usual(now) or {}).get(name, []))
                 bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
         situation = cls(record, track, known, periods, bounds, unproven)
@@ -69,7 +71,7 @@ class Situation:
         return any(
             np.setdiff1d(self.track.values[name][coming][record.open[coming]], record.recorded[name][: self.known]).size
             for name in roles.levers
-            if roles.decisions[name].words
+            if roles.decisions[name].choices
         )
 
     @cached_property

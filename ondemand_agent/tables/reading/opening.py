@@ -15,11 +15,20 @@ def weekly_slots(period: Period, dates: pd.DatetimeIndex) -> Array | None:
     weeks = pd.Timedelta(weeks=_CYCLES_TO_TELL, days=-1)
     if not period.has_weekdays or dates.max() - dates.min() < weeks:
         return None
-    counts, places = np.zeros((7, _width(period))), (dates.day_of_week.to_numpy(), period.slots(dates))
-    np.add.at(counts, places, 1)
-    is_open, lately = counts > _EXCEPTION * counts.max(), dates >= dates.max() - weeks
-    is_open[places[0][lately], places[1][lately]] = True
-    return is_open
+    counts = _counts(period, dates)
+    return (counts > _EXCEPTION * counts.max()) | (_counts(period, dates[dates >= dates.max() - weeks]) > 0)
+
+
+def mostly_closed(period: Period, dates: pd.DatetimeIndex) -> Array:
+    """The slots of each weekday in which a missing row is no gap, since most weeks have none."""
+    counts = _counts(period, dates)
+    return (2 * counts < counts.max()) & period.has_weekdays
+
+
+def _counts(period: Period, dates: pd.DatetimeIndex) -> Array:
+    counts = np.zeros((7, _width(period)))
+    np.add.at(counts, (dates.day_of_week.to_numpy(), period.slots(dates)), 1)
+    return counts
 
 
 def daily_slots(period: Period, dates: pd.DatetimeIndex) -> Array:

@@ -1,5 +1,7 @@
 """Rows that are single sales, gathered into periods."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -55,13 +57,14 @@ def _is_partial(period: Period, starts: Array, offsets: Array, sign: int) -> boo
 
 def gathered(roles: Roles, period: Period, sales: Records, words: set[str]) -> tuple[Records, Array, list[Note]]:
     """A row for each item and period that has any; and how many sales each stands for."""
-    sold, notes = sales.have(roles.outcomes), []
+    sold, notes = sales.have(roles.outcomes), list[Note]()
     frame = pd.DataFrame(sales.values, copy=False)
     keys = [sales.groups, period.starts_of(sales.moments)]
     grouped, values = frame.groupby(keys), {}
     for name, column in sales.values.items():
         if name in words or name in roles.computed or (name in roles.decisions and roles.decisions[name].choices):
             values[name] = grouped[name].last()
+            notes += _unclear(roles, period, sales, name)
         elif name in roles.outcomes or (name in roles.decisions and _is_booked(roles, name, column[sold])):
             values[name] = grouped[name].sum(min_count=1)
         else:
@@ -74,6 +77,23 @@ def gathered(roles: Roles, period: Period, sales: Records, words: set[str]) -> t
     groups, moments = (rest.index.get_level_values(level).to_numpy() for level in (0, 1))
     arrays = {name: column.to_numpy(float) for name, column in values.items()}
     return Records(groups, rest["row"].to_numpy(), moments, arrays), rest["sold"].to_numpy(), notes
+
+
+def _unclear(roles: Roles, period: Period, sales: Records, name: str) -> Iterator[Note]:
+    """Where a period's last value of a column may not be the one that held at its end."""
+    starts, spelled = period.starts_of(sales.moments), roles.spelling[name]
+
+    def most(values: Array, among: Array) -> Array:
+        """In each row's item and period."""
+        return pd.Series(values).where(among).groupby([sales.groups, starts]).transform("max").to_numpy()
+
+    values, is_last = sales.values[name], sales.moments == most(sales.moments, sales.have([name]))
+    if rows := sales.rows[is_last & (values < most(values, is_last))].tolist():
+        yield Note(f"{spelled} differs between rows of the same time, and the last one counts. Keep only one.", rows)
+    if name in roles.computed:
+        is_timed = is_last & sales.have([name]) & (sales.moments % DAY > 0)
+        if rows := sales.rows[is_timed & (sales.moments < most(sales.moments, sales.have(roles.outcomes)))].tolist():
+            yield Note(f"{spelled} is taken as at the {period.noun}'s end, though sales follow. Record it last.", rows)
 
 
 def _is_booked(roles: Roles, name: str, beside_sales: Array) -> bool:

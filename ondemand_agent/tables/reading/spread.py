@@ -8,7 +8,7 @@ import pandas as pd
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.errors import TableError, rows_text
 from ondemand_agent.tables.reading.holidays import holiday_columns
-from ondemand_agent.tables.reading.opening import weekly_slots, with_clock_changes
+from ondemand_agent.tables.reading.opening import mostly_closed, weekly_slots, with_clock_changes
 from ondemand_agent.tables.reading.periods import Array, moments
 from ondemand_agent.tables.reading.rows import Item, Layout
 
@@ -35,7 +35,9 @@ def spread(layout: Layout, item: Item, ahead: int) -> Spread:
     dates, places = with_clock_changes(period, *period.lay_out(item.dates, before, after))
     rows = np.zeros(len(dates), dtype=int)
     np.maximum.at(rows, places, item.rows)
-    is_open = (slots[dates.day_of_week, period.slots(dates)] & ~np.isin(moments(dates), layout.closed)) | (rows > 0)
+    slot, is_past = (dates.day_of_week, period.slots(dates)), np.arange(len(dates)) < places.max()
+    is_closed = np.isin(moments(dates), layout.closed) | (mostly_closed(period, item.dates)[slot] & is_past)
+    is_open = (slots[slot] & ~is_closed) | (rows > 0)
     is_open[:before] = False
 
     calendar = {"hour": dates.hour, "weekday": dates.day_of_week}
