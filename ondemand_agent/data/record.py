@@ -96,16 +96,25 @@ class Record:
 
     def _oldest_first(self) -> Array:
         """The rows by their dates, then by keys that are dates, and then as they were given."""
-        order = np.arange(len(self._rows))
+        given, order = np.arange(len(self._rows)), np.arange(len(self._rows))
         if len(self._places) == self._count:
             order[self._history :] = order[self._history :][key_order(list(self._places))]
         if self._dates is None:
             return order
-        return order[np.argsort(self._dates(self._in(order)), kind="stable")]
+        dates = self._dates(self._in(given))  # A mistyped key would hide its date among the latest.
+        order = order[np.argsort(dates[order], kind="stable")]
+        return order[~np.isin(order, self._repeated(dates))]
+
+    def _repeated(self, dates: Array) -> list[int]:
+        """The history's rows that were observed too, as when its file has grown since the journal began."""
+        rows = self._rows.view()[:, : self._layout.observation.width + self._layout.action.width]
+        shared = np.flatnonzero(np.isin(dates, np.intersect1d(*np.split(dates, [self._history])))).tolist()
+        observed = {rows[row].tobytes() for row in shared if row >= self._history}
+        return [row for row in shared if row < self._history and rows[row].tobytes() in observed]
 
     def _in(self, order: Array) -> Experience:
         rows = self._rows.view()
-        if (np.diff(order) < 0).any():  # A long record is too large to copy for nothing.
+        if not np.array_equal(order, np.arange(len(rows))):  # A long record is too large to copy for nothing.
             rows = np.asfortranarray(rows[order])
         return self._layout.experience(rows, self._count, self._revision)
 

@@ -45,7 +45,8 @@ def screened(declarations: Declarations, experience: Experience) -> tuple[Experi
     for block in layout.blocks.values():
         if block.kind is Kind.MULTISET:  # A rare item may come in any number that is usual for the others.
             least[block.columns] = max(np.median(readings[..., block.columns].max(axis=2)), 1)
-    before, after = (wild_sides(readings[:, time], least) * measured for time in (0, 1))
+    origin = np.median(readings[:, 0], axis=0) * declarations.date_columns  # A date's size says nothing of its scale.
+    before, after = (wild_sides(readings[:, time] - origin, least) * measured for time in (0, 1))
     outliers = [*_outcomes(declarations, experience, after), *_inputs(declarations, readings, before, after)]
     slips = _actions(declarations, experience, readings[:, 1]) if declarations.date_columns.any() else []
     if outliers:

@@ -59,6 +59,26 @@ def test_max_change_counts_from_the_latest_date_whatever_the_order_of_the_histor
     assert abs(agent.act(TODAY) - 4) <= 0.1 + 1e-9
 
 
+def test_moves_that_kept_to_max_change_are_no_typos():
+    prices = np.append(PRICES[:58], PRICES[57] + [1.9, 3.8])
+    assert seller(prices, limits=Limits(max_change=2)).act(TODAY) == pytest.approx(prices[-1] - 2)
+
+
+def test_a_typo_that_is_made_twice_is_still_one():
+    with pytest.warns(UserWarning, match="looks mistyped"):
+        assert seller(np.append(PRICES[:58], [20, 20]), limits=Limits(max_change=0.1)).act(TODAY) < 2.3
+
+
+def test_max_change_counts_from_an_action_that_the_rule_forced():
+    limits = Limits(max_change=0.5, allowed=lambda seen, price: (seen["day"] != 59) | (price >= 9))
+    assert seller(np.append(PRICES[:59], 9), limits=limits).act(TODAY) == pytest.approx(8.5)
+
+
+def test_a_far_baseline_is_approached_as_fast_as_max_change_allows():
+    agent = seller(elasticity=-0.5, baseline=lambda _: 5, limits=Limits(max_change=1), exploration=None)
+    assert agent.act(TODAY | {"sold": 0}) == pytest.approx(PRICES[-1] + 1)
+
+
 @pytest.mark.parametrize(("direction", "sign"), [("falls_with", -1), ("rises_with", 1)])
 def test_a_declared_direction_holds_against_the_record(direction, sign):
     agent = seller(elasticity=-2 * sign, learned=Learned(inputs=["action"], **{direction: ["action"]}))

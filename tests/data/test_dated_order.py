@@ -1,5 +1,6 @@
 """Dated steps give the same advice in whatever order they were given."""
 
+from contextlib import nullcontext
 from datetime import date, timedelta
 
 import numpy as np
@@ -90,3 +91,39 @@ def test_a_history_that_ended_later_than_an_observed_step_does_not_end_the_episo
     agent.observe(*first)
     agent.learn_from([second._replace(terminated=True)])
     assert 0 <= agent.act(second.next_observation) <= 100
+
+
+def follower(**options):
+    """It wants the largest order, on dates as `toordinal` gives them."""
+    spaces = Dict(day=Box(0, 10**6, (), np.int64), sold=NUMBER), Box(0, 1000, (), np.int64)
+    transition = {"day": Given(time=True), "sold": Learned(["day"])}
+    return OnDemandAgent(*spaces, transition=transition, reward=MORE, seed=0, **options)
+
+
+def dated(day, order, sold=50):
+    return Step({"day": day.toordinal(), "sold": 0}, order, 0, {"day": day.toordinal() + 1, "sold": sold})
+
+
+@pytest.mark.parametrize(("count", "is_wild"), [(40, True), (300, False)])
+def test_a_step_with_a_mistyped_year_is_not_the_latest(count, is_wild):
+    agent, dates = follower(limits=Limits(max_change=5)), [date(2025, 1, 1) + timedelta(day) for day in range(count)]
+    dates[20] = dates[20].replace(year=2026)
+    for order, day in enumerate(dates, 100):
+        agent.observe(*dated(day, order), key=day)
+    with nullcontext() if is_wild else pytest.warns(UserWarning, match="after this observation's"):
+        assert agent.act(agent.steps[-1].next_observation) == 99 + count + 5
+    assert [odd.key for odd in agent.odd_steps()] == ["2026-01-21"] * is_wild
+
+
+def test_history_that_has_grown_into_the_observed_steps_counts_once():
+    sold = np.random.default_rng(0).poisson(50, 30)
+    steps = [dated(date(2025, 1, 1) + timedelta(day), 50, sold[day]) for day in range(30)]
+
+    def forecast(history):
+        agent = follower()
+        agent.learn_from(history)
+        for step in steps[10:]:
+            agent.observe(*step)
+        return [part["sold"] for part in agent.forecast(steps[-1].next_observation, 50).next_observation]
+
+    assert forecast(steps) == forecast(steps[:10])

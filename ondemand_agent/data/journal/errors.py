@@ -76,6 +76,11 @@ def explained(path: Path, error: sqlite3.Error) -> Exception:
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # Text that does not decode has no code.
     if code == sqlite3.SQLITE_READONLY_DBMOVED:
         return swapped(path)
+    if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+        return PermissionError(
+            f"The journal {path} has a write that was cut short, and that only a writer can undo. "
+            f"Build an agent on it once with write access, and keep {path.name}-journal beside it until then."
+        )
     match code & 0xFF:  # The higher bits only refine it.
         case sqlite3.SQLITE_NOTADB:
             return foreign(path)

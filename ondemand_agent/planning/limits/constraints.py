@@ -91,14 +91,23 @@ class Constraints:
         assert self.safe is not None
         return 1.0 - known_column(self.safe, rows, chance, flags=True)
 
-    def anchor(self, recorded: Array, credible: Array) -> Array:
-        """The action (width,) that `max_change` counts from: the last `recorded`, unless it is a wild leap."""
-        if (leaps := np.abs(recorded - credible) > self._reach).any():
+    def anchor(self, credible: Array, observations: Array, doubted: Array) -> Array:
+        """The action (width,) that `max_change` counts from, after the last `credible` one and then some `doubted`.
+
+        Each of those (n, width) counts if these limits could have led to it: within reach, or forced by the rule.
+        """
+        last, leaps = credible, np.zeros(len(credible), dtype=bool)
+        for observation, action in zip(observations, doubted, strict=True):
+            rows = np.tile(observation, (2, 1)), np.vstack([last, action])
+            is_forced = self._rule is not None and self._rule.flags(rows).tolist() == [False, True]
+            leaps = (np.abs(action - last) > self._reach) & (not is_forced)
+            last = np.where(leaps | np.isinf(self._reach), last, action)
+        if leaps.any():
             warnings.warn(
                 "The last action looks mistyped, so max_change counts from the one before. See odd_steps().",
                 stacklevel=2,
             )
-        return np.where(leaps | np.isinf(self._reach), credible, recorded)
+        return last
 
     def feasible_points(self, observation: Array, last: Array, hints: Array, rng: np.random.Generator) -> Array:
         """Allowed actions (a, width) to repair others towards, within reach if any are; none if none is found."""

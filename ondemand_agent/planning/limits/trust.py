@@ -18,17 +18,17 @@ class TrustRegion:
     low: Array  # (width,)
     high: Array
     categories: dict[int, Array]  # By column, where only these values may be taken.
-    usual: Array | None = None  # The baseline's action, which the user vouches for wherever it lies.
+    vouched: tuple[Array, ...] = ()  # The baseline's action, as given and as the limits permit it, wherever it lies.
 
     @classmethod
-    def of_record(cls, layout: ActionLayout, tried: Array, levers: Array, usual: Array | None = None) -> Self:
+    def of_record(cls, layout: ActionLayout, tried: Array, levers: Array) -> Self:
         """The range of the actions `tried` (n, width) in the coordinates that are `levers`, and their categories."""
         levers = levers & (len(tried) > 0)
         numbers = levers & ~layout.categorical
         low = np.where(numbers, tried.min(axis=0, initial=np.inf), -np.inf)
         high = np.where(numbers, tried.max(axis=0, initial=-np.inf), np.inf)
         categories = {column: tried[:, column] for column in np.flatnonzero(levers & layout.categorical).tolist()}
-        return cls(low, high, categories, usual)
+        return cls(low, high, categories)
 
     def with_trials(self, layout: ActionLayout, least: Array) -> Self:
         """Wider by a tenth of the value at each end, but no more than of the action's range; or by `least` (width,).
@@ -39,7 +39,7 @@ class TrustRegion:
         sizes = np.where(layout.bounds[0] < 0, np.maximum(sizes, self.high - self.low), sizes)
         radii = np.maximum(TRIAL * np.minimum(np.where(sizes > 0, sizes, np.inf), layout.span), least)
         radii = np.where(layout.whole, np.floor(radii), radii)
-        return type(self)(self.low - radii[0], self.high + radii[1], {}, self.usual)
+        return type(self)(self.low - radii[0], self.high + radii[1], {}, self.vouched)
 
     @cached_property
     def binds(self) -> Array:
@@ -51,7 +51,9 @@ class TrustRegion:
         inside = np.minimum(np.maximum(actions, self.low), self.high)
         for column, tried in self.categories.items():
             inside[..., column] = np.where(np.isin(actions[..., column], tried), actions[..., column], tried[-1])
-        return inside if self.usual is None else np.where((actions == self.usual).all(-1)[..., None], actions, inside)
+        for usual in self.vouched:
+            inside[(actions == usual).all(axis=-1)] = usual
+        return inside
 
     def excludes(self, actions: Array) -> Array:
         return (self.nearest(actions) != actions).any(axis=-1)

@@ -194,6 +194,21 @@ def test_a_journal_that_cannot_be_written_still_advises(agent, path, file_mode, 
 
 
 @posix_only
+def test_a_reader_is_told_of_a_write_that_was_cut_short(agent, path):
+    cut = path.with_name("cut.journal")
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA cache_size = 1; BEGIN; CREATE TABLE spilled AS SELECT zeroblob(100000)")
+        for suffix in ("", "-journal"):
+            shutil.copy(f"{path}{suffix}", f"{cut}{suffix}")
+    cut.chmod(0o444)
+    path.parent.chmod(0o755)
+    with without_privileges(), pytest.raises(PermissionError, match=r"cut short.* keep cut\.journal-journal"):
+        agent_on(cut)
+    cut.chmod(0o644)
+    assert rewards(agent_on(cut)) == rewards(agent)
+
+
+@posix_only
 def test_a_journal_cannot_be_made_in_a_read_only_folder(path):
     path.parent.chmod(0o555)
     with without_privileges(), refused(path, PermissionError, "cannot be opened or created"):
