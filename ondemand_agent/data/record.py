@@ -108,7 +108,8 @@ class Record:
     def _repeated(self, dates: Array) -> list[int]:
         """The history's rows that were observed too, as when its file has grown since the journal began."""
         rows = self._rows.view()[:, : self._layout.observation.width + self._layout.action.width]
-        shared = np.flatnonzero(np.isin(dates, np.intersect1d(*np.split(dates, [self._history])))).tolist()
+        both = np.intersect1d(dates[: self._history], dates[self._history :])
+        shared = np.flatnonzero(np.isin(dates, both)).tolist()
         observed = {rows[row].tobytes() for row in shared if row >= self._history}
         return [row for row in shared if row < self._history and rows[row].tobytes() in observed]
 

@@ -17,13 +17,16 @@ _SHUFFLES = 256
 Sampler = Callable[[tuple[Array, ...], np.random.Generator, int], Array]
 
 
+@dataclass(frozen=True)
 class Average:
-    """No chance: every outcome is its mean."""
+    """No chance: every outcome is its mean. Each `step` has its own draws, so that their errors do not add up."""
+
+    step: int = 0
 
     def call(self, sampler: Sampler, rows: tuple[Array, ...], name: str) -> Array:
         """The same few draws (n, draws, ...) for each row, for the caller to average."""
         repeated = tuple(values.repeat(_DRAWS_PER_MEAN, axis=0) for values in rows)
-        draws = sampler(repeated, _stream(0, name), _DRAWS_PER_MEAN)
+        draws = sampler(repeated, _stream(self.step, name), _DRAWS_PER_MEAN)
         return draws.reshape(len(rows[0]), _DRAWS_PER_MEAN, *draws.shape[1:])
 
 

@@ -22,13 +22,15 @@ class FirstMoves:
         self._levels = int(np.clip(_MOST_MOVES // (2 * self._layout.width), 1, _STRIDE_LEVELS))
         self._strides = np.full(self._layout.width, 0.25)
         self._combined: Array | None = None
+        self._untried = {column: np.zeros(0) for column in np.flatnonzero(self._layout.categorical).tolist()}
 
     @property
     def settled(self) -> bool:
         # A generous upper bound must not blur a small amount.
         finest = _FINEST_STRIDE * (4 * self._layout.to_unit(self._tried[0])).clip(_FINEST_STRIDE, 1)
         finest = np.where(self._layout.whole, np.minimum(finest, 1 / np.maximum(self._layout.span, 1)), finest)
-        return self._combined is None and bool((self._strides < finest).all())
+        has_tried_all = not any(map(len, self._untried.values()))
+        return self._combined is None and has_tried_all and bool((self._strides < finest).all())
 
     def around(self, best: Array) -> Array:
         """Permitted actions (n, width) to try: a centre, which is `best` or the combined move, and its neighbours."""
@@ -37,8 +39,9 @@ class FirstMoves:
         sizes = np.maximum(self._strides * layout.span / 3.0 ** np.arange(self._levels)[:, None], layout.whole)
         steps = (sizes[:, None] * axes[~layout.categorical]).reshape(-1, layout.width)
         moves = [centre + steps, centre - steps]
-        for column in np.flatnonzero(layout.categorical):
-            values = self._rng.permutation(np.arange(layout.low[column], layout.high[column] + 1))[: 4 * _MOST_MOVES]
+        for column, left in self._untried.items():
+            left = left if len(left) else self._rng.permutation(np.arange(layout.low[column], layout.high[column] + 1))
+            values, self._untried[column] = np.split(left, [4 * _MOST_MOVES])
             moves.append(np.where(axes[column], values[:, None], centre))
         tried = self._permitted(wanted := layout.in_range(np.vstack(moves)))
         amounts = ~layout.categorical | layout.flags

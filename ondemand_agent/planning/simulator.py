@@ -9,7 +9,7 @@ import numpy as np
 from ondemand_agent.data.encoding import Array
 from ondemand_agent.data.experience import StepLayout
 from ondemand_agent.model.program import Program
-from ondemand_agent.model.sampling import AVERAGE, Chance, Independent, Scenarios
+from ondemand_agent.model.sampling import AVERAGE, Average, Chance, Independent, Scenarios
 from ondemand_agent.model.world import Move, World
 from ondemand_agent.planning.limits import Constraints
 from ondemand_agent.planning.upcoming import Upcoming
@@ -136,6 +136,8 @@ class Simulator:
         for t in range(steps):
             if isinstance(chance, Scenarios):
                 chance = replace(chance, fan_out=not t, step=t)
+            elif isinstance(chance, Average):
+                chance = Average(t)
             shifts, elapsed = self._shifts(t, len(states)), situation.elapsed + t
             if program is not None and isinstance(chance, Scenarios) and shifts is None:
                 rows, rewards = program.run(states, last, plans[:, t:steps], gains, situation.observation, chance)

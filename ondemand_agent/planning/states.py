@@ -43,6 +43,7 @@ class StateCodec:
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
         self._centre, self._radius = lowest + span / 2, span / 2
         self._observed, self._features = len(low), len(low) + len(memory)
+        self._real = np.full(len(span), np.nan), situation.observation  # The latest real state, and its observation.
 
     @cached_property
     def space(self) -> Box:
@@ -66,7 +67,9 @@ class StateCodec:
 
     def state(self, situation: DecisionPoint) -> Array:
         """The state (size,) of a real situation."""
-        return self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
+        state = self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
+        self._real = state.copy(), situation.observation
+        return state
 
     def decode(self, states: Array) -> tuple[Array, Array, Array]:
         """The inverse of `encode`."""
@@ -78,6 +81,7 @@ class StateCodec:
         was_whole = layout.observation.whole & (np.abs(observations - exact) < 1e-4)
         discrete = simulator.world.declarations.known_columns | layout.observation.categorical | was_whole
         observations = np.where(discrete, exact, observations.clip(layout.observation.low, layout.observation.high))
+        observations[(states == self._real[0]).all(axis=1)] = self._real[1]
         timed = simulator.horizon is not None
         elapsed = np.rint(values[:, self._features]) if timed else np.full(len(states), self._elapsed)
         if simulator.upcoming and not timed:

@@ -12,8 +12,10 @@ from ondemand_agent.planning.problem import Policy
 from ondemand_agent.planning.view import FlatProblem
 
 _MOST_CELLS = 4096
-_SAMPLES = 2048  # Simulated steps in all, though each cell gets a few.
-_LEAST_SAMPLES = 8
+_SAMPLES, _MOST_SAMPLES = 2048, 2**16  # Simulated steps in all.
+_LEAST_SAMPLES = 8  # For each cell.
+_SAMPLES_PER_STEP = 4  # Of those seen, so that sampling adds little to the model's own error.
+_IMPATIENCE = 1e-9  # Of equal returns the earlier is taken, or a goal could be put off for ever.
 _MOST_SWEEPS = 500
 
 
@@ -44,14 +46,17 @@ def _action_values(flat: FlatProblem, lookahead: int | None) -> Array:
     problem, rng = flat.problem, np.random.default_rng(flat.problem.seed)
     observations, actions = elements(flat.observation), elements(flat.action)
     shape = (len(observations), len(actions))
-    samples = max(_SAMPLES // (shape[0] * shape[1]), _LEAST_SAMPLES)
+    evidence = problem.steps_seen if problem.learns_transition else np.inf
+    budget = int(np.clip(_SAMPLES_PER_STEP * evidence, _SAMPLES, _MOST_SAMPLES))
+    samples = int(np.clip(budget // (shape[0] * shape[1]), _LEAST_SAMPLES, _SAMPLES))
     cells = np.arange(shape[0] * shape[1]).repeat(samples)
     states, steps = flat.states(observations), []
     for part in np.array_split(cells, -(-len(cells) // _SAMPLES)):
         following, *outcomes = flat.step(states[part // shape[1]], actions[part % shape[1]], rng)
         steps.append((_index(flat.observation, flat.observations(following)), *outcomes))
     successors, rewards, ended = map(np.concatenate, zip(*steps, strict=True))
-    moves = csr_array((problem.discount * ~ended / samples, (cells, successors)), (shape[0] * shape[1], shape[0]))
+    weights = problem.discount * (1 - _IMPATIENCE) * ~ended / samples
+    moves = csr_array((weights, (cells, successors)), (shape[0] * shape[1], shape[0]))
     values = later = immediate = rewards.reshape(*shape, samples).mean(axis=2)
     for _ in range((depth := min(lookahead or _MOST_SWEEPS, problem.steps_left or _MOST_SWEEPS)) - 1):
         values, later = immediate + (moves @ values.max(axis=1)).reshape(shape), values

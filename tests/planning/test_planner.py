@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from scipy.linalg import solve_discrete_are
 from scipy.stats import norm
-from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
+from toy_problems import HELD, UNIT, Spy, bandit, peak, play, random_steps
 
 from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step
 from ondemand_agent.planning.effects import effect_depth
@@ -232,3 +232,9 @@ def test_each_of_many_orders_follows_a_best_amount_that_jumps_from_step_to_step(
         action = agent.act(best)
         assert action == pytest.approx(best, abs=1)
         agent.observe(best, action, 0, best)
+
+
+@pytest.mark.parametrize("best", [3, 250, 617, 998])
+def test_each_of_a_thousand_choices_is_tried(best):
+    pays = Known(lambda o, a, n: 1.0 * (a == best))
+    assert OnDemandAgent(UNIT, Discrete(1000), horizon=1, transition=HELD, reward=pays, seed=0).act(0) == best

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from gymnasium.utils.env_checker import check_env
-from toy_problems import UNIT, Spy, bandit, peak, play, random_steps
+from toy_problems import HELD, UNIT, Spy, bandit, peak, play, random_steps
 
 from ondemand_agent import EpsilonGreedy, Known, Limits, OnDemandAgent, Optimistic, TrustFactor
 from ondemand_envs import Multiset
@@ -179,3 +179,17 @@ def test_a_shift_of_ones_own_is_by_whole_sds():
     _, problem = trained()
     shifted = problem.optimistic(shifts=np.array([2.0, 0]), bonus=lambda o, a, sds: -2 * sds[:, 0])
     assert rewards_of(shifted, [0.2, 1]) == pytest.approx(rewards_of(problem.optimistic(), [0.2, 1]))
+
+
+def test_a_real_observation_on_a_threshold_stays_on_it():
+    pays = Known(lambda o, a, n: np.where(o >= 0.9, a, -a))
+    agent = OnDemandAgent(UNIT, Discrete(2), transition=HELD, reward=pays, replan=TrustFactor(3, 3), seed=0)
+    assert play(agent, 0.9, lambda o, a: (a, o), 6) == [1] * 6
+    problem = agent.problem(0.9)
+    assert problem.observations(problem.start[None]) == 0.9
+
+
+def test_the_mean_path_of_a_sampled_walk_does_not_drift():
+    walk = Known(lambda o, a, rng: o + rng.standard_normal(len(o)))
+    problem = OnDemandAgent(LINE, UNIT, transition=walk, reward=Known(lambda o, a, n: n), seed=0).problem(0)
+    assert np.abs(problem.rollout(problem.start, np.zeros((1, 100)))).max() < 5  # Half the sd of one walk.

@@ -17,7 +17,7 @@ class Cube:
 
     def __init__(self, layout: ActionLayout) -> None:
         self._layout = layout
-        self._free = np.flatnonzero(layout.span[layout.feature_columns] > 0)
+        self._free = np.flatnonzero(np.ptp(layout.bounds, axis=0)[layout.feature_columns])
         self._scored = layout.categorical & (layout.span > 1)
         self.space: spaces.Space = spaces.Box(-1, 1, (max(len(self._free), 1),), np.float32)
 
@@ -61,5 +61,6 @@ Actions = Cube | ActionGrid
 
 def _counts(layout: ActionLayout, bins: int) -> list[int]:
     """How many values each coordinate gets: all of a category's, and of a number's no more than it has."""
-    values = np.where(layout.whole | (layout.span == 0), layout.span + 1, np.inf)
+    spans = np.ptp(layout.bounds, axis=0)  # The range may grow, and a network's outputs cannot.
+    values = np.where(layout.whole | (spans == 0), spans + 1, np.inf)
     return [int(count) for count in np.where(layout.categorical, values, np.minimum(values, bins))]

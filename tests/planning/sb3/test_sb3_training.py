@@ -11,7 +11,7 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from ondemand_agent import Known, OnDemandAgent, SB3Subsolver, TrustFactor
 from ondemand_agent.data.encoding import ActionLayout
 from ondemand_agent.planning.sb3 import ALGORITHM_NAMES, algorithm_named
-from ondemand_agent.planning.sb3.actions import Cube
+from ondemand_agent.planning.sb3.actions import ActionGrid, Cube
 from ondemand_agent.planning.sb3.task import Runs, Task
 from ondemand_agent.planning.sb3.vec_env import TaskEnv
 
@@ -248,3 +248,15 @@ def test_runs_of_one_age_start_in_different_states(name):
     first, *later = (len(np.unique(states)) for states in starts)
     assert first > 4
     assert max(later) > 1
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+@pytest.mark.parametrize("kind", [Cube, lambda layout: ActionGrid(layout, 21, joint=True)])
+def test_actions_spread_over_a_range_that_began_as_one_point(kind, dtype):
+    layout = ActionLayout(spaces.Box(1, 60, (1,), dtype))
+    layout.set_range(np.array([10.0]), np.array([10.0]))
+    actions = kind(layout)
+    layout.set_range(np.array([10.0]), np.array([50.0]))
+    actions.space.seed(0)
+    rows = actions.rows(np.array([actions.space.sample() for _ in range(200)]))
+    assert np.histogram(rows, 8, (10, 50))[0].all()
