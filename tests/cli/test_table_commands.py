@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 from joblib import parallel_config
 from python_calamine import CalamineWorkbook
-from small_tables import EXAMPLES, daily, items, shop, till
+from small_tables import EXAMPLES, daily, items, shop, till, warehouse
 from typer.testing import CliRunner
 
 from ondemand_agent.cli import app
@@ -188,6 +188,35 @@ def test_init_writes_settings_that_run_once_their_blanks_are_filled(folder, name
     numbers = {"price": 3, "cost": 1, "holding_cost": 0.1, "lowest": 19, "highest": 22, "penalty": 2}
     path.write_text(re.sub(r"(\w+) = FILL_IN", lambda match: f"{match[1]} = {numbers[match[1]]}", text))
     assert len(advise(path))
+
+
+@pytest.mark.parametrize(
+    ("columns", "guess"),
+    [
+        (["unsold", "ordered", "units_sold"], "[learn.units_sold]"),
+        (["ordered", "sales", "units"], "[learn.units]"),
+        (["buy_price", "price", "ordered", "sold"], '"price * sold - buy_price * ordered"'),
+    ],
+)
+def test_init_is_not_misled_by_a_column_with_a_like_name(folder, columns, guess):
+    table = shop().assign(buy_price=1.2, price=3.5)
+    table = table.assign(
+        unsold=table.ordered - table.sold, sales=3.5 * table.sold, units=table.sold, units_sold=table.sold
+    )
+    table[["date", *columns]].to_csv("own.csv", index=False)
+    assert ondemand("init", "own.csv").exit_code == 0
+    assert guess in (folder / "own.toml").read_text()
+
+
+@pytest.mark.parametrize(("leads", "guess"), [((2, 2), "ordered[-2]"), ((2, 4), "ordered[-FILL_IN]")])
+def test_init_gives_no_item_the_lead_time_of_another(folder, leads, guess):
+    table = warehouse(30).assign(ordered=lambda own: own.sold + own.index % 5 - 2)
+    rye, wheat = (
+        table.assign(stock=200 + (table.ordered.shift(lead, fill_value=20) - table.sold).cumsum()) for lead in leads
+    )
+    items(rye=rye, wheat=wheat).to_csv("own.csv", index=False)
+    assert ondemand("init", "own.csv").exit_code == 0
+    assert guess in (folder / "own.toml").read_text()
 
 
 def test_init_finds_the_roles_of_columns_with_any_names(folder):

@@ -1,9 +1,11 @@
 """A guess at each column's role, from its name and its values. The user reads it before anything rests on it."""
 
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.reading.hints import named, suggests
@@ -20,6 +22,7 @@ class Kind(StrEnum):
 
 
 _LEAD_TIMES = range(15)
+_ITEMS_TO_TELL = 100
 _STEPS = (1, 0.5, 0.1, 0.05, 0.01)
 
 
@@ -32,7 +35,9 @@ class Guess:
         self._amounts = amounts = [
             name for name in free if not survey.numbers[name].dropna().isin((0, 1)).all()
         ] or free
-        self._sales = survey.sales or named([name for name in amounts if not suggests(name, "price")], "sales")
+        sales = [name for name in amounts if suggests(name, "sales") and not suggests(name, "price")]
+        units = [name for name in sales if not suggests(name, "order", "stock")]  # Beside them, "sales" are money.
+        self._sales = survey.sales or named(units, "quantity") or named(sales, "sales")
         self._order, self._control = named(amounts, "order"), named([*free, *survey.words], "control")
         self.stock, self.cost = named(free, "stock"), named(free, "cost")
         self.price = named([name for name in free if not suggests(name, "cost")], "price")
@@ -84,18 +89,12 @@ class Guess:
 
     @property
     def lead_time(self) -> int | str:
-        """The delay under which orders and sales explain the stock counts, if one does."""
+        """The delay under which orders and sales explain the stock counts, if one does and no item has another."""
         if self.stock is None or self.decision not in self.survey.numbers or self.survey.date_formats:
             return FILL_IN
-        own = self.survey.first_item([self.stock, self.decision, self.outcome])
-        ordered, sold = (own[name].fillna(0).cumsum() for name in (self.decision, self.outcome))
-
-        def explained(delay: int) -> float:
-            unexplained = (own[self.stock] - ordered.shift(delay) + sold).dropna().diff().dropna()
-            return float(np.isclose(unexplained, 0).mean()) if len(unexplained) > 2 else 0
-
-        best = max(_LEAD_TIMES, key=explained)
-        return best if explained(best) > 0.5 else FILL_IN
+        items = islice(self.survey.by_item([self.stock, self.decision, self.outcome]), _ITEMS_TO_TELL)
+        delays = [own for table in items if (own := _delays(*(column for _, column in table.items())))]
+        return min(set.intersection(*delays), default=FILL_IN) if delays else FILL_IN
 
     def _kind(self) -> Kind:
         if self.survey.sales:
@@ -129,3 +128,11 @@ class Guess:
             return True
         is_late = name in (*self.survey.pending, self.stock, self._order) or suggests(name, "afterwards")
         return name in (*self._free, *self.survey.words) and not is_late
+
+
+def _delays(stock: pd.Series, ordered: pd.Series, sold: pd.Series) -> set[int]:
+    """The lead times that explain one item's counts best, and most of them. Steady orders leave several."""
+    ordered, sold = ordered.fillna(0).cumsum(), sold.fillna(0).cumsum()
+    misses = {delay: (stock - ordered.shift(delay) + sold).dropna().diff().dropna() for delay in _LEAD_TIMES}
+    explained = {delay: np.isclose(own, 0).mean() for delay, own in misses.items() if len(own) > 2}
+    return {delay for delay, share in explained.items() if 0.5 < share == max(explained.values())}

@@ -20,15 +20,16 @@ _HINTS = {
     r"|(order|transaction|invoice|product|item|store|customer)(id|no|nr)$|^(transaction|receipt|invoice|row)$",
     "quantity": r"quantit|qty|units|pieces|menge|anzahl|stück|cantidad|^count$|^sold$",
     "demand": r"demand|nachfrage|wanted",
-    "sales": r"sold(?!.?out)|sales|demand|units|quantity|qty|verkauf|absatz|vend|venta",
+    "sales": r"(?<!un)sold(?!.?out)|sales|demand|units|quantity|qty|verkauf|absatz|vend|venta",
     "order": r"order|baked|made|produced|prepared|bought|bestell|command|pedido",
     "stock": r"stock(?!.?out)|inventory|on.hand|bestand",
     "price": r"price|preis|prix|precio",
-    "cost": r"cost|tariff|kosten|co[uû]t",
+    "cost": r"cost|tariff|kosten|co[uû]t|(buy|buying|purchase|wholesale|einkaufs).?(price|preis)",
     "control": r"heat|cool|power|setting|valve|dose|speed",
     "level": r"inside|indoor|room|level|temp",
     "setting": r"promo|holiday|feiertag|event|weather|wetter|\brain|temp",
-    "afterwards": r"revenue|profit|margin|turnover|waste|left|return|total|sold.?out|stock.?out|umsatz|note|comment",
+    "afterwards": r"revenue|profit|margin|turnover|waste|unsold|left|return|total|sold.?out|stock.?out|umsatz"
+    r"|note|comment",
 }
 _TO_TELL = 20  # The rows from which numbers that only count up are taken for a serial number.
 

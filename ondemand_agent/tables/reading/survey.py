@@ -1,5 +1,6 @@
 """What a table's columns hold, and which shape it has, when there are no settings yet to say."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -78,11 +79,12 @@ class Survey:
             self._read_period(sheet.name)
             self._stack()
 
-    def first_item(self, names: list[str]) -> pd.DataFrame:
-        """Its numbers, with a row for every period."""
-        own = self.numbers[self._groups == 0][names].groupby(self._dates[self._groups == 0]).last()
-        places = self.period.lay_out(own.index, 0, 0)[1]
-        return own.groupby(places).last().reindex(range(places[-1] + 1))
+    def by_item(self, names: list[str]) -> Iterator[pd.DataFrame]:
+        """Each item's numbers, with a row for every period."""
+        for _, rows in self.numbers[names].set_axis(self._dates).groupby(self._groups):
+            own = rows.groupby(level=0).last()
+            places = self.period.lay_out(own.index, 0, 0)[1]
+            yield own.groupby(places).last().reindex(range(places[-1] + 1))
 
     def lacks_zeros(self, name: str) -> bool:
         """Whether it looks like a pivot table without them."""
