@@ -28,6 +28,13 @@ def test_a_battery_buys_low_and_sells_high_with_no_past():
     assert not plan["why"].str.contains("unsure").any()
 
 
+def test_a_plan_makes_room_for_a_condition_that_binds_later():
+    settings = tomllib.loads(BATTERY.read_text()) | {"require": ["0 <= stored <= 4", "hour != 5 or stored >= 3"]}
+    settings |= {"maximize": "-price * charged", "decide": {"charged": {"min": 0, "max": 1, "step": 1}}}
+    plan = advise(settings, hours([5, 1, 6, 2, 7, 3]), ahead=6)
+    assert plan["charged"].tolist() == [0, 1, 0, 1, 0, 1]
+
+
 def test_with_nothing_to_learn_the_future_begins_after_the_last_record():
     table = hours([1, 1, 9, 2, 0], charged=[1, np.nan, np.nan, np.nan, np.nan], stored=[np.nan, 3, *[np.nan] * 3])
     (row,) = advise(BATTERY, table).to_dict("records")

@@ -66,6 +66,12 @@ def test_an_items_own_rows_win_in_the_end():
     assert of_new(*others(), product("new", 56, saturday=0.5))["sold_mean"] == pytest.approx(50, rel=0.15)
 
 
+def test_an_item_whose_rows_refute_the_others_is_not_ordered_for_like_them():
+    new = product("new", 21, saturday=0.1)
+    alone = of_new(new)["ordered"]
+    assert of_new(*others(12), new)["ordered"] == pytest.approx(alone, abs=8)
+
+
 def test_one_rush_among_a_few_rows_does_not_pass_for_the_promotions_effect():
     new = product("new", 6, saturday=1, promotion=1)
     new.loc[2, ["promotion", "sold", "ordered"]] = 1, 1500, 1505

@@ -67,6 +67,33 @@ def test_each_policy_carries_its_own_stock_and_ignores_later_counts():
     assert rivals(counted)["the recorded decisions"]["theirs"] == rivals(rows)["the recorded decisions"]["theirs"]
 
 
+def test_the_usual_rule_keeps_to_the_conditions_as_the_advice_does():
+    table = shop(31)
+    rows = replay(deciding(ORDER, usual="150") | {"require": ["ordered <= 80"]}, table)
+    assert rivals(rows)["the usual rule"]["theirs"] == pytest.approx(3 * 80 - 80)
+
+
+def test_orders_that_made_good_a_loss_of_stock_are_not_compared_with_advice_that_loses_none():
+    table = warehouse(24).assign(stock=10.0)
+    table["ordered"] = table.sold.shift(-1).fillna(20)
+    settings = STOCK | {"start": {"stock": 10, "ordered": table.sold[0]}}
+    assert "the recorded decisions" in rivals(replay(settings, table, "2025-01-21"))
+    rows = replay(settings, table.assign(ordered=table.ordered + 3), "2025-01-21")
+    assert not rivals(rows)
+    assert "fall short of its formula" in str(rows.attrs["notes"])
+
+
+def test_a_blank_sale_does_not_spare_a_stock_the_cost_of_that_days_order():
+    table = warehouse(24)
+    table.loc[16:, "ordered"] = [80, 0, 0, 0, 80, 0, 0, 0]
+    table.loc[15, "ordered"] = 40
+    whole = rivals(replay(STOCK, table, "2025-01-21"))["the recorded decisions"]
+    table.loc[[16, 20], "sold"] = np.nan
+    blank = rivals(replay(STOCK, table, "2025-01-21"))["the recorded decisions"]
+    assert blank["theirs"] == pytest.approx(whole["theirs"], abs=2)
+    assert blank["estimated"] > 0
+
+
 CASES = {
     "order": (deciding(USUAL, max_change=60), shop(20)[:20]),
     "price": (

@@ -21,8 +21,10 @@ from ondemand_agent.tables.words import exact
 Blocks = Mapping[str, Array]
 # A row begins with the number of a recorded period, or else one of these. The first is a period before any row.
 UNCAPPED, TODAY, LATER = 0, -1, -2
-# Then come whether it is open; the worth of a unit that is left; each decision's least, most and usual value; columns.
-_OPEN, _WORTH, _LIMITS = 1, 2, 3
+# Then come whether it is open; the worth of a unit that is left; the fine for a broken condition; each decision's
+# least, most and usual value; and columns.
+_OPEN, _WORTH, _FINE, _LIMITS = 1, 2, 3, 4
+_DEAD_END = 100  # That fine, in whole plans' objectives.
 _DIGITS = 9  # Numbers come back from the agent's scaling with rounding errors, which a comparison must not see.
 
 
@@ -47,6 +49,7 @@ class Dynamics:
         periods, usual = situation.periods, situation.baseline or {}
         columns: list[Any] = [np.where(periods == situation.now, TODAY, LATER), track.open[periods]]
         columns.append((periods == periods[-1]) * unit_worth(situation))
+        columns.append((periods > situation.now) * track.open[periods] * _fine(situation))
         for name, (grid, low, high, fixed, _) in situation.bounds.items():
             ends = (min(grid.choices), max(grid.choices)) if grid.is_text else (grid.value(low), grid.value(high))
             columns += [*(np.where(np.isnan(fixed), end, fixed) for end in ends), usual.get(name, 0)]
@@ -65,6 +68,8 @@ class Dynamics:
     def reward(self, observation: Blocks, action: Blocks, following: Blocks) -> Array:
         batch, worth = Batch(self, observation, action, following), observation["row"][:, _WORTH]
         rewards = self.roles.sign * batch.mean(lambda case: case.checked(self.roles.objective))
+        if (fines := observation["row"][:, _FINE]).any():
+            rewards = rewards - fines * ~batch.meets(self.roles.conditions)
         return rewards + _finite(worth * batch.expected(Ref(self._stock))) if self._stock and worth.any() else rewards
 
     def cap(self, name: str, observation: Blocks, action: Blocks) -> Array:
@@ -205,6 +210,17 @@ class Batch:
             first, last = grid.around(self._carried(Ref(name)), np.where(self.periods == LATER, change, np.inf))
             positions = np.minimum(np.maximum(positions, first), last)
         return np.minimum(np.maximum(grid.value(positions), self._row[:, place]), self._row[:, place + 1])
+
+
+def _fine(situation: Situation) -> float:
+    """For a later period in which no decision meets the conditions. Without it, a plan would not make room for them."""
+    track, roles, now = situation.track, situation.track.roles, situation.now
+    if not (situation.plans and roles.conditions):
+        return 0.0
+    ends = {name: own.grid.value(np.array([own.low.min(), own.high.max()])) for name, own in situation.bounds.items()}
+    values = track.certain(now, ends) | {name: track.values[name][now - 1] for name in roles.uncertain}
+    at_stake = float(np.abs(_finite(roles.objective(track.at(now, **values)))).max()) or 1
+    return _DEAD_END * len(situation.periods) * at_stake
 
 
 def _carried(roles: Roles, plans: bool) -> list[Ref]:

@@ -50,8 +50,7 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     uses = _uses(track, now, options)
     signed = uses * [budget.sign for budget in roles.budgets]
     kept = (signed < signed[0]).any(axis=1)
-    for formula in roles.conditions:
-        kept &= np.nan_to_num(formula(track.at(now, **track.certain(now, options)))) != 0
+    kept &= _allowed(track, now, options)
     kept[0] = True
     options, uses = {name: values[kept] for name, values in options.items()}, uses[kept]
     permitted, returns = adviser.alternatives.weigh(options)
@@ -69,6 +68,21 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     return replace(
         advice, decisions=decisions, ranges=ranges, forecasts=forecasts, objective=objective, why=because, kind=kind
     )
+
+
+def nearest_allowed(situation: Situation, decisions: dict[str, float]) -> dict[str, float]:
+    """The `decisions` moved as little as the conditions need, or as they are if none meets those."""
+    options = _options(situation.bounds, decisions, _MOVES)
+    distances = sum(np.abs(values - values[0]) / (np.ptp(values) or 1) for values in options.values())
+    chosen = np.where(_allowed(situation.track, situation.now, options), distances, np.inf).argmin()
+    return {name: float(values[chosen]) for name, values in options.items()}
+
+
+def _allowed(track: Timeline, now: int, options: Mapping[str, Array]) -> Array:
+    read, allowed = track.at(now, **track.certain(now, options)), np.ones(len(next(iter(options.values()))), dtype=bool)
+    for formula in track.roles.conditions:
+        allowed &= np.nan_to_num(formula(read)) != 0
+    return allowed
 
 
 def _options(bounds: Mapping[str, Bounds], best: Mapping[str, float], moves: int) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """An item's past, played again under our advice, the usual rule and the recorded decisions."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from ondemand_agent.tables.deciding.adviser import Advice, Adviser, Interval
 from ondemand_agent.tables.deciding.credible import credible
 from ondemand_agent.tables.deciding.doubt import effect_doubt
-from ondemand_agent.tables.deciding.menu import Menu, shared
+from ondemand_agent.tables.deciding.menu import Menu, nearest_allowed, shared
 from ondemand_agent.tables.deciding.notes import record_notes
 from ondemand_agent.tables.deciding.paths import Paths
 from ondemand_agent.tables.deciding.result import Details, ItemResult, output_row
@@ -24,6 +24,7 @@ from ondemand_agent.tables.reading.rows import Item, Layout
 WARM_UP = 28
 POLICIES = ("advice", "usual", "recorded")
 _TAIL = (np.arange(16) + 0.5) / 16
+_SLIGHT_LOSS = 0.01  # As a share of the sales.
 _Z = float(ndtri(0.95))
 
 
@@ -74,9 +75,7 @@ def replay_item(
             paths = Paths(plans["advice"])
         advice = yield from shared(adviser, adviser.advise(plans["advice"], known, now, keeps=False))
         details = Details.of(adviser, advice) if detailed and now == advised[-1] else None
-        usual = (
-            Situation.of(record, plans["usual"], known, now, False, cautious=False).usual if roles.has_usual else None
-        )
+        usual = _usual(plans["usual"], record, known, now) if roles.has_usual else None
         if ahead > 1:
             advice = _as_forecast(adviser, advice, usual, plans, paths)
         rows.append(output_row(roles, record.dates[now], advice))
@@ -91,8 +90,30 @@ def replay_item(
                 f"{own.text} met": float(own(tracks["advice"].at(now)) != 0) for own in roles.service_levels
             }
     frame = pd.DataFrame(list(scores.values()), record.dates[list(scores)])
+    if losses := list(_losses(record, np.array(advised))):
+        frame["recorded"] = np.nan
     details = details and details.with_past(record, forecasts)
-    return ItemResult(item.key, pd.DataFrame(rows), record_notes(record), None, details, frame)
+    return ItemResult(item.key, pd.DataFrame(rows), [*record_notes(record), *losses], None, details, frame)
+
+
+def _usual(track: Timeline, record: Timeline, known: int, now: int) -> dict[str, float] | None:
+    """Within the same limits as the advice."""
+    situation = Situation.of(record, track, known, now, False, cautious=False)
+    usual = situation.usual
+    return nearest_allowed(situation, usual) if usual and record.roles.conditions else usual
+
+
+def _losses(record: Timeline, periods: Array) -> Iterator[Note]:
+    """Stock that went missing. The recorded orders made it good, while the advice's stock would lose nothing."""
+    roles = record.roles
+    moved = sum(np.nansum(np.abs(record.values[name][periods])) for name in roles.outcomes)
+    for name in sorted(roles.stocks):
+        lost = np.nansum(roles.computed[name](record.at(periods)) - record.recorded[name][periods])
+        if lost > _SLIGHT_LOSS * moved:
+            yield Note(
+                f"the counts of {roles.spelling[name]} fall short of its formula, so the recorded decisions cannot be "
+                "compared with the advice. Put what is lost into that formula."
+            )
 
 
 def _as_forecast(
@@ -133,11 +154,13 @@ class _Happened:
         record, roles, now = self.record, self.record.roles, self.now
         known = decisions is not None and not np.isnan(list(decisions.values())).any()
         track.put(now, {name: value for name, value in (decisions or {}).items() if not np.isnan(value)})
-        known &= all(odd.period != now for odd in record.wild)
+        # What a period brings into stock sells later, so its cost must count even if its sales are only an estimate.
+        known &= all(odd.period != now or (roles.stocks and odd.name in roles.outcomes) for odd in record.wild)
         estimated, shifted = False, {}
         for name, outcome in roles.outcomes.items():
             seen, cap, hidden = record.recorded[name][now], track.cap(name, now), record.values[name][now]
-            known &= not np.isnan(seen)
+            known &= bool(roles.stocks) or not np.isnan(seen)
+            estimated |= bool(roles.stocks) and bool(np.isnan(seen))
             shift = 0.0
             if self._was_capped(name) and cap > seen:
                 hidden, estimated = _above(self.expected[name], seen), True

@@ -81,6 +81,7 @@ class Verdict(NamedTuple):
         ]
         if share := max([scores["advice estimated"].mean(), *(own.estimated for own in comparisons)]):
             cause = "an outcome depends on the decision" if roles.levers else "an outcome was capped, as when sold out"
+            cause += ", or is blank" * bool(roles.stocks)
             sentences.append(
                 f"In {max(share, 0.01):.0%} of the rows the table does not show what would have happened, because "
                 f"{cause}. There the figures are the model’s estimate, and the verdict allows for its doubt."

@@ -4,6 +4,7 @@ The noise is that of counts plus a share of the level. The level drifts, and is 
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Evidence(NamedTuple):
     scales: Array  # (m,): a large coefficient for each
     precision: Array  # (m, m)
     shift: Array  # (m,): the precision times the likeliest coefficients
+    flukes: frozenset[Term] = frozenset()  # Those that rest mostly on a single row.
 
 
 def evidence_of(layout: Layout, item: Item, *, cuts: Sequence[pd.Timestamp]) -> list[dict[str, Evidence]]:
@@ -62,9 +64,14 @@ def _before(record: Timeline, cut: pd.Timestamp) -> Iterator[tuple[str, Evidence
         if features:
             scales = np.array([_ELASTICITY if t.kind == "elasticity" else 1 / np.ptp(x) for t, x in features.items()])
             x, capped = np.column_stack(list(features.values())), np.isclose(values[periods], caps[periods])
-            precision, shift = _likelihood((x - x.mean(axis=0)) * scales, values[periods], capped)
+            x = (x - x.mean(axis=0)) * scales
+            precision, shift = _likelihood(x, values[periods], capped)
+            flukes = frozenset(compress(features, 2 * (x**2).max(axis=0) > (x**2).sum(axis=0)))
             if np.isfinite(precision).all() and np.isfinite(shift).all():
-                yield name, Evidence(list(features), scales, precision / np.outer(scales, scales), shift / scales)
+                yield (
+                    name,
+                    Evidence(list(features), scales, precision / np.outer(scales, scales), shift / scales, flukes),
+                )
 
 
 def _likelihood(x: Array, y: Array, capped: Array) -> tuple[Array, Array]:

@@ -23,6 +23,7 @@ _ROUNDS, _CHUNK = 12, 1000
 _SHARED, _WORD, _OWN = 0.5**2, 0.1**2, 0.15**2
 _TRUST = 0.5  # In those, as a number of well-determined effects.
 _FREEDOM, _WIDEST = 3.0, 100
+_REFUTED = 3.0  # In sds, from what the others foretell to what an item's own rows say.
 _COMMON_LUCK = 0.1  # The share of an item's noise that the others have too, and that no number of them averages out.
 
 
@@ -62,7 +63,11 @@ def priors(evidence: Sequence[Evidence | None], words: Sequence[Mapping[str, str
         weights = tails * sureness / (1 + sureness * variances.sum(axis=0))
         own_size = _size(weights * (estimates - means.sum(axis=0)), weights, own_size, _OWN, alike)
     luck = _COMMON_LUCK / np.maximum(sureness.max(axis=0), _COMMON_LUCK / _SHARED)
-    mean, sd = means.sum(axis=0) * scales, np.sqrt(variances.sum(axis=0) + own_size / tails + luck) * scales
+    doubt = variances.sum(axis=0) + own_size / tails + luck
+    # An agent's prior is normal, and has one sd for all of an input's terms. So one that is refuted widens them all.
+    refuted = (estimates - means.sum(axis=0)) ** 2 - _REFUTED**2 * (doubt + 1 / np.maximum(sureness, 1e-12))
+    refuted *= [[own is not None and term not in own.flukes for term in terms] for own in evidence]
+    mean, sd = means.sum(axis=0) * scales, np.sqrt(doubt + refuted.clip(0) @ alike) * scales
     return [
         {term: (m, s) for term, m, s, is_told in zip(terms, *rows, strict=True) if is_told}
         for rows in zip(mean.tolist(), sd.tolist(), has.sum(axis=0) > has, strict=True)
