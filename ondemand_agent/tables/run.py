@@ -95,8 +95,9 @@ class Run:
         due = crew.each(partial(undecided, ahead=ahead), rows) if self.roles.budgets else []
         dates = {date for own in due for date in own}
         through = max(dates, default=pd.Timestamp.min)
-        several = ahead > 1 or any(through - long_ago(rows.layout) <= date < through for date in dates)
-        results = self._results(crew, partial(advise_item, ahead=ahead, through=through if dates else None), several)
+        shared = sorted(date for date in dates if through - long_ago(rows.layout) <= date)
+        several = ahead > 1 or len(shared) > 1
+        results = self._results(crew, partial(advise_item, ahead=ahead, shared=shared), several)
         items, notes = dated(results.layout, results.items)
         first = max((own[0] for own in due if len(own)), default=None)
         notes += [Note(f"On {rows.layout.period.text(own.date)}, {own}") for own in results.totals if own.date == first]

@@ -61,6 +61,17 @@ def test_the_advice_keeps_every_limit(low, width, step, change):
         assert change is None or abs(value - 220) <= change or value > low + width - step
 
 
+@pytest.mark.parametrize(("away", "least"), [(1, 210), (2, 190), (5, 180)])
+def test_max_change_keeps_a_later_decision_that_is_filled_in_within_reach(away, least):
+    table = shop(35 + away)
+    table.loc[34, "ordered"] = 200
+    table.loc[35:, ["ordered", "sold"]] = np.nan
+    table.loc[35 + away, "ordered"] = 230
+    advice = advise(deciding(ORDER, max_change=20), table)
+    assert advice.ordered[0] == least
+    assert ("the 230 filled in later" in advice.why[0]) == (least > 180)
+
+
 def test_max_change_runs_from_the_last_decision_through_later_advice():
     table = shop()
     table.loc[34, "ordered"] = 230

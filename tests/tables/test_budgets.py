@@ -114,6 +114,14 @@ def test_what_is_filled_in_counts_and_no_item_has_a_later_period_to_itself():
     assert totals.to_numpy().tolist() == [[50, 2], [150, 3]]
 
 
+@pytest.mark.parametrize(("spent", "left"), [(100, 50), (170, 0)])
+def test_an_order_counts_after_its_sales_are_in_too(spent, left):
+    table = shop()
+    table.loc[(table["product"] == "rye") & table["demand"].isna(), ["ordered", "demand"]] = spent, 98
+    totals = advise(within("total(ordered) <= 150"), table).groupby("date")["ordered"].agg(["sum", "size"])
+    assert totals.to_numpy().tolist() == [[left, 2], [150, 3]]
+
+
 def test_a_new_item_gives_way_too():
     table = shop()[lambda own: own["date"] > DATES[-6]]
     assert advise(within("total(ordered) <= 50"), table)["ordered"].sum() == 50

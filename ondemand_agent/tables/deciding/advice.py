@@ -1,6 +1,6 @@
 """Advice for an item's next undecided periods."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -34,19 +34,21 @@ def undecided(layout: Layout, item: Item, *, ahead: int) -> pd.DatetimeIndex:
 
 
 def advise_item(
-    layout: Layout, item: Item, *, seed: int, detailed: bool, ahead: int, through: pd.Timestamp | None = None
+    layout: Layout, item: Item, *, seed: int, detailed: bool, ahead: int, shared: Sequence[pd.Timestamp] = ()
 ) -> Generator[menu.Menu, int, ItemResult]:
     """Each period is advised as if those before it went as forecast. Its ranges allow that they may not.
 
-    Items that share a budget are all advised `through` one date, but for those that have stopped.
+    Items that share a budget are all advised through the last of the `shared` dates, but for those that have stopped.
     """
     record, roles = Timeline(layout, item, ahead), layout.roles
     known, last = record.future, record.future - 1
     record, adviser = credible(record, known, seed)
     track, paths = record.branch(), Paths(record)
     rows, forecasts, details, warnings = list[dict](), {}, None, list[str]()
-    end = int(record.dates.searchsorted(through, "right")) if through else 0
+    end = int(record.dates.searchsorted(shared[-1], "right")) if shared else 0
     end *= bool(end and record.dates[end - 1] - record.dates[min(record.last + ahead, end - 1)] <= long_ago(layout))
+    if shared:
+        yield from menu.spent(record, shared[0])
     for now in range(known, len(record.dates)):
         if (len(rows) >= ahead and now >= end) or record.periods_left(now) < 1:
             break

@@ -77,16 +77,16 @@ class Adviser:
         """The advice in that `Situation`, for which the other methods then answer."""
         for cautious in (True, False):  # The user's conditions come first. The agent's trust region holds either way.
             with suppress(NoActionError):
-                return self._advise(Situation.of(self._record, track, known, now, keeps, cautious), keeps)
+                return self._advise(Situation.of(self._record, track, known, now, keeps, cautious))
         raise track.error(now, "no decision meets require, within its min, max and max_change. Loosen one of them.")
 
-    def _advise(self, situation: Situation, keeps: bool) -> Advice:
+    def _advise(self, situation: Situation) -> Advice:
         self.turn_to(situation)
         least = {name: float(own.grid.value(own.low[0])) for name, own in situation.bounds.items()}
         situation = unless_it_loses(situation, lambda name: self.forecast(situation.track, least, False)[0][name].mean)
         self.situation, observation = situation, self._observation(situation, situation.track)
         has_choice = any(own.low[0] < own.high[0] for own in situation.bounds.values())
-        if situation.plans and not (keeps or has_choice or self._roles.conditions):
+        if situation.plans and not (situation.keeps or has_choice or self._roles.conditions):
             return self._only(least)
         with warnings.catch_warnings():
             if self._roles.service_levels:  # The attention column says so, in the table's words.

@@ -89,6 +89,12 @@ class Bounds(NamedTuple):
         up, down = np.flatnonzero(gaps[1:] > _LEAP * gaps[:-1]) + 1, np.flatnonzero(gaps[:-1] > _LEAP * gaps[1:]) + 1
         return self.within(down[down <= first].max(initial=0), up[up >= last].min(initial=len(gaps)))
 
+    def in_reach(self, value: float, reach: float) -> Self:
+        """With today's decision as near to a `value` as that, if its other limits allow."""
+        low, high = self.low.copy(), self.high.copy()
+        low[0], high[0] = narrowed(low[0], high[0], self.grid.around(value, reach))
+        return self._replace(low=low, high=high)
+
     def within(self, first: float, last: float) -> Self:
         low, high = narrowed(self.low, self.high, (first, last))
         return self._replace(low=low, high=high)

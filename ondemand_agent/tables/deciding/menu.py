@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Generator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ondemand_agent.tables.deciding.bounds import Bounds
 from ondemand_agent.tables.deciding.reasons import Option, why
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
+from ondemand_agent.tables.errors import TableError
 from ondemand_agent.tables.reading.periods import Array
 
 _MOVES, _PLANNED_MOVES = 128, 48  # Each way, for one decision.
@@ -27,6 +29,7 @@ class Menu(NamedTuple):
     losses: Array  # (n,): of the objective, against the first. NaN if there is no model to tell.
     limits: Array  # (budgets,), as this item's row has them
     is_settled: bool = False
+    is_spent: bool = False  # Its outcome is in, so nobody can loosen it.
 
 
 def settled(track: Timeline, now: int) -> Generator[Menu, int, None]:
@@ -36,6 +39,14 @@ def settled(track: Timeline, now: int) -> Generator[Menu, int, None]:
         yield Menu(track.dates[now], uses, np.zeros(1), _limits(track, now), is_settled=True)
 
 
+def spent(record: Timeline, since: pd.Timestamp) -> Generator[Menu, int, None]:
+    """So do the recorded periods from a date for which other items are still to be advised."""
+    for now in range(int(record.dates.searchsorted(since)), record.future):
+        with suppress(TableError):  # A blank in the past costs no item its advice.
+            decided = {name: record.recorded[name][[now]] for name in record.roles.decisions}
+            yield Menu(record.dates[now], _uses(record, now, decided), np.zeros(1), _limits(record, now), True, True)
+
+
 def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     """The `adviser`'s latest `advice` as the budgets leave it. It yields a menu, and is sent the chosen option."""
     situation = adviser.situation
@@ -43,8 +54,7 @@ def shared(adviser: Adviser, advice: Advice) -> Generator[Menu, int, Advice]:
     if not roles.budgets:
         return advice
     # The user's conditions come before our caution about a new item's order.
-    keeps = any(np.isfinite(own.fixed).any() for own in situation.bounds.values())
-    wide = Situation.of(record, track, situation.known, now, keeps, cautious=False).bounds
+    wide = Situation.of(record, track, situation.known, now, situation.keeps, cautious=False).bounds
     adviser.turn_to(replace(situation, bounds=wide | {name: situation.bounds[name] for name in roles.levers}))
     options = _options(adviser.situation.bounds, advice.decisions, _PLANNED_MOVES if situation.plans else _MOVES)
     uses = _uses(track, now, options)

@@ -179,6 +179,9 @@ def _limit(situation: Situation, name: str, value: float) -> str | None:
         return None
     if change and change - bounds.grid.step / 2 < abs(value - last) <= change * (1 + 1e-9):
         return "{} may move by only {} from {}".format(roles.spelling[name], *_values(situation, name, change, last))
+    away, later = situation.record.next_filled(name, situation.now)
+    if change and away and situation.keeps and abs(value - later) > away * change - bounds.grid.step / 2:
+        return f"{roles.spelling[name]} stays within reach of the {_values(situation, name, later)[0]} filled in later"
     return f"{roles.spelling[name]} is at its max" if value == bounds.limit else None
 
 

@@ -25,15 +25,18 @@ class Situation:
     periods: Array  # Those of the plan, from now on.
     bounds: dict[str, Bounds]
     unproven: list[str]  # The prices whose effect the record cannot show.
+    keeps: bool  # Whether the decisions that the table has from now on are settled.
 
     @classmethod
     def of(cls, record: Timeline, track: Timeline, known: int, now: int, keeps: bool, cautious: bool = True) -> Self:
-        """With `keeps`, the decisions that the table has from `now` on are settled."""
         periods = np.arange(now, now + plan_depth(record, known, now))
         roles, bounds, unproven = record.roles, {}, list(_unproven(record, known))
         for name in roles.decisions:
             fixed = record.recorded[name][periods] if keeps else np.full(len(periods), np.nan)
             bounds[name] = Bounds.of(name, record, track, periods, known, fixed)
+            if keeps and (change := roles.decisions[name].max_change):
+                away, value = record.next_filled(name, now)
+                bounds[name] = bounds[name].in_reach(value, away * change) if away else bounds[name]
             if cautious and name in unproven:
                 last = record.recorded[name][record.first : known]
                 position = np.rint(bounds[name].grid.position(last[~np.isnan(last)][-1]))
@@ -43,7 +46,7 @@ class Situation:
             elif cautious and _history(record, known) < SURE_AFTER:
                 tried = np.append(_tried(record, track, name, known, now), (track.usual(now) or {}).get(name, []))
                 bounds[name] = bounds[name].near(tried[~np.isnan(tried)])
-        situation = cls(record, track, known, periods, bounds, unproven)
+        situation = cls(record, track, known, periods, bounds, unproven, keeps)
         situation.check_inputs()
         return situation
 

@@ -160,6 +160,11 @@ class Timeline:
         earlier = np.flatnonzero(self.open[:now])
         return float(self.values[name][earlier[-1] if len(earlier) else self.first - 1])
 
+    def next_filled(self, name: str, now: int) -> tuple[int, float]:
+        """In how many open periods from `now` a decision is filled in, and its value. NaN if it never is."""
+        coming = np.append(self.recorded[name][now:][self.open[now:]], np.nan)
+        return (away := int(np.isfinite(coming).argmax())), float(coming[away])
+
     def usual(self, now: int) -> dict[str, float] | None:
         """What the present rule decides, if it has its inputs. A decision that has no rule stays as it was."""
         decided: dict[str, float] = {}

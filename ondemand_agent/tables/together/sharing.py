@@ -40,10 +40,13 @@ def share(layout: Layout, names: list[str], menus: list[Menu]) -> tuple[list[int
     for budget, limit in zip(budgets, limits, strict=True):
         if not np.isfinite(limit):
             raise TableError(f"{place}: the limit of {budget.text} has no value. Fill in its columns.")
+    room = limits
+    if any(menu.is_spent for menu in menus):  # If that went past a limit, the others add as little as they can.
+        room = np.maximum(limits, sum(own.min(axis=0) for own in uses))
     # An item that has no model yet gives way last.
     most = 1 + sum(np.nan_to_num(menu.losses).max() for menu in menus)
     losses = [np.where(np.isnan(menu.losses), most * _moved(menu.uses), menu.losses) for menu in menus]
-    if (packing := pack(losses, uses, limits)) is None:
+    if (packing := pack(losses, uses, room)) is None:
         raise TableError(f"{place}: {_cause(layout, dict(zip(names, uses, strict=True)), limits)}")
     used = np.sum([menu.uses[choice] for menu, choice in zip(menus, packing.choices, strict=True)], axis=0)
     figures = np.column_stack([used, limits * signs, packing.prices]).tolist()
