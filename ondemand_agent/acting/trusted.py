@@ -13,7 +13,7 @@ from ondemand_agent.planning.limits import Constraints, NoActionError, TrustRegi
 from ondemand_agent.planning.simulator import DecisionPoint
 
 _RECENT_HINTS = 4
-_MISDATED = 2  # With more steps after it, the observation is the likelier mistake.
+_MISDATED = 2  # With more steps after it, the observation is one of the past.
 
 
 def recorded(world: World, observation: Array) -> TrustRegion:
@@ -60,13 +60,14 @@ def _anchor(constraints: Constraints, world: World, experience: Experience, obse
     credible = world.experience if len(world.experience) == len(experience) else experience  # A fit may have failed.
     column = world.declarations.date_columns.argmax()
     later = credible.observations[:, column] > observation[column]
+    later &= later.sum() <= _MISDATED
     if later.any():
         warnings.warn(
             f"A step is dated {credible.observations[later, column].max():.12g}, after this observation's "
             f"{observation[column]:.12g}. If either date is mistyped, correct it.",
             stacklevel=2,
         )
-    steps = np.flatnonzero(~np.isnan(experience.actions[:, 0]) & ~(later & (later.sum() <= _MISDATED)))
+    steps = np.flatnonzero(~np.isnan(experience.actions[:, 0]) & ~later)
     if not len(believed := steps[~np.isnan(credible.actions[steps, 0])]):
         return experience.last_action
     since = steps[steps > believed[-1]]

@@ -11,6 +11,7 @@ from ondemand_agent.planning.simulator import DecisionPoint, Simulator
 
 _BOUND = 10.0
 _SLACK = 8.0  # Bounds give the scale once the data covers this part of them, and it then stays put.
+_DECIMALS, _ROUNDING, _LARGEST = 6, 1e-12, 1e9
 
 
 class StateCodec:
@@ -43,7 +44,6 @@ class StateCodec:
         lowest, span = map(np.concatenate, zip(*pieces, strict=True))
         self._centre, self._radius = lowest + span / 2, span / 2
         self._observed, self._features = len(low), len(low) + len(memory)
-        self._real = np.full(len(span), np.nan), situation.observation  # The latest real state, and its observation.
 
     @cached_property
     def space(self) -> Box:
@@ -67,21 +67,21 @@ class StateCodec:
 
     def state(self, situation: DecisionPoint) -> Array:
         """The state (size,) of a real situation."""
-        state = self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
-        self._real = state.copy(), situation.observation
-        return state
+        return self.encode(situation.state[None], np.array([situation.elapsed]), situation.last_action[None])[0]
 
     def decode(self, states: Array) -> tuple[Array, Array, Array]:
         """The inverse of `encode`."""
         simulator, layout = self._simulator, self._simulator.layout
         values = self._centre + self._radius * states / np.maximum(1 - np.abs(states) / _BOUND, 1e-15)
-        observations = layout.observation.from_features(values[:, : self._observed])
-        # What was exact before it was scaled is exact again.
+        # What was exact before it was scaled is exact again, as a decimal on a threshold must be.
+        features = values[:, : self._observed]
+        decimals = np.round(features.clip(-_LARGEST, _LARGEST), _DECIMALS)
+        was_decimal = np.abs(features - decimals) < _ROUNDING * self._radius[: self._observed]
+        observations = layout.observation.from_features(np.where(was_decimal, decimals, features))
         exact = layout.observation.clip(observations)
         was_whole = layout.observation.whole & (np.abs(observations - exact) < 1e-4)
         discrete = simulator.world.declarations.known_columns | layout.observation.categorical | was_whole
         observations = np.where(discrete, exact, observations.clip(layout.observation.low, layout.observation.high))
-        observations[(states == self._real[0]).all(axis=1)] = self._real[1]
         timed = simulator.horizon is not None
         elapsed = np.rint(values[:, self._features]) if timed else np.full(len(states), self._elapsed)
         if simulator.upcoming and not timed:

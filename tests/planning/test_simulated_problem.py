@@ -187,6 +187,8 @@ def test_a_real_observation_on_a_threshold_stays_on_it():
     assert play(agent, 0.9, lambda o, a: (a, o), 6) == [1] * 6
     problem = agent.problem(0.9)
     assert problem.observations(problem.start[None]) == 0.9
+    cents = np.arange(101) / 100
+    assert problem.observations(problem.states(cents)).tolist() == cents.tolist()
 
 
 def test_the_mean_path_of_a_sampled_walk_does_not_drift():
