@@ -33,6 +33,21 @@ def test_a_plan_makes_room_for_a_condition_that_binds_later():
     settings |= {"maximize": "-price * charged", "decide": {"charged": {"min": 0, "max": 1, "step": 1}}}
     plan = advise(settings, hours([5, 1, 6, 2, 7, 3]), ahead=6)
     assert plan["charged"].tolist() == [0, 1, 0, 1, 0, 1]
+    assert not plan["attention"].str.contains("require").any()
+
+
+def test_a_later_condition_that_no_plan_meets_needs_attention_now():
+    settings = tomllib.loads(BATTERY.read_text()) | {"require": ["hour != 5 or stored >= 7"]}
+    (reasons,) = advise(settings, hours([5, 1, 6, 2, 7, 3, 4, 4]))["attention"]
+    assert "no decision on 2025-01-13 05:00 that meets require" in reasons
+
+
+@pytest.mark.parametrize(
+    ("condition", "days"), [("stock[-1] + ordered <= 45", 40), ("weekday != 5 or ordered == 0", 5)]
+)
+def test_a_later_order_that_can_be_changed_on_the_day_is_no_dead_end(condition, days):
+    plan = advise(STOCK | {"require": [condition]}, warehouse(days), ahead=3)
+    assert not plan["attention"].str.contains("require").any()
 
 
 def test_with_nothing_to_learn_the_future_begins_after_the_last_record():

@@ -13,13 +13,13 @@ from ondemand_agent import NoActionError, OnDemandAgent, SimulatedProblem, Step
 from ondemand_agent.tables import limits
 from ondemand_agent.tables.deciding.alternatives import Alternatives
 from ondemand_agent.tables.deciding.attention import attention
-from ondemand_agent.tables.deciding.bounds import nearest
+from ondemand_agent.tables.deciding.bounds import SURE_AFTER, nearest
 from ondemand_agent.tables.deciding.declarations import Observation, Spaces, by_row
 from ondemand_agent.tables.deciding.dynamics import UNCAPPED, Batch, Dynamics, outcome_block
 from ondemand_agent.tables.deciding.foresight import changes
 from ondemand_agent.tables.deciding.intermittent import unless_it_loses
 from ondemand_agent.tables.deciding.reasons import Driver, Option, drivers, why
-from ondemand_agent.tables.deciding.service import shortfalls
+from ondemand_agent.tables.deciding.service import dead_end, shortfalls
 from ondemand_agent.tables.deciding.situation import Situation
 from ondemand_agent.tables.deciding.timeline import Timeline
 from ondemand_agent.tables.reading.periods import Array
@@ -140,9 +140,15 @@ class Adviser:
     def attention(self, decisions: Mapping[str, float]) -> list[str]:
         """Why to check these decisions, which the rest of the latest plan follows."""
         situation, reasons = self.situation, list(attention(self.situation, decisions))
-        if self._roles.service_levels and not situation.lacking:
-            first = {name: situation.bounds[name].grid.action(value) for name, value in decisions.items()}
-            reasons += shortfalls(situation, self._dynamics, self.alternatives.problem, [first, *self._plan[1:]])
+        if situation.lacking:
+            return reasons
+        first = {name: situation.bounds[name].grid.action(value) for name, value in decisions.items()}
+        plan = [first, *self._plan[1:]]
+        if self._roles.service_levels:
+            reasons += shortfalls(situation, self._dynamics, self.alternatives.problem, plan)
+        # A replay meets its dead ends itself. A new item's narrow bounds make false ones, as they give way on the day.
+        if self._roles.conditions and situation.plans and situation.keeps and situation.history >= SURE_AFTER:
+            reasons += dead_end(situation, self._dynamics, self.alternatives.problem, plan)
         return reasons
 
     def _only(self, decisions: dict[str, float]) -> Advice:

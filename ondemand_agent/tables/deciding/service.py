@@ -1,6 +1,7 @@
-"""Service levels that the advice cannot be expected to meet."""
+"""Service levels and later conditions that the advice cannot be expected to meet."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,3 +31,18 @@ def shortfalls(
         if chances.max() > _SLACK * roles.settings.risk + 10 / _SAMPLES:
             date = record.layout.period.text(record.dates[situation.now + int(chances.argmax())])
             yield Unnoted(f"on {date} the chance that {formula.text} is only {1 - chances.max():.0%}")
+
+
+def dead_end(
+    situation: Situation, dynamics: Dynamics, problem: SimulatedProblem, plan: Sequence[Mapping[str, Any]]
+) -> Iterator[str]:
+    """The first period in which no decision meets the conditions, if the plan is followed and all goes as forecast."""
+    record, states = situation.record, problem.start[None]
+    for period, step in zip(situation.periods, plan, strict=False):
+        actions = {name: np.full(1, value) for name, value in step.items()}
+        allows = partial(dynamics.allowed, problem.observations(states))
+        if not (allows(actions) or allows(actions := problem.permitted(states[0], actions))):
+            date = record.layout.period.text(record.dates[period])
+            yield Unnoted(f"the best plan that was found leaves no decision on {date} that meets require")
+            return
+        states, _, _ = problem.step(states, actions)
