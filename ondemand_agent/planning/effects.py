@@ -35,10 +35,7 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     rewards = flat.rewards(flat.problem.start, offsets, gains, flat.scenarios).reshape(2, -1, _PAIRS, most)
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
-    # Pairs that the limits make one action show no effect, which must not pass for one that is yet to come.
-    firsts = flat.permitted(flat.problem.start, layout.in_range(offsets[:, 0])).reshape(2, -1, _PAIRS * layout.width)
-    differ = (firsts[0] != firsts[1]).any(axis=1)
-    groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)[differ | ~differ.any()]
+    groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)
     lasting = max(_depth(effects, slight, given) for effects in groups)
     payback = max(_payback(effects, believed) for effects in groups)
     return min(most, max(lasting, 2 * payback + 1))

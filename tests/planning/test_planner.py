@@ -5,7 +5,7 @@ from scipy.linalg import solve_discrete_are
 from scipy.stats import norm
 from toy_problems import HELD, UNIT, Spy, bandit, peak, play, random_steps
 
-from ondemand_agent import Known, Learned, Limits, OnDemandAgent, Planner, Step
+from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step
 from ondemand_agent.planning.effects import effect_depth
 from ondemand_agent.planning.view import FlatProblem
 
@@ -32,16 +32,6 @@ def test_a_delayed_effect_is_looked_past(delay):
     investor(delay, subsolver=spy).act(np.zeros(delay))
     assert depth(spy.problems[0]) > 2 * delay
     assert investor(delay).act(np.zeros(delay)) == pytest.approx(1, abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("space", "allowed"),
-    [(Box(0, 1, (3,)), lambda o, a: np.isclose(a.sum(axis=1), 1)), (Box(-1, 0, (3,)), None)],
-    ids=["shares", "nothing is the most"],
-)
-def test_a_bandit_is_not_planned_ahead_where_nothing_and_the_most_are_one_action(space, allowed):
-    reward = Known(lambda o, a, n: -((a - [0.7, 0.2, 0.1]) ** 2).sum(axis=1))
-    assert depth(bandit(space, reward=reward, limits=Limits(allowed=allowed)).problem(0)) == 1
 
 
 @pytest.mark.parametrize(
