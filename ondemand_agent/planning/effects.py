@@ -36,6 +36,7 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
     given = min(flat.problem.steps_given, _MOST_GIVEN)
     believed = flat.problem.steps_seen // _SEEN_PER_STEP if flat.problem.learns_transition else most
     groups = np.abs(rewards[0] - rewards[1]).mean(axis=1)
+    groups[0, -1] += np.finfo(float).tiny  # An effect that random actions have not shown may still come.
     lasting = max(_depth(effects, slight, given) for effects in groups)
     payback = max(_payback(effects, believed) for effects in groups)
     return min(most, max(lasting, 2 * payback + 1))
@@ -43,7 +44,6 @@ def effect_depth(flat: FlatProblem, most: int = SHORT_DEPTH, plan: Plan | None =
 
 def _depth(effects: Array, slight: float, given: int) -> int:
     """A later effect is handed on by the actions that it meets: twice over, or through all the steps `given`."""
-    effects[-1] += np.finfo(float).tiny  # An effect that has not shown may still come.
     # Later effects are timed apart from the first: a cost of effort is large for a random action, but flat near none.
     later = effects[1:] * (effects[1:].sum() > slight * effects[0])
     # An effect that outgrows the first is felt, however much it grows from there.

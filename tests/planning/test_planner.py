@@ -5,7 +5,7 @@ from scipy.linalg import solve_discrete_are
 from scipy.stats import norm
 from toy_problems import HELD, UNIT, Spy, bandit, peak, play, random_steps
 
-from ondemand_agent import Known, Learned, OnDemandAgent, Planner, Step
+from ondemand_agent import Known, Learned, Limits, OnDemandAgent, Planner, Step
 from ondemand_agent.planning.effects import effect_depth
 from ondemand_agent.planning.view import FlatProblem
 
@@ -32,6 +32,28 @@ def test_a_delayed_effect_is_looked_past(delay):
     investor(delay, subsolver=spy).act(np.zeros(delay))
     assert depth(spy.problems[0]) > 2 * delay
     assert investor(delay).act(np.zeros(delay)) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("space", "best", "allowed"),
+    [
+        (Box(0, 1, (3,)), [0.7, 0.2, 0.1], lambda o, a: np.isclose(a.sum(axis=1), 1)),
+        (Box(-1, 0, (1,)), -0.3, None),
+        (Box(0, 1, (1,)), 0.5, None),
+    ],
+    ids=["shares", "nothing is the most", "a peak midway"],
+)
+def test_a_bandit_is_not_planned_ahead_where_nothing_and_the_most_earn_alike(space, best, allowed):
+    reward = Known(lambda o, a, n: -((a - best) ** 2).sum(axis=1))
+    assert depth(bandit(space, reward=reward, limits=Limits(allowed=allowed)).problem(0)) == 1
+
+
+def test_plans_reach_as_far_as_a_goal_that_random_ones_miss():
+    """It takes two of five moves in turn, eight times without a slip."""
+    combination = Known(lambda o, a: np.where(a == np.where(o % 2 == 0, 1, 3), o + 1, 0))
+    reward = Known(lambda o, a, n: 1.0 * (n >= 8))
+    agent = OnDemandAgent(Box(0, 50, ()), Discrete(5), transition=combination, reward=reward, seed=0)
+    assert depth(agent.problem(0)) >= 8
 
 
 @pytest.mark.parametrize(
