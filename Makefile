@@ -2,12 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: run test lint browser
+# pip, apt and mypy each use one core, so they run beside one another.
+MAKEFLAGS += --jobs=2
+# Only what is imported gets compiled, and the many processes of the tests share it.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test pytest lint browser
 
 run: $(READY)
 	$(BIN)/ondemand run OnDemandFishing-v0 --set days=75 --subsolver DQN --known-reward --seed 0 --plot episode.png
 
-test: lint browser
+test: pytest lint
+
+pytest: $(READY) browser
 	$(BIN)/pytest --numprocesses 2
 
 lint: $(READY)
@@ -24,5 +31,5 @@ browser:
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
